@@ -1,0 +1,2 @@
+# In dependency order: a folder uses only those above it.
+add_subdirectory(base)

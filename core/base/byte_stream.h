@@ -1,0 +1,83 @@
+// Little-endian and LEB128 numbers in a run of bytes, as DWARF and our own packed tables use them.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <vector>
+
+namespace typesight {
+
+using Bytes = std::span<const uint8_t>;
+
+// Never reads past the end: from there on it yields zeros and `overran()` is true.
+class ByteReader {
+ public:
+  explicit ByteReader(Bytes bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
+
+  bool done() const { return next_ == end_; }
+  bool overran() const { return overran_; }
+  Bytes rest() const { return {next_, end_}; }
+
+  Bytes Take(size_t count) {
+    if (count > rest().size()) {
+      overran_ = true;
+      next_ = end_;
+      return {};
+    }
+    next_ += count;
+    return {next_ - count, count};
+  }
+
+  template <typename Number>
+  Number Fixed() {
+    Number number{};
+    const Bytes bytes = Take(sizeof(number));
+    if (!bytes.empty()) std::memcpy(&number, bytes.data(), sizeof(number));
+    return number;
+  }
+
+  uint64_t Unsigned() { return Leb128(/*is_signed=*/false); }
+  int64_t Signed() { return static_cast<int64_t>(Leb128(/*is_signed=*/true)); }
+
+ private:
+  uint64_t Leb128(bool is_signed) {
+    uint64_t number = 0;
+    for (unsigned shift = 0; !done(); shift += 7) {
+      const uint8_t byte = *next_++;
+      if (shift < 64) number |= uint64_t{byte & 0x7fU} << shift;
+      if (byte >= 0x80) continue;
+      if (is_signed && byte >= 0x40 && shift + 7 < 64) number |= ~uint64_t{0} << (shift + 7);
+      return number;
+    }
+    overran_ = true;
+    return 0;
+  }
+
+  const uint8_t* next_;
+  const uint8_t* end_;
+  bool overran_ = false;
+};
+
+// Appends to a vector that it does not own.
+class ByteWriter {
+ public:
+  explicit ByteWriter(std::vector<uint8_t>& bytes) : bytes_(bytes) {}
+
+  void Unsigned(uint64_t number) {
+    for (; number >= 0x80; number >>= 7) bytes_.push_back(static_cast<uint8_t>(number | 0x80));
+    bytes_.push_back(static_cast<uint8_t>(number));
+  }
+
+  void Signed(int64_t number) {
+    for (; number < -64 || number >= 64; number >>= 7) {
+      bytes_.push_back(static_cast<uint8_t>(number | 0x80));
+    }
+    bytes_.push_back(static_cast<uint8_t>(number & 0x7f));
+  }
+
+ private:
+  std::vector<uint8_t>& bytes_;
+};
+
+}  // namespace typesight

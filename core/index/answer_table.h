@@ -1,0 +1,79 @@
+// The finished answer for every instruction of a binary.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/base/address.h"
+#include "core/base/string_table.h"
+#include "core/base/table.h"
+#include "core/program/answer.h"
+#include "core/types/type_graph.h"
+
+namespace typesight {
+
+// Dense: instructions with equal answers share one. The first ids are the bare outcomes.
+enum class AnswerId : uint32_t {};
+
+constexpr AnswerId BareAnswer(Outcome outcome) { return static_cast<AnswerId>(outcome); }
+
+// Names a list of strings in an AnswerTable.
+enum class ListId : uint32_t { kEmpty = 0 };
+
+// Strings and lists are the AnswerTable's.
+struct Answer {
+  uint64_t offset = 0;
+  TypeId type = TypeId::kVoid;  // Canonical.
+  TypeId member_type = TypeId::kVoid;
+  StringId member = StringId::kEmpty;
+  StringId variable = StringId::kEmpty;
+  ListId members = ListId::kEmpty;       // All that the access covers, if more than one.
+  ListId alternatives = ListId::kEmpty;  // The other arms of an undecided union.
+  ListId candidates = ListId::kEmpty;    // The names of the types, if ambiguous.
+  uint32_t width = 0;
+  Outcome outcome = Outcome::kOk;
+  MemoryKind kind = MemoryKind::kNone;
+  Evidence evidence = Evidence::kNone;
+  AccessMode access = AccessMode::kNone;
+  uint32_t reserved = 0;
+};
+
+// Describes 64 bytes of code with one bit for each.
+struct CodeGranule {
+  uint64_t instructions = 0;  // Where they start.
+  uint64_t accesses = 0;      // Those of them that have a row in AnswerTable::by_access.
+  uint64_t accesses_before = 0;
+};
+
+// A stretch of code that has granules.
+struct CodeRegion {
+  AddressRange range;
+  uint64_t first_granule = 0;
+};
+
+// Immutable, and so thread-safe.
+struct AnswerTable {
+  Table<CodeRegion> regions;
+  Table<CodeGranule> granules;
+  Table<AnswerId> by_access;  // For each instruction that accesses memory, in address order.
+  Table<Answer> answers;
+  Table<uint32_t> list_starts;
+  Table<StringId> list_items;
+  StringTable strings;
+
+  const Answer& operator[](AnswerId id) const { return answers[Raw(id)]; }
+  std::span<const StringId> operator[](ListId id) const {
+    return list_items.subspan(list_starts[Raw(id)],
+                              list_starts[Raw(id) + 1] - list_starts[Raw(id)]);
+  }
+
+  // In constant time. Where no instruction starts, the outcome is kNotInstruction.
+  AnswerId Find(Address address) const;
+
+  static void VisitTables(auto& self, auto visit) {
+    visit(self.regions, self.granules, self.by_access, self.answers, self.list_starts,
+          self.list_items, self.strings.text);
+  }
+};
+
+}  // namespace typesight

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "core/flow/explanation.h"
+#include "core/index/answer_table.h"
+#include "core/program/program.h"
+
+namespace typesight {
+
+// One binary's index, mapped from its file. Immutable, and so thread-safe.
+class Index {
+ public:
+  // Fails with DATA_LOSS if the file is damaged, cut short or of another version.
+  static absl::StatusOr<std::unique_ptr<const Index>> Open(const std::filesystem::path& path);
+
+  const Program& program() const;
+  const AnswerTable& answers() const;
+  uint64_t file_size() const;
+
+  // Answers each address, whatever it is. The spans have one length.
+  void Resolve(std::span<const Address> addresses, std::span<AnswerId> answers) const;
+
+  // Runs the analysis again on the function around `address`. Empty unless memory is accessed
+  // there.
+  Explanation Explain(Address address) const;
+};
+
+}  // namespace typesight
