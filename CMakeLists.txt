@@ -35,6 +35,7 @@ function(typesight_library name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(proto)
 
 if(TYPESIGHT_TESTS)
   enable_testing()

@@ -1,0 +1,57 @@
+#include "proto/answer_rows.h"
+
+#include <algorithm>
+
+namespace typesight {
+namespace {
+
+using Positions = google::protobuf::RepeatedField<uint32_t>;
+
+bool AllBelow(const Positions& positions, int limit) {
+  return std::all_of(positions.begin(), positions.end(),
+                     [&](int64_t position) { return position < limit; });
+}
+
+void CopyList(const v1::AnswerTable& table, uint32_t list,
+              google::protobuf::RepeatedPtrField<std::string>& strings) {
+  for (const uint32_t string : table.lists(list).strings()) *strings.Add() = table.strings(string);
+}
+
+}  // namespace
+
+absl::Status CheckAnswerTable(const v1::AnswerTable& table) {
+  const int rows = table.outcome_size();
+  bool sound = true;
+  for (const int size : {table.kind_size(), table.evidence_size(), table.access_size(),
+                         table.width_size(), table.offset_size()}) {
+    sound &= size == rows;
+  }
+  const auto check = [&](int limit, const auto&... columns) {
+    sound &= ((columns.size() == rows && AllBelow(columns, limit)) && ...);
+  };
+  check(table.types_size(), table.type());
+  check(table.strings_size(), table.member(), table.member_type(), table.variable());
+  check(table.lists_size(), table.members(), table.alternatives(), table.candidates());
+  for (const auto& list : table.lists()) sound &= AllBelow(list.strings(), table.strings_size());
+  return sound ? absl::OkStatus() : absl::InternalError("the reply's answer table is malformed");
+}
+
+v1::Answer AnswerAt(const v1::AnswerTable& table, uint32_t row) {
+  v1::Answer answer;
+  answer.set_outcome(table.outcome(row));
+  answer.set_kind(table.kind(row));
+  answer.set_evidence(table.evidence(row));
+  answer.set_access(table.access(row));
+  answer.set_width(table.width(row));
+  answer.set_offset(table.offset(row));
+  if (table.type(row) != 0) *answer.mutable_type() = table.types(table.type(row));
+  answer.set_member(table.strings(table.member(row)));
+  answer.set_member_type(table.strings(table.member_type(row)));
+  answer.set_variable(table.strings(table.variable(row)));
+  CopyList(table, table.members(row), *answer.mutable_members());
+  CopyList(table, table.alternatives(row), *answer.mutable_alternatives());
+  CopyList(table, table.candidates(row), *answer.mutable_candidates());
+  return answer;
+}
+
+}  // namespace typesight

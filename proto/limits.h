@@ -1,0 +1,15 @@
+// What one request may hold. docs/api.md lists these limits; the client library keeps within them.
+#pragma once
+
+#include <cstddef>
+
+namespace typesight {
+
+inline constexpr size_t kMaxBatchAddresses = 4'000'000;
+inline constexpr size_t kMaxBatchGroups = 10'000;
+inline constexpr size_t kMaxBatchNames = 1'000'000;
+inline constexpr size_t kMaxBuildIdsPerPage = 1'000;
+inline constexpr size_t kMaxBuildIdBytes = 100;
+inline constexpr int kMaxRequestBytes = 64 << 20;
+
+}  // namespace typesight
