@@ -7,6 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(TYPESIGHT_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TYPESIGHT_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
@@ -20,6 +21,30 @@ function(typesight_find_library name header)
     IMPORTED_LOCATION ${${name}_LIBRARY}
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
+
+# Stops unless `header` defines `macro` as `minimum` or more.
+function(typesight_require_version what header macro minimum)
+  find_file(path ${header} NO_CACHE)
+  set(found "it is not installed")
+  if(path)
+    file(STRINGS ${path} definition REGEX "^#define ${macro}[ \t]")
+    string(REGEX MATCH "[0-9]+$" version "${definition}")
+    if(version GREATER_EQUAL minimum)
+      return()
+    endif()
+    set(found "${path} says ${macro} is ${version}")
+  endif()
+  message(FATAL_ERROR "typesight needs ${what} or newer, but ${found}.\n"
+    "On Debian 12, run ./dev build, which unpacks a newer one under build/prefix. Elsewhere, "
+    "install one, name its prefix in CMAKE_PREFIX_PATH and configure again with --fresh.")
+endfunction()
+
+# Older ones read neither zstd sections nor dwp files, and cannot decode arm64's atomics.
+typesight_require_version("elfutils 0.191" elfutils/version.h _ELFUTILS_VERSION 191)
+typesight_require_version("Capstone 5" capstone/capstone.h CS_API_MAJOR 5)
+
+# Depends on all generated code, which clang-tidy must be able to include.
+add_custom_target(generated_sources)
 
 # What every target of the project shares: includes by path from the root, and warnings.
 add_library(typesight_options INTERFACE)
