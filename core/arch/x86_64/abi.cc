@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/arch/x86_64/x86_64.h"
+
+namespace typesight::x86_64 {
+namespace {
+
+constexpr std::array<Register, 6> kArguments = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
+
+constexpr std::array<std::string_view, 17> kNames = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi",
+                                                     "rbp", "rsp", "r8",  "r9",  "r10", "r11",
+                                                     "r12", "r13", "r14", "r15", "rip"};
+
+std::string RegisterName(unsigned number) {
+  if (number < kNames.size()) return std::string(kNames[number]);
+  if (number <= 32) return fmt::format("xmm{}", number - 17);
+  if (number <= 40) return fmt::format("st{}", number - 33);
+  if (number <= 48) return fmt::format("mm{}", number - 41);
+  if (number >= 67 && number <= 82) return fmt::format("xmm{}", number - 67 + 16);
+  if (number >= 118 && number <= 125) return fmt::format("k{}", number - 118);
+  return fmt::format("reg{}", number);
+}
+
+// The block ends where the thread pointer points.
+int64_t TlsBlockOffset(uint64_t size, uint64_t alignment) {
+  return static_cast<int64_t>(-AlignUp(size, alignment));
+}
+
+// A retpoline's name ends in its register: __x86_indirect_thunk_rax, __llvm_retpoline_r11.
+std::optional<Intrinsic> Retpoline(std::string_view symbol) {
+  // The kernel's table of thunks starts with, and so has the address of, the one for %rax.
+  const std::string_view suffix = symbol.substr(symbol.rfind('_') + 1);
+  const auto* name = std::ranges::find(kNames, suffix == "array" ? "rax" : suffix);
+  const auto operand = static_cast<Register>(name - kNames.begin());
+  if (operand > kR15) return std::nullopt;
+  return Intrinsic{.kind = Intrinsic::Kind::kIndirect, .operand = operand};
+}
+
+std::optional<Intrinsic> FindIntrinsic(std::string_view symbol) {
+  if (symbol == "__fentry__") return Intrinsic{};
+  if (symbol == "mcount" || symbol == "_mcount") return Intrinsic{.clobbered = SetOf(kR10, kR11)};
+  if (symbol.starts_with("__x86_indirect_") || symbol.starts_with("__llvm_retpoline_") ||
+      symbol.starts_with("__llvm_external_retpoline_") || symbol.starts_with("__llvm_lvi_thunk_")) {
+    return Retpoline(symbol);
+  }
+  if (symbol == "__x86_return_thunk") return Intrinsic{.kind = Intrinsic::Kind::kReturn};
+  return std::nullopt;
+}
+
+}  // namespace
+
+constinit const Abi kAbi = {
+    .register_count = kR15 + 1,
+    .stack_pointer = kRsp,
+    .frame_pointer = kRbp,
+    .toc_pointer = kNoRegister,
+    .entry_cfa_offset = 8,
+    .arguments = kArguments,
+    .result = kRax,
+    .result_address = kRdi,
+    .caller_saved = SetOf(kRax, kRdx, kRcx, kRsi, kRdi) | RegisterRange(kR8, kR11),
+    .floats_take_argument_registers = false,
+    .large_records_by_address = false,
+    .thread_canary_offset = 0x28,
+    .per_cpu_canary_offset = 0x28,
+    .tls_block_offset = TlsBlockOffset,
+    .tls_dynamic_bias = 0,
+    .intrinsic = FindIntrinsic,
+    .register_name = RegisterName,
+};
+
+}  // namespace typesight::x86_64

@@ -1,0 +1,129 @@
+// x86-64, in the System V ABI.
+//
+// Integers and pointers are passed in %rdi, %rsi, %rdx, %rcx, %r8 and %r9 and returned in %rax. A
+// result that needs memory has its address passed first, and large records are copied onto the
+// stack. %rbx, %rbp and %r12 to %r15 survive a call. The call pushes its return address, so a
+// function starts with the CFA at %rsp+8.
+//
+// Most instructions can take one operand from memory, at base + index * scale + displacement or at
+// a distance from the next instruction. A write to a 32-bit register clears the upper half; a write
+// to 8 or 16 bits keeps the rest, which we then count as a number of that width.
+//
+// %fs points at the thread's control block: its first word is its own address, the stack
+// protector's guard is at 0x28, and the executable's thread-local variables lie just below it. The
+// kernel reaches per-CPU variables through %gs in the same way, and to defeat speculation it
+// replaces indirect calls and returns with direct jumps to thunks (see abi.cc).
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/arch/decoder.h"
+#include "core/arch/emitter.h"
+#include "core/arch/x86_64/encoding.h"
+#include "core/arch/x86_64/syntax.h"
+#include "core/arch/x86_64/translate.h"
+#include "core/arch/x86_64/x86_64.h"
+
+namespace typesight::x86_64 {
+namespace {
+
+// Capstone is slow, and programs repeat themselves: apart from their displacements, a kernel's
+// millions of instructions have some tens of thousands of shapes. So an instruction is always
+// lifted by looking up its shape, with the displacement zeroed, and adding that back.
+class ShapeLifter final : public Lifter {
+ public:
+  explicit ShapeLifter(bool is_kernel) : is_kernel_(is_kernel) {}
+
+  size_t Lift(Bytes code, Address address, std::vector<Operation>& operations) override {
+    const Encoding encoding = ScanEncoding(code);
+    if (encoding.length == 0) {
+      Emitter(operations).ClobberAll(kAllRegisters);
+      return 1;
+    }
+    Shape shape{};
+    std::copy_n(code.begin(), encoding.length, shape.begin());
+    const int64_t displacement = TakeDisplacement(encoding, shape);
+
+    const Lifted& lifted = Find(shape, encoding.length);
+    const size_t first = operations.size();
+    for (uint32_t i = 0; i < lifted.count; ++i) operations.push_back(pool_[lifted.first + i]);
+    if (const auto& use = lifted.displacement_use) {
+      int64_t& constant = operations[first + use->operation].sum.constant;
+      constant = WrappingAdd(WrappingAdd(constant, displacement), use->relative ? address : 0);
+    }
+    return encoding.length;
+  }
+
+  Disassembly Disassemble(Bytes code, Address address) override {
+    const cs_insn* instruction = printer_.Decode(code, address);
+    if (instruction == nullptr) return {.text = "(bad)"};
+    return InObjdumpSyntax(*instruction, printer_.NameOf(*instruction));
+  }
+
+ private:
+  using Shape = std::array<uint8_t, kMaxLength + 1>;
+  using ShapeKey = std::pair<uint64_t, uint64_t>;
+
+  struct Lifted {
+    uint32_t first = 0;  // In pool_.
+    uint8_t count = 0;
+    std::optional<DisplacementUse> displacement_use;
+  };
+
+  // Keeps the memory of one lifter to about 16 MiB.
+  static constexpr size_t kMaxPooledOperations = size_t{1} << 18;
+
+  static int64_t TakeDisplacement(const Encoding& encoding, Shape& shape) {
+    if (encoding.displacement_size == 0) return 0;
+    uint64_t number = 0;
+    for (int i = encoding.displacement_size - 1; i >= 0; --i) {
+      number = number << 8 | std::exchange(shape[encoding.displacement_offset + i], 0);
+    }
+    return SignExtend(number, 8 * encoding.displacement_size);
+  }
+
+  const Lifted& Find(const Shape& shape, size_t length) {
+    if (pool_.size() + shapes_.size() > kMaxPooledOperations) {
+      pool_.clear();
+      shapes_.clear();
+    }
+    const auto words = std::bit_cast<std::array<uint64_t, 2>>(shape);
+    const auto [entry, is_new] = shapes_.try_emplace(ShapeKey(words[0], words[1]));
+    if (is_new) entry->second = LiftShape(Bytes(shape).first(length));
+    return entry->second;
+  }
+
+  Lifted LiftShape(Bytes code) {
+    Lifted lifted = {.first = static_cast<uint32_t>(pool_.size())};
+    Emitter emit(pool_);
+    const cs_insn* instruction = decoder_.Decode(code, 0);
+    // Capstone takes ud0 and ud1 to end before their operands.
+    if (instruction != nullptr &&
+        (instruction->size == code.size() || instruction->id == X86_INS_UD0 ||
+         instruction->id == X86_INS_UD1)) {
+      lifted.displacement_use =
+          Translate(*instruction, decoder_.NameOf(*instruction), is_kernel_, emit);
+    } else {
+      emit.ClobberAll(kAllRegisters);
+    }
+    lifted.count = emit.size();
+    return lifted;
+  }
+
+  const bool is_kernel_;
+  Decoder decoder_{CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_INTEL};
+  Decoder printer_{CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT};
+  absl::flat_hash_map<ShapeKey, Lifted> shapes_;
+  std::vector<Operation> pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Lifter> NewLifter(bool is_kernel) {
+  return std::make_unique<ShapeLifter>(is_kernel);
+}
+
+}  // namespace typesight::x86_64
