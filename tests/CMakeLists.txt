@@ -11,3 +11,7 @@ function(typesight_test name)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "DEBUGINFOD_URLS=")
 endfunction()
+
+add_subdirectory(support)
+add_subdirectory(elf)
+add_subdirectory(index)

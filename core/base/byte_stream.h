@@ -4,11 +4,16 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace typesight {
 
 using Bytes = std::span<const uint8_t>;
+
+inline std::string_view AsText(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 // Never reads past the end: from there on it yields zeros and `overran()` is true.
 class ByteReader {
@@ -35,6 +40,13 @@ class ByteReader {
     const Bytes bytes = Take(sizeof(number));
     if (!bytes.empty()) std::memcpy(&number, bytes.data(), sizeof(number));
     return number;
+  }
+
+  // Up to a NUL, which is consumed too.
+  std::string_view Text() {
+    const std::string_view text = AsText(rest()).substr(0, AsText(rest()).find('\0'));
+    Take(text.size() + 1);
+    return text;
   }
 
   uint64_t Unsigned() { return Leb128(/*is_signed=*/false); }

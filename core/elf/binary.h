@@ -3,9 +3,11 @@
 #include <libelf.h>
 
 #include <memory>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "core/elf/binary_files.h"
+#include "core/elf/elf_file.h"
 #include "core/program/image.h"
 
 namespace typesight {
@@ -16,12 +18,29 @@ class Binary {
   // Inflates compressed debug sections on up to `threads` threads.
   static absl::StatusOr<std::unique_ptr<Binary>> Open(const BinaryFiles& files, int threads);
 
+  // All but what ReadFrames adds.
   absl::StatusOr<Image> ReadImage() const;
 
   // Files whose debug sections are inflated and relocated. Each thread may open its own Dwarf on
-  // them, all at once. Null where there is no such file.
+  // them, all at once. Null where there is no such file, or it has no DWARF.
+  //
+  // libdw is kept from looking for the alt file by itself, because it would take any build's.
   Elf* debug_elf() const;
-  Elf* alt_elf() const;
+  Elf* alt_elf() const { return alt_ ? alt_->elf() : nullptr; }
+
+  // The executable, or without one the debug file.
+  const ElfFile& main_file() const { return executable_ ? *executable_ : debug_; }
+
+  // The debug file, or without one the executable.
+  const ElfFile& debug_file() const { return debug_; }
+
+ private:
+  std::optional<ElfFile> executable_;  // Empty also where the debug file has the code.
+  ElfFile debug_;
+  std::optional<ElfFile> alt_;
 };
+
+// The contents of a section such as "info" or "line", under either of its names.
+Bytes DebugSection(const ElfFile& file, std::string_view kind);
 
 }  // namespace typesight

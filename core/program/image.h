@@ -48,6 +48,12 @@ struct Symbol {
   uint16_t local_entry = 0;  // On ppc64, the bytes that a caller in the same module skips.
 };
 
+// Where a symbol carries on after another that is nested in it.
+struct SymbolTail {
+  Address begin = 0;
+  uint64_t symbol = 0;  // A position in Image::symbols.
+};
+
 enum class RelocationKind : uint64_t {
   kAddress,        // The slot holds `target`.
   kThreadOffset,   // It holds the distance from the thread pointer to `target`.
@@ -107,6 +113,7 @@ struct Image {
   Table<uint8_t> bytes;
   Table<Symbol> symbols;  // Among aliases, the preferred name is first.
   Table<uint32_t> symbols_by_name;
+  Table<SymbolTail> symbol_tails;
   Table<Relocation> relocations;
   Table<FrameRule> frame_rules;
   Table<HiddenEdge> hidden_edges;
@@ -120,21 +127,35 @@ struct Image {
   const Relocation* RelocationAt(Address slot) const;
   const FrameRule* FrameRuleAt(Address address) const;
 
+  // The symbols that start exactly there, the preferred one first.
+  std::span<const Symbol> SymbolsStartingAt(Address address) const;
+
   // Positions in `symbols`. Static functions of several units may share a name.
   std::span<const uint32_t> SymbolsNamed(std::string_view name) const;
+
+  // Empty unless exactly one symbol has the name.
+  std::optional<Address> AddressOf(std::string_view name) const;
+
+  // Empty unless both symbols exist.
+  AddressRange RangeBetween(std::string_view first, std::string_view last) const;
+
+  // Whether it lies in a section of code or stubs.
+  bool IsCode(Address address) const;
 
   // The bytes from `address` to the end of its section; empty if we do not have them.
   Bytes BytesAt(Address address) const;
 
-  // What a constant slot of 8 bytes holds once the binary is loaded at its own addresses.
+  // What a constant slot of 8 bytes holds once the binary is loaded at its own addresses, unless
+  // that is null.
   std::optional<Address> PointerAt(Address slot) const;
 
+  // Those that begin in the range.
   std::span<const HiddenEdge> HiddenEdgesIn(AddressRange range) const;
 
   static void VisitTables(auto& self, auto visit) {
     visit(self.traits_row, self.segments, self.sections, self.bytes, self.symbols,
-          self.symbols_by_name, self.relocations, self.frame_rules, self.hidden_edges,
-          self.names.text);
+          self.symbols_by_name, self.symbol_tails, self.relocations, self.frame_rules,
+          self.hidden_edges, self.names.text);
   }
 };
 

@@ -1,0 +1,73 @@
+#include "core/elf/binary.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/status_macros.h"
+#include "core/elf/image_reader.h"
+#include "core/elf/inflate.h"
+
+namespace typesight {
+namespace {
+
+// "info" for .debug_info and .zdebug_info. Empty for other sections.
+std::string_view DebugKindOf(const ElfSection& section) {
+  for (const std::string_view prefix : {".debug_", ".zdebug_"}) {
+    if (section.name.starts_with(prefix)) return section.name.substr(prefix.size());
+  }
+  return {};
+}
+
+bool IsNeeded(std::string_view kind) {
+  static constexpr std::array kNeeded = {"abbrev",   "addr",  "frame",      "info",   "line",
+                                         "line_str", "loc",   "loclists",   "ranges", "rnglists",
+                                         "str",      "types", "str_offsets"};
+  return std::ranges::count(kNeeded, kind) != 0;
+}
+
+absl::StatusOr<ElfFile> OpenForDwarf(const std::filesystem::path& path, int threads) {
+  ASSIGN_OR_RETURN(ElfFile file, ElfFile::Open(path));
+  std::vector<ElfSection*> needed;
+  for (ElfSection& section : file.sections()) {
+    const std::string_view kind = DebugKindOf(section);
+    if (IsNeeded(kind) && !section.contents.empty()) {
+      needed.push_back(&section);
+    } else if (!kind.empty() || section.name.starts_with(".gnu.debuglto_") ||
+               section.name == ".gnu_debugaltlink" || section.name == ".gdb_index") {
+      file.Hide(section);
+    }
+  }
+  RETURN_IF_ERROR(InflateSections(file, needed, threads));
+  // libelf sets a section up on first use, without a lock.
+  for (const ElfSection* section : needed) elf_getdata(section->handle, nullptr);
+  return file;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, int threads) {
+  const std::filesystem::path& debug = files.debug.empty() ? files.executable : files.debug;
+  if (debug.empty()) return absl::InvalidArgumentError("there is no file to read");
+  auto binary = std::make_unique<Binary>();
+  ASSIGN_OR_RETURN(binary->debug_, OpenForDwarf(debug, threads));
+  if (!files.executable.empty() && files.executable != debug) {
+    ASSIGN_OR_RETURN(binary->executable_, ElfFile::Open(files.executable));
+  }
+  if (!files.alt.empty()) {
+    ASSIGN_OR_RETURN(binary->alt_, OpenForDwarf(files.alt, threads));
+  }
+  return binary;
+}
+
+absl::StatusOr<Image> Binary::ReadImage() const { return ImageOf(main_file(), debug_); }
+
+Elf* Binary::debug_elf() const {
+  return DebugSection(debug_, "info").empty() ? nullptr : debug_.elf();
+}
+
+Bytes DebugSection(const ElfFile& file, std::string_view kind) {
+  const auto section = std::ranges::find(file.sections(), kind, DebugKindOf);
+  return section != file.sections().end() ? section->contents : Bytes();
+}
+
+}  // namespace typesight

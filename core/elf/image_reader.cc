@@ -1,0 +1,146 @@
+#include "core/elf/image_reader.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/elf/kernel_tables.h"
+#include "core/elf/relocations.h"
+#include "core/elf/symbols.h"
+
+namespace typesight {
+namespace {
+
+bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) != 0;
+}
+
+// A library can have an interpreter too, as the C library does, but then it has a name.
+bool IsProgram(const ElfFile& file) {
+  if (file.header().e_type == ET_EXEC) return true;
+  bool has_name = false;
+  for (ByteReader entries(file.Contents(".dynamic")); !entries.done();) {
+    const auto entry = entries.Fixed<Elf64_Dyn>();
+    if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) return true;
+    has_name |= entry.d_tag == DT_SONAME;
+  }
+  return !has_name && file.Section(".interp") != nullptr;
+}
+
+ImageTraits TraitsOf(const ElfFile& file, const Image& image) {
+  ImageTraits traits = {.cpu = file.cpu()};
+  traits.is_kernel = std::ranges::any_of(file.sections(), [](const ElfSection& section) {
+    return IsOneOf(section.name, {".data..percpu", "__ex_table", "__ksymtab", ".modinfo"});
+  });
+  traits.has_fixed_address = file.header().e_type != ET_DYN;
+  traits.is_executable = IsProgram(file);
+  for (const GElf_Phdr& header : file.ProgramHeaders()) {
+    if (header.p_type != PT_TLS) continue;
+    traits.tls_size = header.p_memsz;
+    traits.tls_alignment = std::clamp<uint64_t>(header.p_align, 1, uint64_t{1} << 31);
+  }
+  if (const ElfSection* got = file.Section(".got"); got != nullptr && traits.cpu == Cpu::kPpc64le) {
+    traits.toc = image.AddressOf(".TOC.").value_or(got->header.sh_addr + 0x8000);
+  }
+  return traits;
+}
+
+std::vector<Segment> SegmentsOf(const ElfFile& file) {
+  std::vector<Segment> segments;
+  // A debug-only file's offsets are not the executable's.
+  const auto is_missing = [](const ElfSection& section) {
+    return section.is_code() && section.header.sh_type == SHT_NOBITS;
+  };
+  if (std::ranges::any_of(file.sections(), is_missing)) return segments;
+  for (const GElf_Phdr& header : file.ProgramHeaders()) {
+    if (header.p_type != PT_LOAD) continue;
+    segments.push_back({header.p_vaddr, FileOffset{header.p_offset}, header.p_filesz,
+                        (header.p_flags & PF_X) != 0});
+  }
+  std::ranges::stable_sort(segments, {}, &Segment::address);
+  return segments;
+}
+
+// Whether compilers put constants there: literals, jump tables, vtables. The kernel's are marked
+// as writable. Other read-only sections are tables for the loader or the unwinder.
+bool HoldsConstants(std::string_view name) {
+  return name.find("rodata") != std::string_view::npos || name.starts_with(".data.rel.ro");
+}
+
+SectionKind KindOf(const ElfSection& section) {
+  const bool is_plt = IsOneOf(section.name, {".plt", ".plt.sec", ".plt.got", ".iplt", ".glink"});
+  if (section.is_code()) return is_plt ? SectionKind::kStubs : SectionKind::kCode;
+  if (is_plt || IsOneOf(section.name, {".got", ".got.plt", ".toc", ".branch_lt"})) {
+    return SectionKind::kGot;
+  }
+  const bool is_writable = (section.header.sh_flags & SHF_WRITE) != 0;
+  return is_writable && !HoldsConstants(section.name) ? SectionKind::kData : SectionKind::kReadOnly;
+}
+
+// Lays sections out in address order, without overlaps, and copies what the analysis reads.
+class MemoryBuilder {
+ public:
+  // `variables` is a part of the constants that is written to all the same.
+  MemoryBuilder(const ElfFile& file, AddressRange variables) {
+    std::vector<const ElfSection*> loaded;
+    size_t capacity = 0;
+    for (const ElfSection& section : file.sections()) {
+      if (!section.is_loaded() || section.is_thread_local()) continue;
+      loaded.push_back(&section);
+      capacity += section.contents.size();
+    }
+    bytes.reserve(std::min(capacity, file.bytes().size()));
+    std::ranges::stable_sort(loaded, {}, &ElfSection::range);
+    for (const ElfSection* section : loaded) {
+      const AddressRange range = section->range();
+      if (range.Contains(variables.begin) && variables.begin < variables.end &&
+          variables.end <= range.end) {
+        Add(*section, {range.begin, variables.begin}, KindOf(*section));
+        Add(*section, variables, SectionKind::kData);
+        Add(*section, {variables.end, range.end}, KindOf(*section));
+      } else {
+        Add(*section, range, KindOf(*section));
+      }
+    }
+  }
+
+  std::vector<Section> sections;
+  std::vector<uint8_t> bytes;
+
+ private:
+  void Add(const ElfSection& source, AddressRange range, SectionKind kind) {
+    if (range.begin >= range.end) return;
+    if (!sections.empty() && range.begin < sections.back().range.end) return;
+    Section& section = sections.emplace_back(Section{.range = range, .kind = kind});
+    const bool is_read =
+        kind == SectionKind::kReadOnly ? HoldsConstants(source.name) : kind != SectionKind::kData;
+    // Only sections that share bytes of the file can exceed the capacity.
+    if (!is_read || source.contents.size() != source.header.sh_size ||
+        range.size() > bytes.capacity() - bytes.size()) {
+      return;
+    }
+    section.contents = bytes.size();
+    section.has_contents = 1;
+    const Bytes contents = source.contents.subspan(range.begin - source.header.sh_addr);
+    bytes.insert(bytes.end(), contents.data(), contents.data() + range.size());
+  }
+};
+
+}  // namespace
+
+Image ImageOf(const ElfFile& main, const ElfFile& debug) {
+  Image image;
+  ReadSymbols(main, debug, image);
+  image.traits_row = Table(std::vector{TraitsOf(main, image)});
+  image.segments = Table(SegmentsOf(main));
+
+  MemoryBuilder memory(main, image.RangeBetween("__start_ro_after_init", "__end_ro_after_init"));
+  image.sections = Table(std::move(memory.sections));
+  if (image.traits().cpu != Cpu::kUnsupported) {
+    image.relocations = Table(ReadRelocations(main, image, memory.bytes));
+    if (image.traits().is_kernel != 0) image.hidden_edges = Table(ReadPatchSites(main, image));
+  }
+  image.bytes = Table(std::move(memory.bytes));
+  return image;
+}
+
+}  // namespace typesight

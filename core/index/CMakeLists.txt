@@ -1,0 +1,3 @@
+typesight_library(index
+  SOURCES index_file.cc
+  PUBLIC typesight_base)

@@ -1,0 +1,3 @@
+typesight_library(program
+  SOURCES image.cc
+  PUBLIC typesight_base)
