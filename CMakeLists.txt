@@ -61,6 +61,7 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(proto)
+add_subdirectory(server)
 
 if(TYPESIGHT_TESTS)
   enable_testing()

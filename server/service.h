@@ -13,6 +13,7 @@
 namespace typesight {
 
 class Catalog;
+class LocalLoader;
 
 // The queries of typesight.v1, without a transport: the daemon's gRPC layer calls them, and so
 // does the command line when it has no server. proto/ documents each one. Thread-safe.
@@ -24,7 +25,7 @@ class Service {
 
   explicit Service(std::shared_ptr<Catalog> catalog) : catalog_(std::move(catalog)) {}
 
-  // Makes `files` the files of `id`. No RPC can do this, as a client may not name a path.
+  // Makes `files` the files of `id` in a local service. No RPC can: a client may not name a path.
   void Register(const BuildId& id, const BinaryFiles& files);
 
   // Each of these fills in an empty response.
@@ -47,6 +48,7 @@ class Service {
 
  private:
   std::shared_ptr<Catalog> catalog_;
+  LocalLoader* local_loader_ = nullptr;  // The catalog's, in a local service.
 };
 
 }  // namespace typesight

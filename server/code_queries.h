@@ -1,0 +1,18 @@
+// The queries about one place in a binary's code. Each fills in an empty response.
+#pragma once
+
+#include "absl/status/status.h"
+#include "server/loaded_index.h"
+#include "typesight/v1/query_service.pb.h"
+
+namespace typesight {
+
+void ExplainAddress(const LoadedIndex& binary, Address address, v1::ExplainResponse& response);
+
+void ListVariablesAt(const LoadedIndex& binary, Address address,
+                     v1::ListVariablesResponse& response);
+
+absl::Status AnnotateFunctionAt(const LoadedIndex& binary, Address address,
+                                v1::AnnotateFunctionResponse& response);
+
+}  // namespace typesight

@@ -1,0 +1,70 @@
+// Work on files that must survive a crash.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace typesight {
+
+// "cannot ACTION PATH: CAUSE", as RESOURCE_EXHAUSTED for a full disk and otherwise UNAVAILABLE.
+absl::Status FileError(std::string_view action, const std::filesystem::path& path,
+                       std::error_code cause = {errno, std::generic_category()});
+
+// Owns a file descriptor, or a negative number.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.Release()) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  static absl::StatusOr<Descriptor> Open(const std::filesystem::path& path, int flags);
+
+  int get() const { return number_; }
+  int Release() { return std::exchange(number_, -1); }
+
+  // Writes all of the bytes, or returns false with errno set.
+  bool Write(std::string_view bytes) const;
+
+ private:
+  int number_;
+};
+
+// What a folder holds, in no order. One that does not exist is empty.
+absl::StatusOr<std::vector<std::filesystem::directory_entry>> ListFolder(
+    const std::filesystem::path& folder);
+
+// Renames a file within one file system, making the folders that it needs.
+absl::Status MoveInto(const std::filesystem::path& from, const std::filesystem::path& to);
+
+// A private folder for files in the making, removed with this object. It is locked meanwhile, so
+// that what a killed process left can be told from what a live one uses.
+class ScratchDir {
+ public:
+  static absl::StatusOr<ScratchDir> Under(const std::filesystem::path& parent);
+
+  // Removes the scratch folders under `parent` that nobody holds.
+  static void Sweep(const std::filesystem::path& parent);
+
+  ScratchDir(ScratchDir&&) = default;
+  ~ScratchDir();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  ScratchDir(std::filesystem::path path, Descriptor lock)
+      : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  std::filesystem::path path_;
+  Descriptor lock_;
+};
+
+}  // namespace typesight

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+
+#include "absl/container/node_hash_map.h"
+#include "absl/status/statusor.h"
+#include "core/index/index.h"
+#include "core/types/layout.h"
+#include "server/index_name.h"
+
+namespace typesight {
+
+// A mapped index, with what replies keep asking of its types. Thread-safe.
+class LoadedIndex {
+ public:
+  struct TypeFacts {
+    std::string name;  // UTF-8.
+    uint64_t size = 0;
+    uint64_t layout_hash = 0;
+  };
+
+  static absl::StatusOr<std::shared_ptr<const LoadedIndex>> Open(const std::filesystem::path& path,
+                                                                 const IndexName& name);
+
+  LoadedIndex(std::unique_ptr<const Index> index, std::filesystem::path path, const IndexName& name,
+              const struct stat& opened);
+
+  const Index& index() const { return *index_; }
+  const Program& program() const { return index_->program(); }
+  const IndexName& name() const { return name_; }
+
+  // Whether the file was cut or written to since it was checked. The mapping would show that, so
+  // it must not be read again. Removing or replacing the file does no harm.
+  bool WasAltered() const;
+
+  // The reference lasts as long as this object.
+  const TypeFacts& FactsOf(TypeId type) const;
+
+ private:
+  std::unique_ptr<const Index> index_;
+  std::filesystem::path path_;
+  IndexName name_;
+  struct stat opened_;
+
+  mutable std::shared_mutex mutex_;
+  mutable absl::node_hash_map<TypeId, TypeFacts> facts_;
+  mutable LayoutHasher layout_hash_;
+};
+
+using IndexPtr = std::shared_ptr<const LoadedIndex>;
+
+}  // namespace typesight

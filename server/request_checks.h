@@ -1,0 +1,27 @@
+// Refuses requests that are beyond the limits in proto/limits.h.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/base/build_id.h"
+#include "proto/limits.h"
+
+namespace typesight {
+
+inline absl::Status CheckCount(size_t count, size_t limit, std::string_view things) {
+  if (count <= limit) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format("the request has {} {}, and the limit is {}: split it", count, things, limit));
+}
+
+// The id is empty if the bytes are all zero.
+inline absl::StatusOr<BuildId> CheckBuildId(std::string_view bytes) {
+  if (bytes.size() <= kMaxBuildIdBytes) return BuildId::FromBytes(bytes);
+  return absl::InvalidArgumentError(
+      fmt::format("a build-id has {} bytes, and the limit is {}", bytes.size(), kMaxBuildIdBytes));
+}
+
+}  // namespace typesight

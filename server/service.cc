@@ -1,0 +1,181 @@
+#include "server/service.h"
+
+#include <bit>
+
+#include "core/base/status_macros.h"
+#include "server/catalog.h"
+#include "server/code_queries.h"
+#include "server/local_loader.h"
+#include "server/reply_table.h"
+#include "server/request_checks.h"
+#include "server/type_queries.h"
+
+namespace typesight {
+namespace {
+
+// A call is checked for cancellation after about this many addresses: a few milliseconds.
+constexpr size_t kAddressesBetweenChecks = 250'000;
+
+std::span<const Address> SpanOf(const google::protobuf::RepeatedField<Address>& addresses) {
+  return {addresses.data(), static_cast<size_t>(addresses.size())};
+}
+
+// `Request` is any of those that are about one binary.
+template <typename Request>
+absl::StatusOr<Lookup> LookUp(Catalog& catalog, const Call& call, const Request& request) {
+  ASSIGN_OR_RETURN(const BuildId id, CheckBuildId(request.build_id()));
+  return std::move(catalog.Find({&id, 1}, absl::Milliseconds(request.wait_ms()), call).front());
+}
+
+template <typename Request>
+absl::StatusOr<IndexPtr> ReadyIndex(Catalog& catalog, const Call& call, const Request& request) {
+  ASSIGN_OR_RETURN(Lookup lookup, LookUp(catalog, call, request));
+  RETURN_IF_ERROR(lookup.error);
+  return std::move(lookup.index);
+}
+
+absl::StatusOr<std::vector<BuildId>> CheckGroups(
+    const google::protobuf::RepeatedPtrField<v1::AddressGroup>& groups) {
+  RETURN_IF_ERROR(CheckCount(groups.size(), kMaxBatchGroups, "groups"));
+  std::vector<BuildId> ids;
+  size_t addresses = 0;
+  for (const v1::AddressGroup& group : groups) {
+    ASSIGN_OR_RETURN(ids.emplace_back(), CheckBuildId(group.build_id()));
+    addresses += group.addresses_size();
+  }
+  RETURN_IF_ERROR(CheckCount(addresses, kMaxBatchAddresses, "addresses"));
+  return ids;
+}
+
+v1::Outcome WhyRefused(const Lookup& lookup) {
+  return lookup.status.state() == v1::BINARY_STATE_PENDING ? v1::OUTCOME_PENDING
+                                                           : v1::OUTCOME_UNKNOWN_BINARY;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Service>> Service::Local(const std::filesystem::path& cache_dir) {
+  auto loader = std::make_unique<LocalLoader>(cache_dir);
+  LocalLoader* local_loader = loader.get();
+  auto service =
+      std::make_unique<Service>(std::make_shared<Catalog>(std::move(loader), CatalogOptions()));
+  service->local_loader_ = local_loader;
+  return service;
+}
+
+void Service::Register(const BuildId& id, const BinaryFiles& files) {
+  if (local_loader_ && local_loader_->Register(id, files)) catalog_->Invalidate(id);
+}
+
+absl::Status Service::Prefetch(const Call& call, const v1::PrefetchRequest& request,
+                               v1::PrefetchResponse& response) {
+  ASSIGN_OR_RETURN(Lookup lookup, LookUp(*catalog_, call, request));
+  if (absl::IsResourceExhausted(lookup.error)) return lookup.error;
+  *response.mutable_status() = std::move(lookup.status);
+  return absl::OkStatus();
+}
+
+absl::Status Service::Resolve(const Call& call, const v1::ResolveRequest& request,
+                              v1::ResolveResponse& response) {
+  ASSIGN_OR_RETURN(const std::vector<BuildId> ids, CheckGroups(request.groups()));
+  const std::vector<Lookup> lookups =
+      catalog_->Find(ids, absl::Milliseconds(request.wait_ms()), call);
+
+  ReplyTable table(*response.mutable_answers());
+  size_t unchecked = 0;
+  for (size_t i = 0; i < lookups.size(); ++i) {
+    std::span<const Address> addresses = SpanOf(request.groups(i).addresses());
+    v1::ResolveResponse::Group& group = *response.add_groups();
+    *group.mutable_status() = lookups[i].status;
+    if (!lookups[i].index) {
+      table.Refuse(WhyRefused(lookups[i]), addresses.size(), *group.mutable_rows());
+      continue;
+    }
+    while (!addresses.empty()) {
+      const std::span part = addresses.first(std::min(addresses.size(), kAddressesBetweenChecks));
+      table.Resolve(*lookups[i].index, part, *group.mutable_rows());
+      addresses = addresses.subspan(part.size());
+      if ((unchecked += part.size()) < kAddressesBetweenChecks) continue;
+      RETURN_IF_ERROR(call.Check());
+      unchecked = 0;
+    }
+  }
+  table.WriteCounts(*response.mutable_counts());
+  return absl::OkStatus();
+}
+
+absl::Status Service::Explain(const Call& call, const v1::ExplainRequest& request,
+                              v1::ExplainResponse& response) {
+  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
+  ExplainAddress(*binary, request.address(), response);
+  return absl::OkStatus();
+}
+
+absl::Status Service::ListVariables(const Call& call, const v1::ListVariablesRequest& request,
+                                    v1::ListVariablesResponse& response) {
+  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
+  ListVariablesAt(*binary, request.address(), response);
+  return absl::OkStatus();
+}
+
+absl::Status Service::GetType(const Call& call, const v1::GetTypeRequest& request,
+                              v1::GetTypeResponse& response) {
+  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
+  return DescribeType(*binary, request.name(), response);
+}
+
+absl::Status Service::GetStats(const Call& call, const v1::GetStatsRequest& request,
+                               v1::GetStatsResponse& response) {
+  RETURN_IF_ERROR(CheckCount(request.addresses_size(), kMaxBatchAddresses, "addresses"));
+  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
+  const Index& index = binary->index();
+  const AnswerTable& answers = index.answers();
+
+  std::vector<AnswerId> asked(request.addresses_size());
+  index.Resolve(SpanOf(request.addresses()), asked);
+  Tally tally;
+  for (const AnswerId id : asked.empty() ? answers.by_access.subspan(0) : asked) {
+    tally.Add(answers[id], 1);
+  }
+  tally.WriteTo(*response.mutable_counts());
+
+  uint64_t instructions = 0;
+  for (const CodeGranule& granule : answers.granules) {
+    instructions += std::popcount(granule.instructions);
+  }
+  response.set_instructions(instructions);
+  response.set_functions(std::ranges::count_if(
+      index.program().debug.functions,
+      [](const Function& function) { return !kImportAddresses.Contains(function.entry); }));
+  response.set_units(index.program().debug.units.size());
+  response.set_types(index.program().types.types.size() - 1);  // The first is void.
+  response.set_index_size(index.file_size());
+  return absl::OkStatus();
+}
+
+absl::Status Service::AnnotateFunction(const Call& call, const v1::AnnotateFunctionRequest& request,
+                                       v1::AnnotateFunctionResponse& response) {
+  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
+  return AnnotateFunctionAt(*binary, request.address(), response);
+}
+
+absl::Status Service::FindSymbols(const Call& call, const v1::FindSymbolsRequest& request,
+                                  v1::FindSymbolsResponse& response) {
+  RETURN_IF_ERROR(CheckCount(request.names_size(), kMaxBatchNames, "names"));
+  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
+  const Image& image = binary->program().image;
+  size_t found = 0;
+  for (const std::string& name : request.names()) {
+    auto& addresses = *response.add_symbols()->mutable_addresses();
+    for (const uint32_t position : image.SymbolsNamed(name)) {
+      const Symbol& symbol = image.symbols[position];
+      if (symbol.kind != SymbolKind::kImport) addresses.Add(symbol.address);
+    }
+    std::sort(addresses.begin(), addresses.end());
+    addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+    RETURN_IF_ERROR(CheckCount(found += addresses.size(), kMaxBatchAddresses, "matching symbols"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace typesight
