@@ -18,6 +18,22 @@ constexpr int64_t SignExtend(uint64_t number, unsigned count) {
   return static_cast<int64_t>(number << (64 - count)) >> (64 - count);
 }
 
+// One instruction of a CPU whose instructions are 32 bits. Bit 0 is the least significant.
+struct InstructionWord {
+  uint32_t value;
+
+  constexpr unsigned Bits(unsigned high, unsigned low) const {
+    return (value >> low) & LowBits(high - low + 1);
+  }
+  constexpr int64_t Signed(unsigned high, unsigned low) const {
+    return SignExtend(value >> low, high - low + 1);
+  }
+  constexpr bool Bit(unsigned position) const { return Bits(position, position) != 0; }
+  constexpr bool Matches(uint32_t mask, uint32_t pattern) const {
+    return (value & mask) == pattern;
+  }
+};
+
 // Addresses and constants wrap around, as they do in the CPU.
 constexpr int64_t WrappingAdd(uint64_t a, uint64_t b) { return static_cast<int64_t>(a + b); }
 

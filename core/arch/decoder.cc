@@ -34,4 +34,13 @@ std::string_view Decoder::NameOf(const cs_insn& instruction) const {
   return name == nullptr ? "" : name;
 }
 
+std::string TextOf(const cs_insn& instruction) {
+  if (instruction.op_str[0] == '\0') return instruction.mnemonic;
+  return fmt::format("{} {}", instruction.mnemonic, instruction.op_str);
+}
+
+std::string UndecodedWord(std::string_view directive, Bytes code) {
+  return fmt::format("{} {:#010x}", directive, ByteReader(code).Fixed<uint32_t>());
+}
+
 }  // namespace typesight

@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 
+#include <string>
 #include <string_view>
 
 #include "core/base/address.h"
@@ -29,5 +30,11 @@ class Decoder {
   csh handle_ = 0;
   cs_insn* instruction_ = nullptr;
 };
+
+// The mnemonic and the operands.
+std::string TextOf(const cs_insn& instruction);
+
+// The first 32 bits of `code` as data, for an instruction that Capstone does not know.
+std::string UndecodedWord(std::string_view directive, Bytes code);
 
 }  // namespace typesight

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <bit>
+#include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "core/arch/bits.h"
@@ -21,6 +23,8 @@ class Emitter {
   void Append(const Operation& operation) { operations_.push_back(operation); }
 
   void Assign(Register target, Sum sum, uint16_t width = 8) {
+    if (sum.index == kNoRegister) sum.scale = 1;
+    if (sum.base == kNoRegister && sum.scale == 1) std::swap(sum.base, sum.index);
     Define({.code = Opcode::kAssign, .target = target, .width = width, .sum = sum});
   }
 
@@ -48,8 +52,20 @@ class Emitter {
 
   void ShiftLeft(Register target, Register source, unsigned count, uint16_t width = 8) {
     if (count > kMaxScaleShift) return Clobber(target);
-    Assign(target, count == 0 ? Sum{.base = source} : Sum{.index = source, .scale = 1 << count},
-           width);
+    Assign(target, {.index = source, .scale = 1 << count}, width);
+  }
+
+  // target = (source & bits) << count. A mask of whole bytes is the widening of an index.
+  void MaskAndShiftLeft(Register target, Register source, uint64_t bits, unsigned count,
+                        uint16_t width, bool is_signed = false) {
+    if (bits == LowBytes(width) >> count) return ShiftLeft(target, source, count, width);
+    const Register masked = count == 0 ? target : kFirstScratch;
+    if (bits == LowBytes(4) || (is_signed && (bits == LowBytes(2) || bits == LowBytes(1)))) {
+      Extend(masked, source, std::popcount(bits) / 8, is_signed);
+    } else {
+      And(masked, source, bits, width);
+    }
+    if (count != 0) ShiftLeft(target, masked, count, width);
   }
 
   void ShiftRight(Register target, Register source, unsigned count, uint16_t width = 8) {
@@ -91,6 +107,23 @@ class Emitter {
   void Compare(Register left, Sum right, uint16_t width = 8) {
     if (left == kNoRegister) return;
     Append({.code = Opcode::kCompare, .source = left, .width = width, .sum = right});
+  }
+
+  // Loads into or stores from `value`, which is kNoRegister for a zero register and for those that
+  // are not general.
+  void Access(Opcode code, Register value, Sum address, uint16_t width,
+              DataClass data = DataClass::kAny) {
+    const bool stores = code == Opcode::kStore;
+    Append({.code = code,
+            .target = stores ? kNoRegister : value,
+            .source = stores ? value : kNoRegister,
+            .data = data,
+            .width = width,
+            .sum = address});
+  }
+
+  void TransferTo(Opcode code, uint64_t address) {
+    Transfer(code, {.constant = static_cast<int64_t>(address)});
   }
 
   void Transfer(Opcode code, Sum destination = {}) { Append({.code = code, .sum = destination}); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,6 +34,13 @@ class Lifter {
   virtual size_t Lift(Bytes code, Address address, std::vector<Operation>& operations) = 0;
 
   virtual Disassembly Disassemble(Bytes code, Address address) = 0;
+
+ protected:
+  bool AccessesMemory(Bytes code) {
+    std::vector<Operation> operations;
+    Lift(code, 0, operations);
+    return std::ranges::any_of(operations, &Operation::accesses_memory);
+  }
 };
 
 }  // namespace typesight

@@ -56,7 +56,7 @@ enum class Opcode : uint8_t {
 // What an access says of the kind of data that it moves.
 enum class DataClass : uint8_t {
   kAny,      // General registers and immediates.
-  kSigned,   // A sign-extending load.
+  kSigned,   // A load, or a narrow kAssign, that extends the sign.
   kFloat,    // A scalar or packed floating-point instruction.
   kVector,   // Bytes that pass through vector registers, whatever they are.
   kRepeated  // One step of a string instruction with a repeat count.

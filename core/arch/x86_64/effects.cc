@@ -113,7 +113,10 @@ DataClass VectorDataClass(std::string_view name) {
 Effects EffectsOf(const cs_insn& instruction) {
   // With one operand, imul is mul's twin.
   const bool widens = instruction.id == X86_INS_IMUL && instruction.detail->x86.op_count == 1;
-  return kEffects[widens ? unsigned{X86_INS_MUL} : instruction.id];
+  Effects effects = kEffects[widens ? unsigned{X86_INS_MUL} : instruction.id];
+  // Multiplying or dividing by a byte uses %ah in place of %dl.
+  if (instruction.detail->x86.opcode[0] == 0xf6) effects.also_writes &= ~SetOf(kRdx);
+  return effects;
 }
 
 DataClass DataClassOf(const cs_insn& instruction, std::string_view name) {
