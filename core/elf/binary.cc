@@ -6,6 +6,7 @@
 #include "core/base/status_macros.h"
 #include "core/elf/image_reader.h"
 #include "core/elf/inflate.h"
+#include "core/elf/module_linker.h"
 
 namespace typesight {
 namespace {
@@ -38,6 +39,7 @@ absl::StatusOr<ElfFile> OpenForDwarf(const std::filesystem::path& path, int thre
     }
   }
   RETURN_IF_ERROR(InflateSections(file, needed, threads));
+  RETURN_IF_ERROR(LinkModule(file));
   // libelf sets a section up on first use, without a lock.
   for (const ElfSection* section : needed) elf_getdata(section->handle, nullptr);
   return file;
@@ -52,6 +54,7 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
   ASSIGN_OR_RETURN(binary->debug_, OpenForDwarf(debug, threads));
   if (!files.executable.empty() && files.executable != debug) {
     ASSIGN_OR_RETURN(binary->executable_, ElfFile::Open(files.executable));
+    RETURN_IF_ERROR(LinkModule(*binary->executable_));
   }
   if (!files.alt.empty()) {
     ASSIGN_OR_RETURN(binary->alt_, OpenForDwarf(files.alt, threads));

@@ -32,14 +32,17 @@ ImageTraits TraitsOf(const ElfFile& file, const Image& image) {
     return IsOneOf(section.name, {".data..percpu", "__ex_table", "__ksymtab", ".modinfo"});
   });
   traits.has_fixed_address = file.header().e_type != ET_DYN;
+  traits.is_relocatable = file.header().e_type == ET_REL;
   traits.is_executable = IsProgram(file);
   for (const GElf_Phdr& header : file.ProgramHeaders()) {
     if (header.p_type != PT_TLS) continue;
     traits.tls_size = header.p_memsz;
-    traits.tls_alignment = std::clamp<uint64_t>(header.p_align, 1, uint64_t{1} << 31);
+    traits.tls_alignment = std::clamp<uint64_t>(header.p_align, 1, 1 << 15);
   }
-  if (const ElfSection* got = file.Section(".got"); got != nullptr && traits.cpu == Cpu::kPpc64le) {
-    traits.toc = image.AddressOf(".TOC.").value_or(got->header.sh_addr + 0x8000);
+  if (traits.cpu == Cpu::kPpc64le) {
+    const ElfSection* got = file.Section(".got");
+    traits.toc =
+        image.AddressOf(".TOC.").value_or(got != nullptr ? got->header.sh_addr + 0x8000 : 0);
   }
   return traits;
 }
@@ -51,6 +54,11 @@ std::vector<Segment> SegmentsOf(const ElfFile& file) {
     return section.is_code() && section.header.sh_type == SHT_NOBITS;
   };
   if (std::ranges::any_of(file.sections(), is_missing)) return segments;
+  for (const ElfSection& section : file.sections()) {
+    if (file.header().e_type != ET_REL || !section.is_loaded()) continue;
+    segments.push_back({section.header.sh_addr, FileOffset{section.header.sh_offset},
+                        section.contents.size(), section.is_code()});
+  }
   for (const GElf_Phdr& header : file.ProgramHeaders()) {
     if (header.p_type != PT_LOAD) continue;
     segments.push_back({header.p_vaddr, FileOffset{header.p_offset}, header.p_filesz,

@@ -9,11 +9,14 @@
 namespace typesight {
 namespace {
 
-Address AddressOf(const ElfFile& file, const GElf_Sym& entry, size_t number,
-                  const ElfSection* section) {
-  if (entry.st_shndx == SHN_UNDEF) {
-    return number == 0 ? 0 : kImportAddresses.begin + number * kImportSpacing;
-  }
+// Imports are numbered from 1.
+Address ImportAddress(const ElfFile& file, size_t number) {
+  constexpr uint64_t kModuleImportSpacing = 32 << 10;
+  return file.header().e_type == ET_REL ? kModuleBase - number * kModuleImportSpacing
+                                        : kImportAddresses.begin + number * kImportSpacing;
+}
+
+Address AddressOf(const ElfFile& file, const GElf_Sym& entry, const ElfSection* section) {
   if (GELF_ST_TYPE(entry.st_info) == STT_TLS) return kThreadLocalBase + entry.st_value;
   if (file.header().e_type == ET_REL && section != nullptr) {
     return section->header.sh_addr + entry.st_value;
@@ -66,6 +69,16 @@ void Collect(const ElfFile& file, uint32_t table_type, std::vector<Candidate>& c
     if (has_local_entries) symbol.local_entry = PPC64_LOCAL_ENTRY_OFFSET(entry.other);
     candidates.push_back({symbol, entry.name, entry.is_import ? 0 : entry.section->range().end,
                           entry.type == STT_NOTYPE});
+  }
+}
+
+void CollectSections(const ElfFile& file, std::vector<Candidate>& candidates) {
+  for (const ElfSection& section : file.sections()) {
+    if (!section.is_loaded() || section.header.sh_size == 0) continue;
+    candidates.push_back(
+        {.symbol = {.address = section.header.sh_addr, .kind = SymbolKind::kObject},
+         .name = section.name,
+         .is_label = true});
   }
 }
 
@@ -140,6 +153,7 @@ std::vector<ElfSymbol> ReadSymbolTable(const ElfFile& file, const ElfSection* ta
   symbols.reserve(table->contents.size() / sizeof(Elf64_Sym));
   GElf_Sym entry;
   Elf32_Word large_number = 0;
+  size_t imports = 0;
   for (int number = 0; gelf_getsymshndx(entries, large_numbers, number, &entry, &large_number);
        ++number) {
     ByteReader text(strings->contents);
@@ -147,22 +161,26 @@ std::vector<ElfSymbol> ReadSymbolTable(const ElfFile& file, const ElfSection* ta
     const std::string_view name = text.Text();
     const ElfSection* section =
         file.Section(entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : large_number);
-    symbols.push_back({.name = name.substr(0, name.find('@')),
-                       .address = AddressOf(file, entry, number, section),
-                       .size = entry.st_size,
-                       .section = section,
-                       .type = static_cast<uint8_t>(GELF_ST_TYPE(entry.st_info)),
-                       .other = entry.st_other,
-                       .is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
-                       .is_import = number != 0 && entry.st_shndx == SHN_UNDEF});
+    const bool is_import = number != 0 && entry.st_shndx == SHN_UNDEF;
+    symbols.push_back(
+        {.name = name.substr(0, name.find('@')),
+         .address = is_import ? ImportAddress(file, ++imports) : AddressOf(file, entry, section),
+         .size = entry.st_size,
+         .section = section,
+         .type = static_cast<uint8_t>(GELF_ST_TYPE(entry.st_info)),
+         .other = entry.st_other,
+         .is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
+         .is_import = is_import});
   }
   return symbols;
 }
 
 void ReadSymbols(const ElfFile& main, const ElfFile& debug, Image& image) {
   std::vector<Candidate> candidates;
+  const bool is_module = main.header().e_type == ET_REL;
+  if (is_module) CollectSections(main, candidates);
   Collect(main, SHT_DYNSYM, candidates);
-  const ElfFile& full = debug.SectionOfType(SHT_SYMTAB) != nullptr ? debug : main;
+  const ElfFile& full = !is_module && debug.SectionOfType(SHT_SYMTAB) != nullptr ? debug : main;
   absl::StatusOr<ElfFile> mini;
   if (full.SectionOfType(SHT_SYMTAB) == nullptr) mini = OpenMiniDebugInfo(main);
   Collect(mini.ok() ? *mini : full, SHT_SYMTAB, candidates);

@@ -39,6 +39,10 @@ inline constexpr uint64_t kImportSpacing = uint64_t{1} << 32;
 // Thread-local variables are given addresses too: this plus their offset in the module's block.
 inline constexpr Address kThreadLocalBase = 0x5000'0000'0000'0000;
 
+// A kernel module's sections have no addresses, so they are laid out from here, and each is named
+// by a symbol. Its imports lie just below, within reach of a call instruction.
+inline constexpr Address kModuleBase = 0xffff'ffff'c000'0000;
+
 struct Symbol {
   Address address = 0;
   uint64_t size = 0;                 // A function without a stated size reaches to the next symbol.
@@ -98,7 +102,8 @@ struct Segment {
 struct ImageTraits {
   Address toc = 0;  // The value of the TOC pointer on ppc64.
   uint64_t tls_size = 0;
-  uint32_t tls_alignment = 1;
+  uint16_t tls_alignment = 1;
+  uint16_t is_relocatable = 0;  // A kernel module: see kModuleBase.
   Cpu cpu = Cpu::kUnsupported;
   uint8_t is_kernel = 0;          // Also a module.
   uint8_t has_fixed_address = 0;  // Not position-independent: an immediate may be an address.

@@ -1,0 +1,114 @@
+#include "core/program/address_map.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace typesight {
+
+class AddressMap::Builder {
+ public:
+  Builder(const Image& image, std::vector<Piece>& pieces) : image_(image), pieces_(pieces) {}
+
+  absl::Status operator()(const LoadBias& form) {
+    const Section* text = image_.traits().is_relocatable ? image_.SectionAt(kModuleBase) : nullptr;
+    if (text == nullptr) return Slide(form.bias);
+    Add(form.bias, text->range.size(), kModuleBase);
+    // The addresses that we gave to a module's symbols stand for themselves.
+    if (form.bias == 0) pieces_.push_back({kModuleBase, UINT64_MAX, kModuleBase});
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(const FileOffsets&) {
+    return (*this)(MappedRegions{{{.range = {0, UINT64_MAX}}}});
+  }
+
+  // Only the file offset ties a region to a segment. lld packs segments, so a region may start
+  // with the end of another segment, and its start says nothing about the bias.
+  absl::Status operator()(const MappedRegions& form) {
+    if (image_.segments.empty()) {
+      return absl::FailedPreconditionError(
+          "file offsets and mappings need the executable, and there is only a debug file");
+    }
+    for (const auto& [range, file_offset] : form.regions) {
+      if (range.begin >= range.end) {
+        return absl::InvalidArgumentError(
+            fmt::format("the mapping at {:#x} does not end after its start", range.begin));
+      }
+      const uint64_t offset = Raw(file_offset);
+      for (const Segment& segment : image_.segments) {
+        const uint64_t start = std::max(offset, Raw(segment.file_offset));
+        const uint64_t into_region = start - offset;
+        const uint64_t into_segment = start - Raw(segment.file_offset);
+        if (into_region >= range.size() || into_segment >= segment.file_size) continue;
+        Add(range.begin + into_region,
+            std::min(range.size() - into_region, segment.file_size - into_segment),
+            segment.address + into_segment);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(const SlidSymbol& form) {
+    const std::optional<Address> address = image_.AddressOf(form.symbol.name);
+    if (!address || image_.traits().is_relocatable) {
+      return absl::InvalidArgumentError(
+          address ? "a kernel module's sections move apart: give their addresses"
+                  : fmt::format("the binary has no one symbol named {}", form.symbol.name));
+    }
+    return Slide(form.symbol.address - *address);
+  }
+
+  // The kernel also lists sections that are empty in the file, which are passed over.
+  absl::Status operator()(const PlacedSections& form) {
+    if (!image_.traits().is_relocatable) {
+      return absl::InvalidArgumentError(
+          "section addresses are for kernel modules, and this is none");
+    }
+    for (const auto& [name, address] : form.sections) {
+      const std::optional<Address> start = image_.AddressOf(name);
+      const Section* section = start ? image_.SectionAt(*start) : nullptr;
+      if (section != nullptr && section->range.begin == *start) {
+        Add(address, section->range.size(), *start);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  void Add(uint64_t first, uint64_t size, Address target) {
+    pieces_.push_back({first, first + std::min(size - 1, ~first), target});
+  }
+
+  // A bias may be negative, so addresses wrap around.
+  absl::Status Slide(uint64_t bias) {
+    pieces_.push_back({.target = -bias});
+    return absl::OkStatus();
+  }
+
+  const Image& image_;
+  std::vector<Piece>& pieces_;
+};
+
+absl::StatusOr<AddressMap> AddressMap::For(const Image& image, const AddressForm& form) {
+  AddressMap map;
+  std::vector<Piece>& pieces = map.pieces_;
+  if (absl::Status status = std::visit(Builder(image, pieces), form); !status.ok()) return status;
+  std::ranges::sort(pieces, {}, &Piece::first);
+  pieces.erase(std::unique(pieces.begin(), pieces.end()), pieces.end());
+  const auto overlap = std::ranges::adjacent_find(
+      pieces, [](const Piece& lower, const Piece& upper) { return upper.first <= lower.last; });
+  if (overlap != pieces.end()) {
+    return absl::InvalidArgumentError(
+        fmt::format("two parts of the binary are said to be at {:#x}", overlap[1].first));
+  }
+  return map;
+}
+
+std::optional<Address> AddressMap::Translate(uint64_t given) const {
+  const Piece* piece = LastAtOrBefore(pieces_, given, &Piece::first);
+  if (piece == nullptr || given > piece->last) return std::nullopt;
+  return piece->target + (given - piece->first);
+}
+
+}  // namespace typesight

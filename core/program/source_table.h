@@ -1,0 +1,56 @@
+// Where in the source each instruction comes from: its line, and the calls inlined around it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/base/address.h"
+#include "core/base/string_table.h"
+#include "core/base/table.h"
+#include "core/program/image.h"
+
+namespace typesight {
+
+// A function, and a place in it. The strings are never null and live as long as the tables. They
+// are pointers so that frames cost no strlen, and can be told apart without reading them.
+struct Frame {
+  const char* function = "";  // Raw.
+  const char* file = "";      // Empty if it is not known.
+  uint32_t line = 0;          // 0 where the compiler made the code up.
+  uint32_t column = 0;
+};
+
+// A stretch of one function, with few enough rows to be searched by decoding them.
+//
+// Its bytes are LEB128 numbers: the function, the number of rows, and the rows. The function is
+// twice a StringId, plus one if that is the image's. Each row changes a state that starts at zero:
+//   (address delta << 2 | has file << 1 | has call), line delta, column, [file], [call delta]
+struct SourceBlock {
+  Address begin = 0;
+  uint32_t size = 0;
+  uint32_t rows = 0;  // Where its bytes start in SourceTable::packed_rows.
+};
+
+// Immutable, and so thread-safe.
+struct SourceTable {
+  static constexpr uint64_t kHasCall = 1;
+  static constexpr uint64_t kHasFile = 2;
+
+  Table<SourceBlock> blocks;  // By address, without overlaps.
+  Table<uint8_t> packed_rows;
+  // An inlined call goes by its position here, and 0 is none. Each is five LEB128 numbers: the
+  // distance back to the call around it or 0, the callee, and the call's file, line and column.
+  Table<uint8_t> packed_calls;
+  Table<StringId> files;
+  StringTable names;
+
+  // Appends the frames of `address`, innermost first. Without lines, a function's symbol is its
+  // only frame; outside of functions there are none.
+  void FramesAt(const Image& image, Address address, std::vector<Frame>& frames) const;
+
+  static void VisitTables(auto& self, auto visit) {
+    visit(self.blocks, self.packed_rows, self.packed_calls, self.files, self.names.text);
+  }
+};
+
+}  // namespace typesight
