@@ -62,6 +62,7 @@ endfunction()
 add_subdirectory(core)
 add_subdirectory(proto)
 add_subdirectory(server)
+add_subdirectory(client)
 
 if(TYPESIGHT_TESTS)
   enable_testing()

@@ -1,0 +1,9 @@
+# The library for other programs. It needs nothing of ours but the API.
+typesight_library(client
+  SOURCES client.cc connection.cc
+  PUBLIC typesight_proto absl::function_ref absl::statusor
+  PRIVATE typesight_stubs absl::flat_hash_map absl::strings)
+add_library(typesight::client ALIAS typesight_client)
+
+add_subdirectory(render)
+add_subdirectory(cli)

@@ -1,0 +1,20 @@
+find_package(CLI11 REQUIRED)
+
+typesight_library(cli
+  SOURCES
+    address_list.cc
+    addresses.cc
+    annotate_command.cc
+    explain_command.cc
+    local_transport.cc
+    resolve_command.cc
+    session.cc
+    stats_command.cc
+    terminal.cc
+    type_command.cc
+    variables_command.cc
+  PUBLIC typesight_client typesight_elf typesight_render typesight_service)
+
+add_executable(typesight EXCLUDE_FROM_ALL main.cc)
+target_compile_definitions(typesight PRIVATE TYPESIGHT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(typesight PRIVATE typesight_cli CLI11::CLI11)

@@ -1,0 +1,34 @@
+// The commands and their options. main.cc ties them to flags, and each has its own NAME_command.cc.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/cli/session.h"
+
+namespace typesight {
+
+enum class Format : uint8_t { kText, kJsonLines };
+
+// Of a command about one binary.
+struct QueryOptions {
+  SessionOptions session;
+  std::string target;
+  std::vector<std::string> addresses;  // Without any, standard input is read.
+  Format format = Format::kText;
+};
+
+absl::Status RunResolve(const QueryOptions& options);
+absl::Status RunExplain(const QueryOptions& options);
+absl::Status RunVariables(const QueryOptions& options);
+absl::Status RunAnnotate(const QueryOptions& options);
+
+// Without addresses it counts the whole binary.
+absl::Status RunStats(const QueryOptions& options);
+
+absl::Status RunType(const QueryOptions& options, const std::vector<std::string>& names,
+                     uint32_t line_size);
+
+}  // namespace typesight

@@ -1,0 +1,171 @@
+// The flags of every command. CLI11 takes long to compile, so only this file sees it.
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/cli/commands.h"
+#include "client/cli/terminal.h"
+
+namespace typesight {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+constexpr char kAddressHelp[] =
+    "Hex, a symbol, or symbol+0x1c. Without any, they are read from standard input, one a line";
+
+// A flag whose value is one of some words.
+template <typename Enum>
+CLI::Option* AddChoice(CLI::App& command, const std::string& flag, Enum& value,
+                       const std::vector<std::pair<std::string, Enum>>& words,
+                       const std::string& help) {
+  const auto choose = [&value, words](const std::string& chosen) {
+    for (const auto& [word, meaning] : words) {
+      if (word == chosen) value = meaning;
+    }
+  };
+  return command.add_option_function<std::string>(flag, choose, help)
+      ->transform(CLI::IsMember(words, CLI::ignore_case));
+}
+
+void AddServerFlags(CLI::App& command, SessionOptions& options) {
+  const auto add_file = [&](const std::string& flag, std::string& path, const std::string& help) {
+    return command.add_option(flag, path, help)->type_name("FILE")->group("Daemon");
+  };
+  command
+      .add_option("--server", options.server, "Ask this daemon, and not an index on this machine")
+      ->type_name("HOST:PORT")
+      ->group("Daemon");
+  command.add_flag("--tls", options.tls, "Use TLS, and trust the system's authorities")
+      ->group("Daemon");
+  add_file("--tls-ca", options.tls_ca, "Use TLS, and trust this authority");
+  CLI::Option* certificate = add_file("--tls-cert", options.tls_cert, "This client's certificate");
+  add_file("--tls-key", options.tls_key, "Its private key")->needs(certificate);
+  certificate->needs("--tls-key");
+  add_file("--token-file", options.token_file,
+           "Holds a bearer token. Otherwise TYPESIGHT_TOKEN is used");
+}
+
+void AddSessionFlags(CLI::App& command, SessionOptions& options) {
+  command
+      .add_option("--debug-dir", options.debug_dirs,
+                  "A folder laid out like /usr/lib/debug. May be repeated")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  AddServerFlags(command, options);
+}
+
+void AddFormatFlag(CLI::App& command, Format& format) {
+  AddChoice(command, "--format", format, {{"text", Format::kText}, {"jsonl", Format::kJsonLines}},
+            "Aligned text, or one JSON object a line");
+}
+
+void AddLineSizeFlag(CLI::App& command, uint32_t& line_size) {
+  command.add_option("--cache-line", line_size, "The bytes in a cache line")
+      ->check(CLI::IsMember({32, 64, 128, 256}))
+      ->capture_default_str();
+}
+
+// Holds the options that flags are parsed into, and runs the command that was chosen.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "typesight " TYPESIGHT_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "TARGET is an ELF file or a build-id. `typesight COMMAND --help` lists a command's "
+        "options.");
+    AddQueryCommands();
+  }
+
+  int Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      const auto chosen = app_.get_subcommands();
+      Warn(std::string(error.what()) + "\n  try: typesight " +
+           (chosen.empty() ? "" : chosen[0]->get_name() + " ") + "--help");
+      return kBadUsage;
+    }
+    if (app_.get_subcommands().empty()) {
+      std::cerr << app_.help();
+      return kBadUsage;
+    }
+    absl::Status status = actions_.at(app_.get_subcommands().front())();
+    status.Update(FlushOutput());
+    if (!status.ok()) Warn(std::string(status.message()));
+    return status.ok() ? 0 : kFailure;
+  }
+
+ private:
+  using Action = std::function<absl::Status()>;
+
+  CLI::App& AddCommand(const std::string& name, const std::string& help, const std::string& example,
+                       Action action) {
+    CLI::App* command = app_.add_subcommand(name, help);
+    command->footer("Example:\n  typesight " + name + " " + example);
+    actions_[command] = std::move(action);
+    return *command;
+  }
+
+  CLI::App& AddQuery(const std::string& name, const std::string& help, const std::string& example,
+                     const std::function<absl::Status(const QueryOptions&)>& run) {
+    CLI::App& command = AddCommand(name, help, example, [this, run] { return run(query_); });
+    command.add_option("TARGET", query_.target, "An ELF file or a build-id")
+        ->type_name("")
+        ->required();
+    AddFormatFlag(command, query_.format);
+    AddSessionFlags(command, query_.session);
+    return command;
+  }
+
+  void AddAddresses(CLI::App& command, const std::string& help = kAddressHelp) {
+    command.add_option("ADDRESS", query_.addresses, help)->type_name("");
+  }
+
+  void AddQueryCommands() {
+    AddAddresses(AddQuery("resolve", "Say which type and member each instruction touches",
+                          "vmlinux schedule+0xeb", RunResolve));
+    AddAddresses(AddQuery("explain", "Show how the answer for an instruction was reached",
+                          "vmlinux schedule+0xeb", RunExplain));
+    AddAddresses(AddQuery("variables",
+                          "List the variables in scope at an address, and where they are",
+                          "vmlinux schedule+0xeb", RunVariables));
+    AddAddresses(AddQuery("annotate", "Disassemble a function, with the member beside each access",
+                          "vmlinux schedule", RunAnnotate));
+    AddAddresses(
+        AddQuery("stats", "Count the answers, and the reasons where there is none", "vmlinux",
+                 RunStats),
+        "Count these, and not the whole binary. With -, they are read from standard input");
+
+    CLI::App& type = AddQuery(
+        "type", "Show a type's layout, with its holes and cache lines", "vmlinux 'struct rq'",
+        [this](const QueryOptions& options) { return RunType(options, type_names_, line_size_); });
+    type.add_option("NAME", type_names_, "A type or a typedef")->type_name("")->required();
+    AddLineSizeFlag(type, line_size_);
+  }
+
+  CLI::App app_{"Says which data type and member an instruction touches.", "typesight"};
+  std::map<const CLI::App*, Action> actions_;
+
+  QueryOptions query_;
+  std::vector<std::string> type_names_;
+  uint32_t line_size_ = 64;
+};
+
+}  // namespace
+}  // namespace typesight
+
+int main(int argc, char** argv) {
+  try {
+    return typesight::CommandLine().Run(argc, argv);
+  } catch (const std::exception& error) {
+    typesight::Warn(error.what());
+    return typesight::kFailure;
+  }
+}

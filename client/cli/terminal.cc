@@ -1,0 +1,69 @@
+#include "client/cli/terminal.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "absl/strings/str_split.h"
+
+namespace typesight {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+bool progress_is_shown = false;
+
+std::string_view Environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool IsCapableTerminal(int descriptor) {
+  return isatty(descriptor) != 0 && Environment("TERM") != "dumb";
+}
+
+}  // namespace
+
+const Painter& StandardPainter() {
+  static const Painter painter(IsCapableTerminal(STDOUT_FILENO) && Environment("NO_COLOR").empty());
+  return painter;
+}
+
+void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+absl::Status FlushOutput() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno != 0 ? errno : EIO, "cannot write the output");
+}
+
+void Warn(std::string_view message) {
+  ClearProgress();
+  std::fflush(stdout);
+  std::string text = "typesight: ";
+  for (const absl::string_view line : absl::StrSplit(std::string(message), '\n')) {
+    text += Printable({line.data(), line.size()}) + "\n";
+  }
+  std::fputs(text.c_str(), stderr);
+}
+
+bool CanShowProgress() { return IsCapableTerminal(STDERR_FILENO); }
+
+void ShowProgress(std::string_view what, double done) {
+  constexpr int kWidth = 24;
+  const std::string bar(static_cast<size_t>(std::clamp(done, 0.0, 1.0) * kWidth), '#');
+  const std::string line =
+      fmt::format("{}[{:.<{}}] {:.50}", kEraseLine, bar, kWidth, Printable(what));
+  std::fputs(line.c_str(), stderr);
+  progress_is_shown = true;
+}
+
+void ClearProgress() {
+  if (std::exchange(progress_is_shown, false))
+    std::fwrite(kEraseLine.data(), 1, kEraseLine.size(), stderr);
+}
+
+}  // namespace typesight

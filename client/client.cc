@@ -1,0 +1,136 @@
+#include "client/client.h"
+
+#include <algorithm>
+#include <random>
+#include <thread>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/base/status_macros.h"
+#include "proto/answer_rows.h"
+
+namespace typesight {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+constexpr milliseconds kFirstPause(20);
+constexpr milliseconds kLongestPause(2000);
+
+// Between a half and the whole of `pause`, so that clients do not all return at once.
+milliseconds Jittered(milliseconds pause) {
+  std::random_device random;
+  return pause / 2 + milliseconds(random() % (pause.count() / 2 + 1));
+}
+
+bool IsPending(const v1::BinaryStatus& status) {
+  return status.state() == v1::BINARY_STATE_PENDING;
+}
+
+absl::Status AppendAnswers(const v1::ResolveResponse& reply, int addresses,
+                           Resolution& resolution) {
+  RETURN_IF_ERROR(CheckAnswerTable(reply.answers()));
+  const uint32_t count = reply.answers().outcome_size();
+  if (reply.groups_size() != 1 || reply.groups(0).rows_size() != addresses ||
+      std::ranges::any_of(reply.groups(0).rows(), [&](uint32_t row) { return row >= count; })) {
+    return absl::InternalError("the reply does not match the request");
+  }
+  const uint32_t first = resolution.answers.size();
+  for (const uint32_t row : reply.groups(0).rows()) resolution.rows.push_back(first + row);
+  for (uint32_t row = 0; row < count; ++row) {
+    resolution.answers.push_back(AnswerAt(reply.answers(), row));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Client::Retry(absl::FunctionRef<absl::Status()> attempt) const {
+  absl::Status status = attempt();
+  const Clock::time_point end = Clock::now() + options_.retry_for;
+  for (milliseconds pause = kFirstPause; absl::IsUnavailable(status) && Clock::now() < end;
+       pause = std::min(2 * pause, kLongestPause)) {
+    std::this_thread::sleep_until(std::min(end, Clock::now() + Jittered(pause)));
+    status = attempt();
+  }
+  return status;
+}
+
+absl::StatusOr<v1::BinaryStatus> Client::Await(const std::string& build_id) const {
+  const milliseconds step =
+      std::min(options_.wait_for, milliseconds(options_.progress ? 100 : 5000));
+  const Clock::time_point end = Clock::now() + options_.wait_for;
+  v1::PrefetchRequest request;
+  request.set_build_id(build_id);
+  request.set_wait_ms(step.count());
+  while (true) {
+    const Clock::time_point asked = Clock::now();
+    ASSIGN_OR_RETURN(const auto reply, Call<v1::PrefetchResponse>(request));
+    if (options_.progress) options_.progress(build_id, reply.status());
+    if (!IsPending(reply.status()) || Clock::now() >= end) return reply.status();
+    std::this_thread::sleep_until(asked + step);  // A busy daemon may not wait for us.
+  }
+}
+
+absl::Status Client::ForEachBatch(v1::AddressGroup group,
+                                  absl::FunctionRef<absl::Status(v1::AddressGroup)> send) const {
+  if (group.addresses_size() <= options_.batch_size) return send(std::move(group));
+  google::protobuf::RepeatedField<uint64_t> addresses;
+  addresses.Swap(group.mutable_addresses());
+  for (auto begin = addresses.begin(); begin != addresses.end();) {
+    const auto end = begin + std::min<ptrdiff_t>(options_.batch_size, addresses.end() - begin);
+    v1::AddressGroup batch = group;
+    batch.mutable_addresses()->Add(begin, end);
+    RETURN_IF_ERROR(send(std::move(batch)));
+    begin = end;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Client::ResolveBatch(v1::AddressGroup batch, Resolution& resolution) const {
+  v1::ResolveRequest request;
+  const v1::AddressGroup& group = *request.add_groups() = std::move(batch);
+  ASSIGN_OR_RETURN(auto reply, Call<v1::ResolveResponse>(request));
+  const Clock::time_point end = Clock::now() + options_.wait_for;
+  // More than once if the replica that was waited for goes away.
+  while (reply.groups_size() == 1 && IsPending(reply.groups(0).status()) && Clock::now() < end) {
+    RETURN_IF_ERROR(Await(group.build_id()).status());
+    ASSIGN_OR_RETURN(reply, Call<v1::ResolveResponse>(request));
+  }
+  return AppendAnswers(reply, group.addresses_size(), resolution);
+}
+
+absl::StatusOr<Resolution> Client::Resolve(v1::AddressGroup group) const {
+  Resolution resolution;
+  resolution.rows.reserve(group.addresses_size());
+  RETURN_IF_ERROR(ForEachBatch(std::move(group), [&](v1::AddressGroup batch) {
+    return ResolveBatch(std::move(batch), resolution);
+  }));
+  return resolution;
+}
+
+absl::StatusOr<Resolution> Client::Resolve(std::span<const Sample> samples) const {
+  struct Part {
+    v1::AddressGroup group;
+    std::vector<size_t> positions;
+  };
+  absl::flat_hash_map<std::string_view, Part> parts;
+  for (size_t position = 0; position < samples.size(); ++position) {
+    Part& part = parts[samples[position].build_id];
+    part.group.add_addresses(samples[position].address);
+    part.positions.push_back(position);
+  }
+
+  Resolution all{.rows = std::vector<uint32_t>(samples.size())};
+  for (auto& [build_id, part] : parts) {
+    part.group.set_build_id(std::string(build_id));
+    ASSIGN_OR_RETURN(Resolution one, Resolve(std::move(part.group)));
+    for (size_t n = 0; n < part.positions.size(); ++n) {
+      all.rows[part.positions[n]] = all.answers.size() + one.rows[n];
+    }
+    std::ranges::move(one.answers, std::back_inserter(all.answers));
+  }
+  return all;
+}
+
+}  // namespace typesight

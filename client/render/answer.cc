@@ -1,0 +1,100 @@
+#include "client/render/answer.h"
+
+#include <fmt/format.h>
+
+#include "client/render/words.h"
+
+namespace typesight {
+namespace {
+
+bool IsData(const v1::Answer& answer) { return answer.kind() == v1::MEMORY_KIND_DATA; }
+
+// What stands in place of a type.
+Cell InsteadOfType(const v1::Answer& answer) {
+  if (answer.outcome() == v1::OUTCOME_OK) {
+    return {fmt::format("({})", Word(answer.kind())), Style::kDim};
+  }
+  return {fmt::format("({})", Word(answer.outcome())), Style::kProblem};
+}
+
+// What else the access covers, or might be.
+std::string Remark(const v1::Answer& answer) {
+  if (!answer.candidates().empty())
+    return fmt::format("{}", fmt::join(answer.candidates(), " or "));
+  std::string remark;
+  if (answer.members_size() > 1) {
+    remark = fmt::format("and {}",
+                         fmt::join(answer.members().begin() + 1, answer.members().end(), ", "));
+  }
+  if (!answer.alternatives().empty()) {
+    remark +=
+        fmt::format("{}or {}", remark.empty() ? "" : "; ", fmt::join(answer.alternatives(), ", "));
+  }
+  return remark;
+}
+
+}  // namespace
+
+JsonObject AnswerJson(const v1::Answer& answer) {
+  JsonObject json;
+  json.Add("status", Word(answer.outcome())).AddUnlessEmpty("kind", Word(answer.kind()));
+  if (IsData(answer)) {
+    json.Add("type", answer.type().name())
+        .Add("offset", answer.offset())
+        .Add("member", answer.member());
+  }
+  json.AddUnlessEmpty("access", Word(answer.access()));
+  if (answer.width() != 0) json.Add("width", answer.width());
+  if (IsData(answer)) {
+    json.Add("size", answer.type().size()).Add("layout_hash", LayoutHash(answer.type()));
+  }
+  json.AddUnlessEmpty("member_type", answer.member_type())
+      .AddUnlessEmpty("variable", answer.variable())
+      .AddUnlessEmpty("evidence", Word(answer.evidence()))
+      .AddUnlessEmpty("members", answer.members())
+      .AddUnlessEmpty("alternatives", answer.alternatives())
+      .AddUnlessEmpty("candidates", answer.candidates());
+  return json;
+}
+
+std::vector<Cell> AnswerHeadings() { return {"ACCESS", "WIDTH", "TYPE", "OFFSET", "MEMBER"}; }
+
+std::vector<Cell> AnswerCells(const v1::Answer& answer) {
+  std::vector<Cell> cells = {std::string(Word(answer.access())),
+                             answer.width() == 0 ? "" : std::to_string(answer.width())};
+  if (IsData(answer)) {
+    cells.insert(cells.end(), {{answer.type().name(), Style::kType},
+                               Hex(answer.offset()),
+                               {answer.member(), Style::kMember}});
+  } else {
+    cells.push_back(InsteadOfType(answer));
+  }
+  if (std::string remark = Remark(answer); !remark.empty()) {
+    cells.resize(5);
+    cells.emplace_back(std::move(remark), Style::kDim);
+  }
+  return cells;
+}
+
+std::string AnswerPhrase(const v1::Answer& answer, const Painter& paint) {
+  std::string phrase;
+  if (IsData(answer)) {
+    phrase = fmt::format("{} +{:#x}", paint(Style::kType, answer.type().name()), answer.offset());
+    if (!answer.member().empty()) phrase += " " + paint(Style::kMember, answer.member());
+  } else {
+    const Cell cell = InsteadOfType(answer);
+    phrase = paint(cell.style, cell.text);
+  }
+  const std::string remark = Remark(answer);
+  return remark.empty() ? phrase : phrase + " " + paint(Style::kDim, remark);
+}
+
+std::string PlaceName(const v1::SymbolOffset& place) {
+  return place.symbol().empty() ? "" : fmt::format("{}+{:#x}", place.symbol(), place.offset());
+}
+
+std::string LayoutHash(const v1::TypeSummary& type) {
+  return fmt::format("{:016x}", type.layout_hash());
+}
+
+}  // namespace typesight

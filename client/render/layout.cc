@@ -1,0 +1,101 @@
+#include "client/render/layout.h"
+
+#include <fmt/format.h>
+
+#include "client/render/answer.h"
+#include "client/render/words.h"
+
+namespace typesight {
+namespace {
+
+using Field = v1::TypeLayout::Field;
+
+std::vector<Cell> FieldCells(const Field& field) {
+  const bool in_bits = field.bit_size() != 0;
+  const std::string indent(2 * field.depth(), ' ');
+  return {in_bits ? fmt::format("{}:{}", field.offset(), field.first_bit())
+                  : std::to_string(field.offset()),
+          in_bits ? fmt::format(":{}", field.bit_size()) : std::to_string(field.size()),
+          {indent + FieldLabel(field), IsUnused(field) ? Style::kProblem : Style::kMember},
+          {field.type(), Style::kType}};
+}
+
+std::string Headline(const v1::TypeLayout& layout, uint32_t line_size, const Painter& paint) {
+  const uint64_t size = layout.type().size();
+  std::string text =
+      fmt::format("{}: {}, aligned to {}", paint(Style::kHeading, layout.type().name()),
+                  Counted(size, "byte"), layout.alignment());
+  if (size > line_size) text += ", " + Counted((size + line_size - 1) / line_size, "cache line");
+  uint64_t unused = 0;
+  for (const Field& field : layout.fields()) {
+    if (IsUnused(field) && field.depth() == 0) unused += field.size();
+  }
+  if (unused != 0) text += fmt::format(", {} unused", Counted(unused, "byte"));
+  return text + "\n";
+}
+
+}  // namespace
+
+bool IsUnused(const Field& field) {
+  return field.role() == v1::TypeLayout::ROLE_HOLE || field.role() == v1::TypeLayout::ROLE_PADDING;
+}
+
+std::string FieldLabel(const Field& field) {
+  if (!field.name().empty()) return field.name();
+  return fmt::format("({})",
+                     field.role() == v1::TypeLayout::ROLE_MEMBER ? "unnamed" : Word(field.role()));
+}
+
+std::string LayoutText(const v1::TypeLayout& layout, uint32_t line_size, const Painter& paint,
+                       const ExtraColumns& extra) {
+  const std::string headline = Headline(layout, line_size, paint);
+  if (layout.fields().empty()) return headline;
+
+  TextTable table("rrll" + extra.alignments);
+  const auto joined = [](std::vector<Cell> cells, const std::vector<Cell>& more) {
+    cells.insert(cells.end(), more.begin(), more.end());
+    return cells;
+  };
+  table.AddHeading(joined({"OFFSET", "SIZE", "MEMBER", "TYPE"}, extra.headings));
+  uint64_t line = 0;
+  for (int n = 0; n < layout.fields_size(); ++n) {
+    const Field& field = layout.fields(n);
+    if (field.offset() / line_size > line) {
+      line = field.offset() / line_size;
+      table.Add(
+          {"",
+           "",
+           {fmt::format("-- cache line {}, from {} --", line, line * line_size), Style::kDim}});
+    }
+    table.Add(extra.cells.empty() ? FieldCells(field) : joined(FieldCells(field), extra.cells[n]));
+  }
+  return headline + table.Render(paint, "  ");
+}
+
+JsonObject FieldJson(const Field& field) {
+  JsonObject json;
+  json.Add("role", Word(field.role()))
+      .AddUnlessEmpty("name", field.name())
+      .AddUnlessEmpty("type", field.type())
+      .Add("offset", field.offset())
+      .Add("size", field.size());
+  if (field.bit_size() != 0)
+    json.Add("first_bit", field.first_bit()).Add("bit_size", field.bit_size());
+  if (field.depth() != 0) json.Add("depth", field.depth());
+  return json;
+}
+
+JsonObject LayoutJson(const v1::TypeLayout& layout) {
+  std::vector<JsonObject> fields;
+  for (const Field& field : layout.fields()) fields.push_back(FieldJson(field));
+  JsonObject json;
+  json.Add("type", layout.type().name())
+      .Add("size", layout.type().size())
+      .Add("alignment", layout.alignment())
+      .Add("layout_hash", LayoutHash(layout.type()))
+      .Add("is_union", layout.is_union())
+      .Add("fields", fields);
+  return json;
+}
+
+}  // namespace typesight

@@ -1,0 +1,33 @@
+// A type's layout, as `type` and `report` show it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "client/render/json.h"
+#include "client/render/table.h"
+#include "typesight/v1/query_service.pb.h"
+
+namespace typesight {
+
+// Columns that follow a layout's own.
+struct ExtraColumns {
+  std::string alignments;
+  std::vector<Cell> headings;
+  std::vector<std::vector<Cell>> cells;  // For each field, or none at all.
+};
+
+// Its name and size, and a row for each field with the cache lines marked between them.
+std::string LayoutText(const v1::TypeLayout& layout, uint32_t line_size, const Painter& paint,
+                       const ExtraColumns& extra = {});
+
+JsonObject FieldJson(const v1::TypeLayout::Field& field);
+JsonObject LayoutJson(const v1::TypeLayout& layout);
+
+bool IsUnused(const v1::TypeLayout::Field& field);
+
+// Its name, or else what it is: "(base)", "(hole)".
+std::string FieldLabel(const v1::TypeLayout::Field& field);
+
+}  // namespace typesight

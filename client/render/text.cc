@@ -1,0 +1,68 @@
+#include "client/render/text.h"
+
+#include <fmt/color.h>
+#include <fmt/format.h>
+
+#include "absl/strings/ascii.h"
+
+namespace typesight {
+namespace {
+
+fmt::text_style TerminalStyle(Style style) {
+  switch (style) {
+    case Style::kPlain:
+      return {};
+    case Style::kHeading:
+      return fmt::emphasis::bold;
+    case Style::kDim:
+      return fmt::emphasis::faint;
+    case Style::kType:
+      return fg(fmt::terminal_color::cyan);
+    case Style::kMember:
+      return fg(fmt::terminal_color::green);
+    case Style::kProblem:
+      return fg(fmt::terminal_color::yellow);
+  }
+  return {};
+}
+
+// U+0080 to U+009F, in UTF-8.
+bool StartsWithC1Control(std::string_view text) {
+  return text.size() >= 2 && text[0] == '\xc2' && (text[1] & 0xe0) == 0x80;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  printable.reserve(text.size());
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool is_c1 = StartsWithC1Control(text.substr(at));
+    at += is_c1 ? 1 : 0;
+    if (is_c1 || absl::ascii_iscntrl(text[at])) {
+      printable += fmt::format("\\x{:02x}", static_cast<uint8_t>(text[at]));
+    } else {
+      printable += text[at];
+    }
+  }
+  return printable;
+}
+
+std::string Painter::operator()(Style style, std::string_view text) const {
+  if (!colour_ || text.empty()) return Printable(text);
+  return fmt::format(TerminalStyle(style), "{}", Printable(text));
+}
+
+std::string Hex(uint64_t number) { return fmt::format("{:#x}", number); }
+
+std::string Grouped(uint64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
+
+std::string Counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", Grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string Percent(double part, double whole) {
+  return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
+}
+
+}  // namespace typesight

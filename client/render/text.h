@@ -1,0 +1,39 @@
+// Text for a terminal.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace typesight {
+
+enum class Style : uint8_t { kPlain, kHeading, kDim, kType, kMember, kProblem };
+
+// Writes control characters as \xNN, so that text from a binary cannot drive the terminal.
+std::string Printable(std::string_view text);
+
+// Applies styles, or leaves text as it is where there is no colour.
+class Painter {
+ public:
+  explicit Painter(bool colour = false) : colour_(colour) {}
+
+  // The result is printable.
+  std::string operator()(Style style, std::string_view text) const;
+
+ private:
+  bool colour_;
+};
+
+// "0x11b5".
+std::string Hex(uint64_t number);
+
+// "1,234,567".
+std::string Grouped(uint64_t number);
+
+// "1 byte", "1,024 bytes".
+std::string Counted(uint64_t count, std::string_view noun);
+
+// "12.3%". It is 0 where `whole` is.
+std::string Percent(double part, double whole);
+
+}  // namespace typesight
