@@ -13,5 +13,6 @@ function(typesight_test name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(arch)
 add_subdirectory(elf)
 add_subdirectory(index)

@@ -23,7 +23,7 @@ Decoder::~Decoder() {
   cs_close(&handle_);
 }
 
-const cs_insn* Decoder::Decode(Bytes code, Address address) {
+cs_insn* Decoder::Decode(Bytes code, Address address) {
   const uint8_t* next = code.data();
   size_t size = code.size();
   return cs_disasm_iter(handle_, &next, &size, &address, instruction_) ? instruction_ : nullptr;

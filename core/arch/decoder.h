@@ -21,7 +21,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
 
   // The instruction that starts `code`, valid until the next call, or null if there is none.
-  const cs_insn* Decode(Bytes code, Address address);
+  cs_insn* Decode(Bytes code, Address address);
 
   // The mnemonic, without prefixes or suffixes.
   std::string_view NameOf(const cs_insn& instruction) const;

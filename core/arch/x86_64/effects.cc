@@ -51,9 +51,9 @@ constexpr void ListImplicitWrites(EffectsTable& table) {
   const auto writes = [&table](RegisterSet registers, Instructions instructions) {
     for (const x86_insn id : instructions) table[id].also_writes = registers;
   };
-  writes(SetOf(kRax), {X86_INS_CBW, X86_INS_CWDE, X86_INS_CDQE, X86_INS_LAHF, X86_INS_XLATB,
-                       X86_INS_CMPXCHG, X86_INS_XBEGIN, X86_INS_XABORT, X86_INS_INT, X86_INS_VMCALL,
-                       X86_INS_VMMCALL, X86_INS_PCONFIG});
+  writes(SetOf(kRax),
+         {X86_INS_CBW, X86_INS_CWDE, X86_INS_CDQE, X86_INS_LAHF, X86_INS_XLATB, X86_INS_CMPXCHG,
+          X86_INS_XBEGIN, X86_INS_XABORT, X86_INS_INT, X86_INS_VMCALL, X86_INS_VMMCALL});
   writes(SetOf(kRdx), {X86_INS_CWD, X86_INS_CDQ, X86_INS_CQO});
   writes(SetOf(kRcx), {X86_INS_LOOP, X86_INS_LOOPE, X86_INS_LOOPNE, X86_INS_PCMPESTRI,
                        X86_INS_PCMPISTRI, X86_INS_VPCMPESTRI, X86_INS_VPCMPISTRI});
@@ -61,8 +61,8 @@ constexpr void ListImplicitWrites(EffectsTable& table) {
          {X86_INS_MUL, X86_INS_DIV, X86_INS_IDIV, X86_INS_CMPXCHG8B, X86_INS_CMPXCHG16B,
           X86_INS_RDTSC, X86_INS_RDMSR, X86_INS_RDPMC, X86_INS_RDPKRU, X86_INS_XGETBV});
   writes(SetOf(kRax, kRdx, kRcx), {X86_INS_RDTSCP});
-  writes(SetOf(kRax, kRdx, kRcx, kRbx),
-         {X86_INS_CPUID, X86_INS_GETSEC, X86_INS_ENCLS, X86_INS_ENCLU, X86_INS_ENCLV});
+  writes(SetOf(kRax, kRdx, kRcx, kRbx), {X86_INS_CPUID, X86_INS_PCONFIG, X86_INS_GETSEC,
+                                         X86_INS_ENCLS, X86_INS_ENCLU, X86_INS_ENCLV});
   writes(SetOf(kRax, kRcx, kR11), {X86_INS_SYSCALL});
   writes(SetOf(kRsp, kRbp), {X86_INS_ENTER});
   writes(SetOf(kRax, kRdx, kRcx, kRbx, kRsi, kRdi),
@@ -85,12 +85,10 @@ bool StartsWithAny(std::string_view name, std::initializer_list<std::string_view
 }
 
 bool UsesVectorRegister(const cs_x86& details) {
-  return std::ranges::any_of(
-      std::span(details.operands, details.op_count), [](const auto& operand) {
-        return operand.type == X86_OP_REG &&
-               ((operand.reg >= X86_REG_XMM0 && operand.reg <= X86_REG_ZMM31) ||
-                (operand.reg >= X86_REG_MM0 && operand.reg <= X86_REG_MM7));
-      });
+  return std::ranges::any_of(std::span(details.operands, details.op_count),
+                             [](const auto& operand) {
+                               return operand.type == X86_OP_REG && IsVectorRegister(operand.reg);
+                             });
 }
 
 DataClass VectorDataClass(std::string_view name) {
@@ -109,6 +107,11 @@ DataClass VectorDataClass(std::string_view name) {
 }
 
 }  // namespace
+
+bool IsVectorRegister(x86_reg name) {
+  return (name >= X86_REG_XMM0 && name <= X86_REG_ZMM31) ||
+         (name >= X86_REG_MM0 && name <= X86_REG_MM7);
+}
 
 Effects EffectsOf(const cs_insn& instruction) {
   // With one operand, imul is mul's twin.
@@ -132,13 +135,15 @@ uint16_t WidthOf(const cs_insn& instruction, const cs_x86_op& memory) {
   const auto is = [&instruction](Instructions instructions) {
     return std::ranges::count(instructions, instruction.id) != 0;
   };
+  if (IsVectorRegister(memory.mem.index)) return 0;  // A gather or a scatter.
   if (is({X86_INS_COMISS, X86_INS_VCOMISS})) return 4;
-  if (is({X86_INS_COMISD, X86_INS_VCOMISD})) return 8;
+  if (is({X86_INS_COMISD, X86_INS_VCOMISD, X86_INS_RSTORSSP, X86_INS_CLRSSBSY})) return 8;
   if (is({X86_INS_FNSTSW})) return 2;
   if (is({X86_INS_FXSAVE, X86_INS_FXSAVE64, X86_INS_FXRSTOR, X86_INS_FXRSTOR64})) return 512;
-  if (is({X86_INS_FNSAVE, X86_INS_FRSTOR, X86_INS_XSAVE, X86_INS_XSAVE64, X86_INS_XSAVEC,
-          X86_INS_XSAVEC64, X86_INS_XSAVEOPT, X86_INS_XSAVEOPT64, X86_INS_XSAVES, X86_INS_XSAVES64,
-          X86_INS_XRSTOR, X86_INS_XRSTOR64, X86_INS_XRSTORS, X86_INS_XRSTORS64})) {
+  if (is({X86_INS_FLDENV, X86_INS_FNSTENV, X86_INS_FNSAVE, X86_INS_FRSTOR, X86_INS_XSAVE,
+          X86_INS_XSAVE64, X86_INS_XSAVEC, X86_INS_XSAVEC64, X86_INS_XSAVEOPT, X86_INS_XSAVEOPT64,
+          X86_INS_XSAVES, X86_INS_XSAVES64, X86_INS_XRSTOR, X86_INS_XRSTOR64, X86_INS_XRSTORS,
+          X86_INS_XRSTORS64})) {
     return 0;
   }
   return memory.size;

@@ -23,6 +23,8 @@ struct Effects {
   RegisterSet also_writes = 0;  // Registers that are not operands.
 };
 
+bool IsVectorRegister(x86_reg name);
+
 Effects EffectsOf(const cs_insn& instruction);
 
 // What the instruction called `name` takes its memory operand for.

@@ -81,6 +81,7 @@ class Scanner {
       if (form != 'p' && form != 'r') return byte;
       wide_ = form == 'r' && (byte & 8) != 0;
       short_operand_ |= byte == 0x66;
+      has_f2_ |= byte == 0xf2;
       short_address_ |= byte == 0x67;
       // %fs:0 means more than its address says.
       plain_displacement_ &= byte != 0x64;
@@ -98,6 +99,7 @@ class Scanner {
 
   char EscapedOpcode() {
     const uint8_t second = Next();
+    if (second == 0x78 && (short_operand_ || has_f2_)) return 'e';  // extrq and insertq
     if (kTwoByteOpcodes[second] != '>') return kTwoByteOpcodes[second];
     ++position_;
     return second == 0x38 ? 'm' : 'B';
@@ -159,6 +161,7 @@ class Scanner {
   size_t position_ = 0;
   bool wide_ = false;
   bool short_operand_ = false;
+  bool has_f2_ = false;
   bool short_address_ = false;
   bool plain_displacement_ = true;
   Encoding encoding_;

@@ -30,8 +30,32 @@
 namespace typesight::x86_64 {
 namespace {
 
-// Capstone is slow, and programs repeat themselves: apart from their displacements, a kernel's
-// millions of instructions have some tens of thousands of shapes. So an instruction is always
+// Capstone adds a vector comparison's predicate to its id, which makes cmpordps a cmpxchg16b.
+void RepairComparison(cs_insn& instruction) {
+  const cs_x86& details = instruction.detail->x86;
+  if (details.sse_cc == X86_SSE_CC_INVALID && details.avx_cc == X86_AVX_CC_INVALID &&
+      details.xop_cc == X86_XOP_CC_INVALID) {
+    return;
+  }
+  const bool on_integers = std::string_view(instruction.mnemonic).starts_with("vp");
+  instruction.id = on_integers ? X86_INS_VPCMPD : X86_INS_VCMPPS;
+}
+
+// Capstone takes the matrix that these broadcast for a byte, and so scales the displacement
+// wrongly.
+void RepairAffineBroadcast(cs_insn& instruction) {
+  if (instruction.id != X86_INS_VGF2P8AFFINEQB && instruction.id != X86_INS_VGF2P8AFFINEINVQB)
+    return;
+  cs_x86& details = instruction.detail->x86;
+  for (cs_x86_op& operand : std::span(details.operands, details.op_count)) {
+    if (operand.type != X86_OP_MEM || operand.size != 1) continue;
+    operand.size = 8;
+    if (details.modrm >> 6 == 1) operand.mem.disp *= 8;
+  }
+}
+
+// Capstone is slow, and programs repeat themselves: apart from their displacements, few
+// instructions are new. So an instruction is always
 // lifted by looking up its shape, with the displacement zeroed, and adding that back.
 class ShapeLifter final : public Lifter {
  public:
@@ -99,11 +123,13 @@ class ShapeLifter final : public Lifter {
   Lifted LiftShape(Bytes code) {
     Lifted lifted = {.first = static_cast<uint32_t>(pool_.size())};
     Emitter emit(pool_);
-    const cs_insn* instruction = decoder_.Decode(code, 0);
+    cs_insn* instruction = decoder_.Decode(code, 0);
     // Capstone takes ud0 and ud1 to end before their operands.
     if (instruction != nullptr &&
         (instruction->size == code.size() || instruction->id == X86_INS_UD0 ||
          instruction->id == X86_INS_UD1)) {
+      RepairComparison(*instruction);
+      RepairAffineBroadcast(*instruction);
       lifted.displacement_use =
           Translate(*instruction, decoder_.NameOf(*instruction), is_kernel_, emit);
     } else {

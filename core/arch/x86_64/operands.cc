@@ -109,7 +109,7 @@ Sum Operands::EffectiveAddress(const x86_op_mem& memory) {
                  .index = WholeRegister(memory.index),
                  .constant = WrappingAdd(memory.disp, IsRelative(memory) ? instruction_.size : 0)};
   // A gather or a scatter has a vector of indexes.
-  if (memory.index >= X86_REG_XMM0 && memory.index <= X86_REG_ZMM31) {
+  if (IsVectorRegister(memory.index)) {
     address.index = kIndexScratch;
     emit_.Clobber(kIndexScratch);
   }
