@@ -2,6 +2,7 @@
 # Both are included as "typesight/v1/NAME.pb.h" and "typesight/v1/NAME.grpc.pb.h".
 find_package(Protobuf REQUIRED GLOBAL)
 find_package(gRPC REQUIRED GLOBAL)
+find_package(OpenSSL REQUIRED GLOBAL)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
@@ -29,6 +30,9 @@ set_source_files_properties(${messages} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 # The stubs only forward calls, and take long to optimise.
 set_source_files_properties(${stubs} PROPERTIES COMPILE_OPTIONS -O0)
 
-typesight_library(proto SOURCES answer_rows.cc ${messages} PUBLIC protobuf::libprotobuf absl::status)
+typesight_library(proto
+  SOURCES answer_rows.cc checksum.cc ${messages}
+  PUBLIC protobuf::libprotobuf absl::status
+  PRIVATE OpenSSL::Crypto)
 target_include_directories(typesight_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 typesight_library(stubs SOURCES ${stubs} PUBLIC typesight_proto gRPC::grpc++)

@@ -6,3 +6,6 @@ typesight_library(service
           local_loader.cc reply_table.cc service.cc text.cc type_queries.cc work_queue.cc
   PUBLIC typesight_elf typesight_index typesight_proto absl::time
   PRIVATE typesight_arch Boost::headers)
+
+add_subdirectory(sources)
+add_subdirectory(daemon)

@@ -15,9 +15,7 @@ constexpr absl::Duration kCancellationPoll = absl::Milliseconds(100);
 
 v1::BinaryState StateOf(const absl::Status& error) {
   if (absl::IsNotFound(error)) return v1::BINARY_STATE_MISSING;
-  return absl::IsUnavailable(error) || absl::IsResourceExhausted(error)
-             ? v1::BINARY_STATE_UNREACHABLE
-             : v1::BINARY_STATE_MALFORMED;
+  return MayPass(error) ? v1::BINARY_STATE_UNREACHABLE : v1::BINARY_STATE_MALFORMED;
 }
 
 Lookup ReadyLookup(IndexPtr index) {
@@ -229,7 +227,7 @@ void Catalog::Finish(Attempt& attempt, absl::StatusOr<IndexPtr> result) {
 
 void Catalog::Settle(Entry& entry, absl::StatusOr<IndexPtr> result) {
   const absl::Time now = absl::Now();
-  const bool may_pass = !result.ok() && StateOf(result.status()) == v1::BINARY_STATE_UNREACHABLE;
+  const bool may_pass = MayPass(result.status());
   entry.failures = may_pass ? std::min(entry.failures + 1, 20) : 0;
   const absl::Duration lifetime =
       may_pass ? std::min(options_.retry * (1 << (entry.failures - 1)), options_.max_retry)

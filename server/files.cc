@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::string_view kScratchPrefix = "scratch-";
 
-absl::StatusOr<Descriptor> LockFolder(const fs::path& folder) {
-  ASSIGN_OR_RETURN(Descriptor lock, Descriptor::Open(folder, O_RDONLY | O_DIRECTORY));
+absl::StatusOr<FileDescriptor> LockFolder(const fs::path& folder) {
+  ASSIGN_OR_RETURN(FileDescriptor lock, OpenFile(folder, O_RDONLY | O_DIRECTORY));
   // Whoever held the lock before may have removed the folder.
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 || access(folder.c_str(), F_OK) != 0) {
     return FileError("lock", folder);
@@ -30,19 +30,15 @@ absl::Status FileError(std::string_view action, const fs::path& path, std::error
           fmt::format("cannot {} {}: {}", action, path.string(), cause.message())};
 }
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
-absl::StatusOr<Descriptor> Descriptor::Open(const fs::path& path, int flags) {
+absl::StatusOr<FileDescriptor> OpenFile(const fs::path& path, int flags) {
   const int number = open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (number < 0) return FileError("open", path);
-  return Descriptor(number);
+  return FileDescriptor(number);
 }
 
-bool Descriptor::Write(std::string_view bytes) const {
+bool WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(number_, bytes.data(), bytes.size()));
+    const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes.data(), bytes.size()));
     if (written < 0) return false;
     bytes.remove_prefix(written);
   }
@@ -80,7 +76,7 @@ absl::StatusOr<ScratchDir> ScratchDir::Under(const fs::path& parent) {
   for (int attempt = 0;; ++attempt) {
     std::string path = parent / fmt::format("{}XXXXXX", kScratchPrefix);
     if (mkdtemp(path.data()) == nullptr) return FileError("write in", parent);
-    absl::StatusOr<Descriptor> lock = LockFolder(path);
+    absl::StatusOr<FileDescriptor> lock = LockFolder(path);
     if (lock.ok()) return ScratchDir(path, *std::move(lock));
     if (attempt == 2) return lock.status();
   }
@@ -91,7 +87,7 @@ void ScratchDir::Sweep(const fs::path& parent) {
   if (!entries.ok()) return;
   for (const fs::path& path : *entries) {
     if (!path.filename().string().starts_with(kScratchPrefix)) continue;
-    if (absl::StatusOr<Descriptor> lock = LockFolder(path); lock.ok()) {
+    if (absl::StatusOr<FileDescriptor> lock = LockFolder(path); lock.ok()) {
       const ScratchDir abandoned(path, *std::move(lock));
     }
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/file_descriptor.h"
 
 namespace typesight {
 
@@ -15,28 +16,10 @@ namespace typesight {
 absl::Status FileError(std::string_view action, const std::filesystem::path& path,
                        std::error_code cause = {errno, std::generic_category()});
 
-// Owns a file descriptor, or a negative number.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.Release()) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
+absl::StatusOr<FileDescriptor> OpenFile(const std::filesystem::path& path, int flags);
 
-  static absl::StatusOr<Descriptor> Open(const std::filesystem::path& path, int flags);
-
-  int get() const { return number_; }
-  int Release() { return std::exchange(number_, -1); }
-
-  // Writes all of the bytes, or returns false with errno set.
-  bool Write(std::string_view bytes) const;
-
- private:
-  int number_;
-};
+// Writes all of the bytes, or returns false with errno set.
+bool WriteAll(int descriptor, std::string_view bytes);
 
 // What a folder holds, in no order. One that does not exist is empty.
 absl::StatusOr<std::vector<std::filesystem::directory_entry>> ListFolder(
@@ -60,11 +43,11 @@ class ScratchDir {
   const std::filesystem::path& path() const { return path_; }
 
  private:
-  ScratchDir(std::filesystem::path path, Descriptor lock)
+  ScratchDir(std::filesystem::path path, FileDescriptor lock)
       : path_(std::move(path)), lock_(std::move(lock)) {}
 
   std::filesystem::path path_;
-  Descriptor lock_;
+  FileDescriptor lock_;
 };
 
 }  // namespace typesight

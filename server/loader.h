@@ -11,6 +11,11 @@
 
 namespace typesight {
 
+// Whether an error is the fault of the moment, and not of the binary.
+inline bool MayPass(const absl::Status& error) {
+  return absl::IsUnavailable(error) || absl::IsResourceExhausted(error);
+}
+
 // What a loader remembers of one binary from one load to the next, so as not to repeat costly work
 // that led nowhere. It is forgotten when the binary is invalidated.
 struct LoadHistory {
@@ -31,8 +36,8 @@ class Load {
 
   virtual void Report(std::string_view phase, double done) = 0;
 
-  // The last call. An error is NOT_FOUND for a missing binary, and UNAVAILABLE or
-  // RESOURCE_EXHAUSTED if it may pass; any other says that the binary is malformed.
+  // The last call. An error is NOT_FOUND for a missing binary; any other, unless it MayPass, says
+  // that the binary is malformed.
   virtual void Finish(absl::StatusOr<IndexPtr> result) = 0;
 
   BuildId id;

@@ -24,4 +24,10 @@ inline absl::StatusOr<BuildId> CheckBuildId(std::string_view bytes) {
       fmt::format("a build-id has {} bytes, and the limit is {}", bytes.size(), kMaxBuildIdBytes));
 }
 
+inline absl::StatusOr<BuildId> RequireBuildId(std::string_view bytes) {
+  absl::StatusOr<BuildId> id = CheckBuildId(bytes);
+  if (id.ok() && id->empty()) return absl::InvalidArgumentError("the build-id is empty");
+  return id;
+}
+
 }  // namespace typesight

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "server/daemon/config.h"
+
+namespace typesight {
+
+// Serves until SIGTERM or SIGINT, and then drains the calls in flight. Fails only at the start.
+absl::Status RunDaemon(const Config& config);
+
+}  // namespace typesight

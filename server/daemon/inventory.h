@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "server/catalog.h"
+#include "server/daemon/metrics.h"
+#include "server/daemon/worker.h"
+#include "server/index_cache.h"
+#include "server/sources/sources.h"
+#include "typesight/v1/binary_service.pb.h"
+
+namespace typesight {
+
+struct InventoryOptions {
+  WorkerOptions worker;
+  uint64_t max_file_size = 0;
+  int max_uploads = 0;
+};
+
+// The calls of BinaryService that list, add and remove files. proto/ documents them. Thread-safe.
+class Inventory {
+ public:
+  // Reads the next message of a stream, or returns false at its end.
+  using ReadUpload = absl::FunctionRef<bool(v1::UploadRequest&)>;
+
+  Inventory(InventoryOptions options, Sources& sources, IndexCache& cache, Catalog& catalog,
+            Metrics& metrics)
+      : options_(std::move(options)),
+        sources_(sources),
+        cache_(cache),
+        catalog_(catalog),
+        metrics_(metrics) {}
+
+  absl::Status ListBinaries(const Call& call, const v1::ListBinariesRequest& request,
+                            v1::ListBinariesResponse& response);
+  absl::Status FindMissing(const Call& call, const v1::FindMissingRequest& request,
+                           v1::FindMissingResponse& response);
+  absl::Status Upload(const Call& call, ReadUpload read, v1::UploadResponse& response);
+  absl::Status Delete(const Call& call, const v1::DeleteRequest& request,
+                      v1::DeleteResponse& response);
+
+ private:
+  absl::Status Describe(const BuildId& id, const Store::Uploads& uploads, v1::BinaryInfo& info);
+  bool IsMalformed(const BuildId& id);
+
+  // What the file with this checksum holds, if it is stored and sound.
+  absl::StatusOr<std::optional<Contents>> AlreadyStored(const BuildId& id,
+                                                        const std::string& sha256);
+
+  // Returns whether the file was stored.
+  absl::StatusOr<bool> Commit(const BuildId& id, const SourceFile& file, const std::string& sha256);
+  absl::Status CheckAgainstBuild(const BuildId& id, const SourceFile& file,
+                                 const Store::Uploads& uploads);
+
+  // Held while the uploads of `id` are judged or changed.
+  std::mutex& MutexFor(const BuildId& id) { return mutexes_[absl::HashOf(id) % mutexes_.size()]; }
+
+  const InventoryOptions options_;
+  Sources& sources_;
+  IndexCache& cache_;
+  Catalog& catalog_;
+  Metrics& metrics_;
+  std::atomic<int> uploads_ = 0;
+  std::array<std::mutex, 256> mutexes_;
+};
+
+// Appends the pieces of the API that `contents` amounts to.
+void AddPieces(Contents contents, google::protobuf::RepeatedField<int>& pieces);
+
+}  // namespace typesight

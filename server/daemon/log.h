@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace typesight {
+
+// Sends spdlog's and gRPC's messages to standard error, each on one line whatever text it quotes.
+// `format` is "text" or "json".
+void StartLogging(const std::string& format, const std::string& level);
+
+}  // namespace typesight

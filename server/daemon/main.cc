@@ -1,0 +1,45 @@
+#include <spdlog/spdlog.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "server/daemon/daemon.h"
+#include "server/daemon/log.h"
+#include "server/daemon/worker_main.h"
+#include "server/daemon/worker_protocol.h"
+
+namespace {
+
+void PrepareProcess() {
+  // A closed socket or a full quota is an error of one call.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // Keeps keys and tokens from the indexers, which run as the same user, and out of core dumps.
+  prctl(PR_SET_DUMPABLE, 0);
+  // Each profiler has a connection.
+  if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  if (argc > 1 && argv[1] == typesight::kWorkerFlag) {
+    typesight::WorkerMain({argv, static_cast<size_t>(argc)});
+  }
+  const std::variant<typesight::Config, int> read = typesight::ReadConfig(argc, argv);
+  const auto* config = std::get_if<typesight::Config>(&read);
+  if (config == nullptr) return std::get<int>(read);
+
+  PrepareProcess();
+  typesight::StartLogging(config->log_format, config->log_level);
+  if (const absl::Status error = typesight::RunDaemon(*config); !error.ok()) {
+    spdlog::error("{}", std::string(error.message()));
+    return 1;
+  }
+  spdlog::info("stopped");
+  return 0;
+}

@@ -1,0 +1,19 @@
+// The gRPC face of typesight.v1. It only passes calls through the gate and on.
+#pragma once
+
+#include <memory>
+
+#include "server/daemon/gate.h"
+#include "server/daemon/inventory.h"
+#include "server/service.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace typesight {
+
+std::unique_ptr<grpc::Service> QueryRpcs(Gate& gate, Service& service, Metrics& metrics);
+std::unique_ptr<grpc::Service> BinaryRpcs(Gate& gate, Service& service, Inventory& inventory);
+
+}  // namespace typesight

@@ -1,0 +1,108 @@
+#include "server/daemon/worker_main.h"
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <new>
+
+#include "absl/strings/escaping.h"
+#include "core/base/status_macros.h"
+#include "core/dwarf/unit_ids.h"
+#include "core/elf/file_identity.h"
+#include "core/index/indexer.h"
+#include "server/daemon/sandbox.h"
+#include "server/daemon/worker_protocol.h"
+#include "server/files.h"
+#include "server/index_name.h"
+
+namespace typesight {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<std::string> InspectFile(const fs::path& path) {
+  ASSIGN_OR_RETURN(const FileIdentity file, Identify(path));
+  const bool is_split =
+      file.has_dwarf && !SkeletonUnitIds(path).value_or(std::vector<uint64_t>()).empty();
+  return fmt::format("{} {:d} {} {}", ContentsOf(file), is_split, file.id.Hex(), file.alt_id.Hex());
+}
+
+absl::StatusOr<std::string> CompareCode(const fs::path& first, const fs::path& second) {
+  ASSIGN_OR_RETURN(const bool differs, CodeDiffers(first, second));
+  return differs ? "1" : "0";
+}
+
+absl::StatusOr<std::string> MatchUnits(const fs::path& debug, const fs::path& dwp) {
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(debug));
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> packaged, PackagedUnitIds(dwp));
+  const auto is_packaged = [&](uint64_t id) { return std::ranges::binary_search(packaged, id); };
+  return std::ranges::any_of(skeletons, is_packaged) ? "1" : "0";
+}
+
+absl::StatusOr<std::string> IndexFiles(const BinaryFiles& files, const SandboxRules& rules,
+                                       int threads) {
+  if (!files.executable.empty() && !files.debug.empty() && files.executable != files.debug) {
+    ASSIGN_OR_RETURN(const bool differs, CodeDiffers(files.executable, files.debug));
+    if (differs) {
+      return absl::FailedPreconditionError(
+          fmt::format("conflict: {} and {} have one build-id but different code",
+                      files.executable.string(), files.debug.string()));
+    }
+  }
+  // Only the sandbox keeps libdw from opening the files that skeleton units name.
+  if (!rules.reads_anything && !CanConfineFiles() && !files.debug.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(files.debug));
+    if (!skeletons.empty()) {
+      return absl::FailedPreconditionError(
+          "split DWARF that was uploaded or fetched is indexed only on a kernel with Landlock");
+    }
+  }
+  const auto report = [](std::string_view phase, double done) {
+    WriteAll(STDOUT_FILENO, fmt::format("progress {:.3f} {}\n", done, phase));
+  };
+  RETURN_IF_ERROR(BuildIndex(files, rules.writable / kWorkerIndexName, {threads, report}));
+  return "";
+}
+
+absl::StatusOr<std::string> RunTask(std::span<char* const> arguments) {
+  if (arguments.size() <= kWorkerFiles) return absl::InternalError("this flag is for the daemon");
+  const auto number = [&](WorkerArgument at) { return std::strtoull(arguments[at], nullptr, 10); };
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (std::cmp_not_equal(getppid(), number(kWorkerParent))) {
+    return absl::CancelledError("the daemon is gone");
+  }
+
+  std::vector<fs::path> files(arguments.begin() + kWorkerFiles, arguments.end());
+  SandboxRules rules = {.memory = number(kWorkerMemory),
+                        .writable = arguments[kWorkerScratch],
+                        .readable = files,
+                        .reads_anything = number(kWorkerTrusts) != 0};
+  std::erase(rules.readable, fs::path());
+  setenv("TMPDIR", rules.writable.c_str(), /*replace=*/1);
+  RETURN_IF_ERROR(EnterSandbox(rules));
+
+  files.resize(4);
+  const std::string_view task = arguments[kWorkerTask];
+  if (task == kInspectTask) return InspectFile(files[0]);
+  if (task == kCompareTask) return CompareCode(files[0], files[1]);
+  if (task == kMatchTask) return MatchUnits(files[0], files[1]);
+  return IndexFiles({files[0], files[1], files[2], files[3]}, rules,
+                    static_cast<int>(number(kWorkerThreads)));
+}
+
+}  // namespace
+
+void WorkerMain(std::span<char* const> arguments) {
+  std::set_new_handler([] { _exit(kOutOfMemoryExit); });
+  const absl::StatusOr<std::string> result = RunTask(arguments);
+  const std::string text = result.ok() ? *result : std::string(result.status().message());
+  WriteAll(STDOUT_FILENO, fmt::format("result {} {}\n", result.status().raw_code(),
+                                      absl::CEscape(text.substr(0, 2000))));
+  _exit(result.ok() ? 0 : 1);
+}
+
+}  // namespace typesight

@@ -1,0 +1,78 @@
+#include "server/sources/inputs.h"
+
+#include <algorithm>
+
+#include "core/base/hash.h"
+#include "core/base/status_macros.h"
+#include "core/index/indexer.h"
+
+namespace typesight {
+namespace {
+
+Contents Has(const std::optional<SourceFile>& file, Contents mask) {
+  return file ? file->traits.contents & mask : 0;
+}
+
+std::filesystem::path PathIn(const std::optional<SourceFile>& file) {
+  return file ? file->path : std::filesystem::path();
+}
+
+}  // namespace
+
+bool Inputs::Offer(const SourceFile& file) {
+  bool is_taken = false;
+  const auto take_if_better = [&](std::optional<SourceFile>& chosen, Contents mask) {
+    if ((file.traits.contents & mask) <= Has(chosen, mask)) return;
+    chosen = file;
+    is_taken = true;
+  };
+  take_if_better(executable, kHasCode);
+  take_if_better(debug, kHasDwarf | kHasSymbols);
+  take_if_better(dwp, kHasDwp);
+  return is_taken;
+}
+
+Contents Inputs::contents() const {
+  const bool has_alt = Has(debug, kHasDwarf) != 0 && (alt || debug->traits.alt_id.empty());
+  return Has(executable, kHasCode) | Has(debug, kHasDwarf | kHasSymbols) | Has(dwp, kHasDwp) |
+         (has_alt ? kHasAlt : 0);
+}
+
+Contents Inputs::missing() const {
+  Contents needed = kHasCode | kHasDwarf;
+  if (Has(debug, kHasDwarf) != 0) needed |= kHasAlt | (debug->traits.is_split ? kHasDwp : 0);
+  return needed & ~contents();
+}
+
+std::vector<const SourceFile*> Inputs::files() const {
+  std::vector<const SourceFile*> files;
+  for (const std::optional<SourceFile>* file : {&executable, &debug, &alt, &dwp}) {
+    const auto is_same = [&](const SourceFile* other) {
+      return other->key == (*file)->key && other->path == (*file)->path;
+    };
+    if (*file && std::ranges::none_of(files, is_same)) files.push_back(&**file);
+  }
+  return files;
+}
+
+BinaryFiles Inputs::paths() const {
+  return {PathIn(executable), PathIn(debug), PathIn(alt), PathIn(dwp)};
+}
+
+absl::StatusOr<IndexName> Inputs::Name() const {
+  // Files from elsewhere are named without being fetched, and alike on every replica.
+  uint64_t hash = 0;
+  const auto local_path = [&](const std::optional<SourceFile>& file) -> std::filesystem::path {
+    if (!file) return {};
+    if (file->origin == Origin::kFolder) return file->path;
+    hash = HashNumbers(hash, file->origin, file->size, HashText(file->key));
+    return {};
+  };
+  const BinaryFiles local = {local_path(executable), local_path(debug), local_path(alt),
+                             local_path(dwp)};
+  ASSIGN_OR_RETURN(const std::string key, IndexKey(local));
+  return IndexName{
+      .contents = contents(), .inputs = HashNumbers(hash, HashText(key)), .uploads = uploads};
+}
+
+}  // namespace typesight

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/sources/object_store.h"
+#include "server/sources/s3_request.h"
+
+namespace typesight {
+
+struct S3Options {
+  S3Account account;
+  uint64_t part_bytes = 256 << 20;  // Larger files are sent in parts. S3 needs at least 5 MiB.
+};
+
+// The store at "s3://BUCKET" or "s3://BUCKET/PREFIX". Uploads are staged under `staging`.
+absl::StatusOr<std::unique_ptr<ObjectStore>> S3Store(const std::string& url, S3Options options,
+                                                     const std::filesystem::path& staging);
+
+}  // namespace typesight

@@ -1,0 +1,70 @@
+#include "server/sources/sources.h"
+
+#include "core/base/status_macros.h"
+
+namespace typesight {
+
+Sources::Sources(std::unique_ptr<ObjectStore> objects, BinaryDirs::Options folders,
+                 std::unique_ptr<Debuginfod> debuginfod,
+                 std::function<void(const BuildId&)> on_change)
+    : store_(std::move(objects)),
+      folders_(std::move(folders)),
+      debuginfod_(std::move(debuginfod)),
+      on_change_(std::move(on_change)) {
+  folders_.Scan();
+}
+
+absl::StatusOr<Inputs> Sources::Choose(const BuildId& id, const Store::Uploads& uploads) {
+  // Uploads come first, so that one can take the place of a broken file in a folder.
+  Inputs inputs = InputsFrom(uploads);
+  folders_.Offer(id, inputs);
+  RETURN_IF_ERROR(AddAlt(id, inputs));
+  return inputs;
+}
+
+absl::Status Sources::AddAlt(const BuildId& id, Inputs& inputs) {
+  if ((inputs.missing() & kHasAlt) == 0) return absl::OkStatus();
+  const BuildId& alt_id = inputs.debug->traits.alt_id;
+  ASSIGN_OR_RETURN(const Store::Uploads uploads, store_.UploadsOf(alt_id));
+  if (!uploads.empty() && uploads.front().file.traits.contents == kHasAlt) {
+    inputs.alt = uploads.front().file;
+  } else {
+    inputs.alt = folders_.AltFor(id, *inputs.debug);
+  }
+  if (!inputs.alt) {
+    const std::lock_guard lock(mutex_);
+    waiting_for_alt_[alt_id].insert(id);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Sources::FetchUploads(Inputs& inputs, const std::filesystem::path& scratch,
+                                   const std::stop_token& stop) {
+  const SourceFile* previous = nullptr;
+  for (std::optional<SourceFile>* file :
+       {&inputs.executable, &inputs.debug, &inputs.alt, &inputs.dwp}) {
+    if (!*file || (*file)->origin != Origin::kUpload) continue;
+    if (previous && previous->key == (*file)->key) {
+      *file = *previous;
+    } else {
+      RETURN_IF_ERROR(store_.Fetch(**file, scratch, stop));
+    }
+    previous = &**file;
+  }
+  return absl::OkStatus();
+}
+
+void Sources::Rescan() {
+  for (const BuildId& id : folders_.Scan()) NoteChange(id);
+}
+
+void Sources::NoteChange(const BuildId& id) {
+  on_change_(id);
+  std::unique_lock lock(mutex_);
+  const auto waiting = waiting_for_alt_.extract(id);
+  lock.unlock();
+  if (!waiting) return;
+  for (const BuildId& dependent : waiting.mapped()) on_change_(dependent);
+}
+
+}  // namespace typesight

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/statusor.h"
+#include "server/sources/binary_dirs.h"
+#include "server/sources/debuginfod.h"
+#include "server/sources/store.h"
+
+namespace typesight {
+
+// Everywhere that the daemon gets binaries from. Thread-safe.
+class Sources {
+ public:
+  // `on_change` is told of each binary whose files changed.
+  Sources(std::unique_ptr<ObjectStore> objects, BinaryDirs::Options folders,
+          std::unique_ptr<Debuginfod> debuginfod, std::function<void(const BuildId&)> on_change);
+
+  Store& store() { return store_; }
+  BinaryDirs& folders() { return folders_; }
+  const Debuginfod* debuginfod() const { return debuginfod_.get(); }  // Null unless configured.
+
+  // The best files of `id` among its `uploads` and in the folders. It fetches none.
+  absl::StatusOr<Inputs> Choose(const BuildId& id, const Store::Uploads& uploads);
+
+  // Gives `inputs` the alt file that they need, if the store or a folder has it.
+  absl::Status AddAlt(const BuildId& id, Inputs& inputs);
+
+  // Gives a path to each of the inputs that is an upload.
+  absl::Status FetchUploads(Inputs& inputs, const std::filesystem::path& scratch,
+                            const std::stop_token& stop);
+
+  // Notices what changed in the folders.
+  void Rescan();
+
+  // Announces a change to the files of `id`, which may be an alt file that others wait for.
+  void NoteChange(const BuildId& id);
+
+ private:
+  Store store_;
+  BinaryDirs folders_;
+  std::unique_ptr<Debuginfod> debuginfod_;
+  std::function<void(const BuildId&)> on_change_;
+
+  std::mutex mutex_;
+  absl::flat_hash_map<BuildId, absl::flat_hash_set<BuildId>> waiting_for_alt_;
+};
+
+}  // namespace typesight

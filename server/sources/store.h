@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/status/statusor.h"
+#include "core/base/build_id.h"
+#include "server/index_name.h"
+#include "server/sources/inputs.h"
+#include "server/sources/object_store.h"
+
+namespace typesight {
+
+// The uploaded files, and the indexes that replicas share, in the layout that docs/store.md gives.
+// An object never changes and its name says what it is, so replicas need no locks. Thread-safe.
+class Store {
+ public:
+  struct Upload {
+    SourceFile file;
+    uint32_t sequence = 0;  // Later uploads of one binary have higher numbers.
+    std::string sha256;
+  };
+  using Uploads = std::vector<Upload>;  // The latest first.
+
+  explicit Store(std::unique_ptr<ObjectStore> objects) : objects_(std::move(objects)) {}
+
+  bool is_remote() const { return objects_->is_remote(); }
+
+  absl::StatusOr<Uploads> UploadsOf(const BuildId& id);
+
+  // The first `limit` binaries that follow `after`, which may be empty.
+  absl::StatusOr<absl::btree_map<BuildId, Uploads>> List(const BuildId& after, size_t limit);
+
+  absl::StatusOr<ScratchDir> NewStaging() { return objects_->NewStaging(); }
+
+  // Adds a staged file durably. It follows `earlier`, and replaces any of them that it equals.
+  absl::Status Add(const BuildId& id, const std::filesystem::path& staged, const FileTraits& traits,
+                   const std::string& sha256, const Uploads& earlier);
+
+  // Gives an upload its path, in `scratch` if it must be copied. Fails with DATA_LOSS if it no
+  // longer has its checksum.
+  absl::Status Fetch(SourceFile& file, const std::filesystem::path& scratch,
+                     const std::stop_token& stop);
+
+  // Removes a binary's uploads and indexes, and returns whether it had any.
+  absl::StatusOr<bool> Delete(const BuildId& id);
+
+  // Indexes are for a remote store only. The most complete comes first.
+  absl::StatusOr<std::vector<IndexName>> IndexesOf(const BuildId& id);
+  absl::StatusOr<std::filesystem::path> FetchIndex(const BuildId& id, const IndexName& name,
+                                                   const std::filesystem::path& scratch,
+                                                   const std::stop_token& stop);
+  absl::Status ShareIndex(const BuildId& id, const IndexName& name,
+                          const std::filesystem::path& file);
+
+ private:
+  std::unique_ptr<ObjectStore> objects_;
+};
+
+// The best of a binary's uploads, without its alt file.
+Inputs InputsFrom(const Store::Uploads& uploads);
+
+}  // namespace typesight
