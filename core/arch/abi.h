@@ -34,6 +34,7 @@ struct Abi {
 
   std::span<const Register> arguments;  // For integers and pointers, in order.
   Register result;
+  Register second_result;   // For the other half of a pair.
   Register result_address;  // For a result in memory. May be the first of `arguments`.
   RegisterSet caller_saved;
   bool floats_take_argument_registers;  // A floating-point argument uses up a general register.

@@ -1,3 +1,4 @@
 typesight_library(index
-  SOURCES index_file.cc
-  PUBLIC typesight_base)
+  SOURCES answer_table.cc answer_table_builder.cc index.cc index_file.cc indexer.cc
+  PUBLIC typesight_flow
+  PRIVATE typesight_dwarf)

@@ -6,8 +6,8 @@
 
 #include "absl/status/statusor.h"
 #include "core/flow/explanation.h"
-#include "core/index/answer_table.h"
-#include "core/program/program.h"
+#include "core/index/contents.h"
+#include "core/index/index_file.h"
 
 namespace typesight {
 
@@ -17,9 +17,9 @@ class Index {
   // Fails with DATA_LOSS if the file is damaged, cut short or of another version.
   static absl::StatusOr<std::unique_ptr<const Index>> Open(const std::filesystem::path& path);
 
-  const Program& program() const;
-  const AnswerTable& answers() const;
-  uint64_t file_size() const;
+  const Program& program() const { return contents_.program; }
+  const AnswerTable& answers() const { return contents_.answers; }
+  uint64_t file_size() const { return file_.size(); }
 
   // Answers each address, whatever it is. The spans have one length.
   void Resolve(std::span<const Address> addresses, std::span<AnswerId> answers) const;
@@ -27,6 +27,12 @@ class Index {
   // Runs the analysis again on the function around `address`. Empty unless memory is accessed
   // there.
   Explanation Explain(Address address) const;
+
+ private:
+  Outcome WhyNoInstructionAt(Address address) const;
+
+  IndexFile file_;
+  IndexContents contents_;
 };
 
 }  // namespace typesight

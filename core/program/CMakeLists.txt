@@ -1,6 +1,7 @@
 typesight_find_library(iberty libiberty/demangle.h)
 
 typesight_library(program
-  SOURCES address_map.cc demangle.cc image.cc source_table.cc source_table_builder.cc
-  PUBLIC typesight_base
+  SOURCES address_map.cc debug_info.cc debug_info_builder.cc demangle.cc function_info.cc image.cc
+          source_table.cc source_table_builder.cc
+  PUBLIC typesight_types
   PRIVATE lib::iberty)

@@ -31,9 +31,10 @@ enum class TypeKind : uint8_t {
 struct Type {
   enum Flag : uint8_t {
     kSigned = 1,
-    kInAltFile = 2,   // `die_offset` is in the dwz alt file.
-    kNonTrivial = 4,  // A C++ class that is passed and returned by address.
-    kUnnamed = 8,     // A record with no tag. Its name is a typedef's, or made up.
+    kInAltFile = 2,       // `die_offset` is in the dwz alt file.
+    kNonTrivial = 4,      // A C++ class that is passed and returned by address.
+    kUnnamed = 8,         // A record with no tag. Its name is a typedef's, or made up.
+    kOneDefinition = 16,  // A C++ class whose name alone identifies it.
   };
 
   uint64_t size = 0;

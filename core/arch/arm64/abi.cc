@@ -59,6 +59,7 @@ constinit const Abi kAbi = {
     .entry_cfa_offset = 0,
     .arguments = kArguments,
     .result = 0,
+    .second_result = 1,
     .result_address = 8,
     .caller_saved = RegisterRange(0, 18) | SetOf(kLinkRegister),
     .floats_take_argument_registers = false,

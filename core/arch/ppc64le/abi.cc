@@ -53,6 +53,7 @@ constinit const Abi kAbi = {
     .entry_cfa_offset = 0,
     .arguments = kArguments,
     .result = 3,
+    .second_result = 4,
     .result_address = 3,
     .caller_saved = kVolatileRegisters,
     .floats_take_argument_registers = true,

@@ -60,6 +60,7 @@ constinit const Abi kAbi = {
     .entry_cfa_offset = 8,
     .arguments = kArguments,
     .result = kRax,
+    .second_result = kRdx,
     .result_address = kRdi,
     .caller_saved = SetOf(kRax, kRdx, kRcx, kRsi, kRdi) | RegisterRange(kR8, kR11),
     .floats_take_argument_registers = false,

@@ -1,0 +1,34 @@
+#include "core/dwarf/die.h"
+
+namespace typesight {
+
+Attributes::Attributes(Dwarf_Die& die) { dwarf_getattrs(&die, Gather, this, 0); }
+
+int Attributes::Gather(Dwarf_Attribute* attribute, void* self) {
+  auto& gathered = *static_cast<Attributes*>(self);
+  const unsigned name =
+      attribute->code == DW_AT_MIPS_linkage_name ? unsigned{DW_AT_linkage_name} : attribute->code;
+  if (name >= kNames) return DWARF_CB_OK;
+  gathered.attributes_[gathered.count_] = *attribute;
+  gathered.slots_[name] = ++gathered.count_;
+  return gathered.count_ < gathered.attributes_.size() ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+std::string_view Attributes::Text(unsigned name) {
+  const char* text = Has(name) ? dwarf_formstring(Find(name)) : nullptr;
+  return text != nullptr ? text : "";
+}
+
+std::optional<uint64_t> Attributes::Number(unsigned name) {
+  Dwarf_Word number = 0;
+  return Has(name) && dwarf_formudata(Find(name), &number) == 0 ? std::optional(number)
+                                                                : std::nullopt;
+}
+
+std::optional<Dwarf_Die> Attributes::Reference(unsigned name) {
+  Dwarf_Die die;
+  return Has(name) && dwarf_formref_die(Find(name), &die) != nullptr ? std::optional(die)
+                                                                     : std::nullopt;
+}
+
+}  // namespace typesight

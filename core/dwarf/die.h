@@ -1,0 +1,57 @@
+// Thin conveniences over libdw's DIEs.
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace typesight {
+
+// Calls `visit` with each child of `parent`.
+void ForEachChild(Dwarf_Die parent, auto visit) {
+  Dwarf_Die child;
+  if (dwarf_child(&parent, &child) != 0) return;
+  do {
+    visit(child);
+  } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+inline bool IsRecordTag(int tag) {
+  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+// The attributes of one DIE, gathered in one pass. Each dwarf_attr call would scan them anew.
+class Attributes {
+ public:
+  explicit Attributes(Dwarf_Die& die);
+
+  // Null if absent. Vendor attributes are found under the standard name that replaced them.
+  Dwarf_Attribute* Find(unsigned name) {
+    return name < kNames && slots_[name] != 0 ? &attributes_[slots_[name] - 1] : nullptr;
+  }
+  bool Has(unsigned name) { return Find(name) != nullptr; }
+
+  std::string_view Text(unsigned name);
+  std::optional<uint64_t> Number(unsigned name);
+  std::optional<Dwarf_Die> Reference(unsigned name);
+
+  // The more abstract DIE that this one completes.
+  std::optional<Dwarf_Die> Origin() {
+    return Reference(Has(DW_AT_abstract_origin) ? DW_AT_abstract_origin : DW_AT_specification);
+  }
+
+ private:
+  static constexpr unsigned kNames = DW_AT_loclists_base + 1;
+
+  static int Gather(Dwarf_Attribute* attribute, void* self);
+
+  std::array<uint8_t, kNames> slots_{};  // Positions in `attributes_`, plus one.
+  std::array<Dwarf_Attribute, 32> attributes_;
+  uint8_t count_ = 0;
+};
+
+}  // namespace typesight

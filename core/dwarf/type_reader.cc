@@ -1,0 +1,332 @@
+#include "core/dwarf/type_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/hash.h"
+#include "core/dwarf/location_reader.h"
+
+namespace typesight {
+namespace {
+
+constexpr int kMaxTypeDepth = 200;
+
+// A C header can be included with different macros to make different structs in one place. Such
+// containers are small, so small structs that variables name are always read.
+constexpr uint64_t kAlwaysReadSize = 128;
+
+// Compilers spell lambdas and unnamed types alike, so a template's name may not identify it.
+bool IsUniqueName(std::string_view name) {
+  return std::ranges::none_of(
+      std::array{"lambda", "(anonymous", "unnamed"},
+      [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
+}
+
+uint64_t LengthOf(Dwarf_Die& subrange) {
+  Attributes attributes(subrange);
+  if (const std::optional<uint64_t> count = attributes.Number(DW_AT_count)) return *count;
+  const std::optional<uint64_t> last = attributes.Number(DW_AT_upper_bound);
+  return last ? *last + 1 - attributes.Number(DW_AT_lower_bound).value_or(0) : 0;
+}
+
+std::string_view QualifierName(int tag) {
+  return tag == DW_TAG_const_type ? "const" : tag == DW_TAG_volatile_type ? "volatile" : "_Atomic";
+}
+
+}  // namespace
+
+void TypeReader::BeginUnit(Dwarf* dwarf, Language language) {
+  dwarf_ = dwarf;
+  is_qualified_ = language != Language::kC;
+}
+
+std::vector<TypeId> TypeReader::EndUnit() {
+  while (!pending_definitions_.empty()) {
+    Dwarf_Die die = pending_definitions_.back();
+    pending_definitions_.pop_back();
+    Read(die, Reach::kUntilPointer);
+  }
+  return std::exchange(unit_definitions_, {});
+}
+
+void TypeReader::ForgetDies() {
+  qualifier_.Clear();
+  by_die_.clear();
+  typedef_of_unnamed_.clear();
+}
+
+void TypeReader::NoteDefinition(Dwarf_Die& die) {
+  if (dwarf_tag(&die) == DW_TAG_typedef) {
+    Attributes attributes(die);
+    NameAfterTypedef(die, attributes);
+  } else if (dwarf_haschildren(&die) > 0 && dwarf_bytesize(&die) > (is_qualified_ ? 1 : 0)) {
+    pending_definitions_.push_back(die);  // C++ has countless empty classes, which hold no data.
+  }
+}
+
+void TypeReader::NameAfterTypedef(Dwarf_Die& alias, Attributes& attributes) {
+  std::optional<Dwarf_Die> target = attributes.Reference(DW_AT_type);
+  if (!target) return;
+  const int tag = dwarf_tag(&*target);
+  if ((IsRecordTag(tag) || tag == DW_TAG_enumeration_type) &&
+      !dwarf_hasattr(&*target, DW_AT_name)) {
+    typedef_of_unnamed_.try_emplace(target->addr, alias);
+  }
+}
+
+TypeId TypeReader::Target(Attributes& attributes, Reach reach, unsigned name) {
+  std::optional<Dwarf_Die> target = attributes.Reference(name);
+  return target ? Read(*target, reach) : TypeId::kVoid;
+}
+
+TypeId TypeReader::Read(Dwarf_Die& die, Reach reach) {
+  const uintptr_t key = reinterpret_cast<uintptr_t>(die.addr) * 8 + Raw(reach) * 2 + is_qualified_;
+  // While it is being read, a type that leads back to itself finds void.
+  const auto [known, is_new] = by_die_.try_emplace(key, TypeId::kVoid);
+  if (!is_new || depth_ >= kMaxTypeDepth) return known->second;
+  ++depth_;
+  const TypeId id = ReadUncached(die, reach);
+  --depth_;
+  return by_die_[key] = id;
+}
+
+TypeId TypeReader::ReadUncached(Dwarf_Die& die, Reach reach) {
+  Attributes attributes(die);
+  if (attributes.Has(DW_AT_signature)) return Target(attributes, reach, DW_AT_signature);
+  const std::string_view name = attributes.Text(DW_AT_name);
+  const auto add = [&](TypeKind kind, uint64_t size, TypeId target, std::string_view full_name) {
+    Type type = Blank(die, kind);
+    type.size = attributes.Number(DW_AT_byte_size).value_or(size);
+    type.target = target;
+    type.stated_alignment = attributes.Number(DW_AT_alignment).value_or(0);
+    const uint64_t encoding = attributes.Number(DW_AT_encoding).value_or(0);
+    if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float) type.kind = TypeKind::kFloat;
+    if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char) type.flags |= Type::kSigned;
+    return types_.Add(type, full_name);
+  };
+  const auto add_pointer = [&](TypeKind kind) {
+    return add(kind, 8, Target(attributes, reach == Reach::kThroughPointers ? reach : Reach::kNone),
+               "");
+  };
+
+  switch (const int tag = dwarf_tag(&die)) {
+    case DW_TAG_base_type:
+      return add(TypeKind::kInteger, 0, TypeId::kVoid, name);
+    case DW_TAG_unspecified_type:
+      return name.empty() ? TypeId::kVoid : add(TypeKind::kInteger, 8, TypeId::kVoid, name);
+    case DW_TAG_ptr_to_member_type: {
+      const bool is_method =
+          types_.Stripped(Target(attributes, Reach::kNone)).kind == TypeKind::kFunction;
+      return add(TypeKind::kInteger, is_method ? 16 : 8, TypeId::kVoid, "(pointer to member)");
+    }
+    case DW_TAG_enumeration_type:
+      return add(TypeKind::kEnum, 4, TypeId::kVoid, QualifiedName(die, "enum ", name));
+    case DW_TAG_pointer_type:
+      return add_pointer(TypeKind::kPointer);
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+      return add_pointer(TypeKind::kReference);
+    case DW_TAG_typedef:
+      NameAfterTypedef(die, attributes);
+      return add(TypeKind::kTypedef, 0, Target(attributes, reach), QualifiedName(die, "", name));
+    case DW_TAG_const_type:
+    case DW_TAG_volatile_type:
+    case DW_TAG_atomic_type:
+      return add(TypeKind::kQualifier, 0, Target(attributes, reach), QualifierName(tag));
+    case DW_TAG_restrict_type:
+    case DW_TAG_immutable_type:
+      return Target(attributes, reach);
+    case DW_TAG_array_type:
+      return ReadArray(die, attributes, reach);
+    case DW_TAG_subroutine_type:
+      return PrototypeOf(die);
+    default:
+      return IsRecordTag(tag) ? ReadRecord(die, attributes, reach) : TypeId::kVoid;
+  }
+}
+
+TypeId TypeReader::ReadArray(Dwarf_Die& die, Attributes& attributes, Reach reach) {
+  std::vector<uint64_t> lengths;
+  ForEachChild(die, [&](Dwarf_Die& child) {
+    if (dwarf_tag(&child) == DW_TAG_subrange_type) lengths.push_back(LengthOf(child));
+  });
+  if (lengths.empty()) lengths.push_back(0);
+  TypeId id = Target(attributes, reach);
+  for (auto length = lengths.rbegin(); length != lengths.rend(); ++length) {
+    Type array = Blank(die, TypeKind::kArray);
+    array.size = *length;
+    array.target = id;
+    id = types_.Add(array, "");
+  }
+  return id;
+}
+
+TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reach) {
+  const bool is_union = dwarf_tag(&die) == DW_TAG_union_type;
+  std::optional<Dwarf_Die> declaration = attributes.Reference(DW_AT_specification);
+  Dwarf_Die& placed = declaration ? *declaration : die;
+  const std::string_view tag =
+      declaration ? Attributes(placed).Text(DW_AT_name) : attributes.Text(DW_AT_name);
+  const std::string name = QualifiedName(placed, is_union ? "union " : "struct ", tag);
+
+  const std::optional<uint64_t> size = attributes.Number(DW_AT_byte_size);
+  const bool is_defined = size && !attributes.Has(DW_AT_declaration);
+  if (!is_defined || (reach == Reach::kNone && !tag.empty())) {
+    if (is_defined) pending_definitions_.push_back(die);
+    return types_.Add(Blank(die, TypeKind::kDeclaration), name);
+  }
+
+  Type record = Blank(die, is_union ? TypeKind::kUnion : TypeKind::kStruct);
+  record.size = *size;
+  record.stated_alignment = attributes.Number(DW_AT_alignment).value_or(0);
+  if (attributes.Number(DW_AT_calling_convention) == DW_CC_pass_by_reference) {
+    record.flags |= Type::kNonTrivial;
+  }
+  if (tag.empty()) {
+    record.flags |= Type::kUnnamed;
+    return DefineRecord(die, record, name);
+  }
+  if (is_qualified_ && !qualifier_.PrefixOf(placed).is_local && IsUniqueName(name)) {
+    record.flags |= Type::kOneDefinition;
+  }
+
+  const char* file = dwarf_decl_file(&die);
+  const uint64_t place = HashNumbers(HashText(name), *size, HashText(file != nullptr ? file : ""),
+                                     attributes.Number(DW_AT_decl_line).value_or(0));
+  const bool may_reuse = is_qualified_
+                             ? (record.flags & Type::kOneDefinition) != 0
+                             : reach != Reach::kThroughPointers || *size > kAlwaysReadSize;
+  const auto known = may_reuse ? by_source_place_.find(place) : by_source_place_.end();
+  const TypeId id =
+      known != by_source_place_.end() ? known->second : DefineRecord(die, record, name);
+  by_source_place_.try_emplace(place, id);
+  unit_definitions_.push_back(id);
+  return id;
+}
+
+TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& name) {
+  std::vector<Member> members;
+  std::optional<Dwarf_Die> first_argument;
+  ForEachChild(die, [&](Dwarf_Die& child) {
+    switch (const int tag = dwarf_tag(&child)) {
+      case DW_TAG_member:
+      case DW_TAG_inheritance: {
+        const MemberRole role = tag == DW_TAG_member ? MemberRole::kField : MemberRole::kBase;
+        if (const std::optional<Member> field = ReadField(child, role)) members.push_back(*field);
+        break;
+      }
+      case DW_TAG_subprogram:
+        ReadMethod(child, record, members);
+        break;
+      case DW_TAG_template_type_parameter:
+        if (!first_argument) first_argument = Attributes(child).Reference(DW_AT_type);
+        break;
+      default:
+        break;
+    }
+  });
+
+  // A template that is nothing but bytes, as many as its argument has, is storage for one.
+  if (first_argument && members.size() == 1 && IsRawStorage(members.front().type)) {
+    const TypeId payload = Read(*first_argument, Reach::kUntilPointer);
+    if (types_.Stripped(payload).size == record.size && record.size > 1) {
+      members.push_back({.type = payload, .role = MemberRole::kPayload});
+    }
+  }
+  std::ranges::stable_sort(members, {}, [](const Member& member) {
+    return std::pair(member.is_laid_out() ? MemberRole::kField : member.role, member.offset);
+  });
+  return types_.Add(record, name, members);
+}
+
+bool TypeReader::IsRawStorage(TypeId id) const {
+  const Type& type = types_.Stripped(id);
+  if (type.kind == TypeKind::kArray) return types_.Stripped(type.target).size == 1;
+  return type.is_record() && type.member_count > 0 &&
+         (type.kind == TypeKind::kUnion || type.member_count == 1) &&
+         IsRawStorage(types_.MembersOf(type).front().type);
+}
+
+std::optional<Member> TypeReader::ReadField(Dwarf_Die& die, MemberRole role) {
+  Attributes attributes(die);
+  if (attributes.Has(DW_AT_declaration) || attributes.Has(DW_AT_external)) return std::nullopt;
+  const std::string_view name = attributes.Text(DW_AT_name);
+  const bool is_vptr = name.starts_with("_vptr") && attributes.Has(DW_AT_artificial);
+  Member member{.name = types_.Intern(is_vptr ? "_vptr" : name),
+                .type = Target(attributes, Reach::kUntilPointer),
+                .role = attributes.Has(DW_AT_virtuality) ? MemberRole::kVirtualBase : role};
+  member.stated_alignment = attributes.Number(DW_AT_alignment).value_or(0);
+
+  uint64_t bit = ConstantIn(attributes.Find(DW_AT_data_member_location)).value_or(0) * 8 +
+                 attributes.Number(DW_AT_data_bit_offset).value_or(0);
+  member.bit_size = attributes.Number(DW_AT_bit_size).value_or(0);
+  // Before DWARF 4, bits were counted from the most significant end of a storage unit.
+  if (const std::optional<uint64_t> from_top = attributes.Number(DW_AT_bit_offset)) {
+    const uint64_t unit =
+        attributes.Number(DW_AT_byte_size).value_or(types_.Stripped(member.type).size);
+    bit += unit * 8 - *from_top - member.bit_size;
+  }
+  member.offset = bit / 8;
+  member.first_bit = bit % 8;
+  return member;
+}
+
+void TypeReader::ReadMethod(Dwarf_Die& die, Type& record, std::vector<Member>& members) {
+  Attributes attributes(die);
+  const bool is_destructor = attributes.Text(DW_AT_name).starts_with('~');
+  if (attributes.Has(DW_AT_virtuality) ||
+      (is_destructor && !attributes.Has(DW_AT_defaulted) && !attributes.Has(DW_AT_artificial))) {
+    record.flags |= Type::kNonTrivial;
+  }
+  if (const auto slot = ConstantIn(attributes.Find(DW_AT_vtable_elem_location))) {
+    members.push_back(
+        {.offset = *slot * 8, .type = PrototypeOf(die), .role = MemberRole::kVirtualMethod});
+  }
+}
+
+TypeId TypeReader::PrototypeOf(Dwarf_Die& subprogram) {
+  std::vector<Member> parameters;
+  ReadParameters(subprogram, parameters);
+  Type function = Blank(subprogram, TypeKind::kFunction);
+  Dwarf_Attribute attribute;
+  Dwarf_Die result;
+  if (dwarf_formref_die(dwarf_attr_integrate(&subprogram, DW_AT_type, &attribute), &result) !=
+      nullptr) {
+    function.target = Read(result, Reach::kNone);
+  }
+  return types_.Add(function, "", parameters);
+}
+
+void TypeReader::ReadParameters(Dwarf_Die& function, std::vector<Member>& parameters, int depth) {
+  ForEachChild(function, [&](Dwarf_Die& child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_GNU_formal_parameter_pack && depth == 0) ReadParameters(child, parameters, 1);
+    if (tag != DW_TAG_formal_parameter) return;
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    const bool is_typed =
+        dwarf_formref_die(dwarf_attr_integrate(&child, DW_AT_type, &attribute), &type) != nullptr;
+    parameters.push_back({.type = is_typed ? Read(type, Reach::kNone) : TypeId::kVoid});
+  });
+}
+
+Type TypeReader::Blank(Dwarf_Die& die, TypeKind kind) const {
+  const bool in_alt_file = dwarf_cu_getdwarf(die.cu) != dwarf_;
+  return {.die_offset = dwarf_dieoffset(&die),
+          .kind = kind,
+          .flags = static_cast<uint8_t>(in_alt_file ? Type::kInAltFile : 0)};
+}
+
+std::string TypeReader::QualifiedName(Dwarf_Die& die, std::string_view keyword,
+                                      std::string_view name) {
+  if (name.empty()) {
+    const auto alias = typedef_of_unnamed_.find(die.addr);
+    if (alias == typedef_of_unnamed_.end()) return QualifiedName(die, keyword, "(anonymous)");
+    Dwarf_Die typedef_die = alias->second;
+    return QualifiedName(typedef_die, "", Attributes(typedef_die).Text(DW_AT_name));
+  }
+  std::string qualified(is_qualified_ ? std::string_view(qualifier_.PrefixOf(die).text) : keyword);
+  return qualified += name;
+}
+
+}  // namespace typesight

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/dwarf/die.h"
+#include "core/dwarf/qualifier.h"
+#include "core/program/debug_info.h"
+#include "core/types/type_collector.h"
+
+namespace typesight {
+
+// Reads type DIEs into a TypeCollector. Most units repeat what their headers declare, so a record
+// that an earlier unit defined at the same place in the source is not read again.
+class TypeReader {
+ public:
+  explicit TypeReader(TypeCollector& types) : types_(types) {}
+
+  // `dwarf` is the main file's, as opposed to the alt file's.
+  void BeginUnit(Dwarf* dwarf, Language language);
+
+  // Returns the named records that the unit was seen to define.
+  std::vector<TypeId> EndUnit();
+
+  // Must be called before the Dwarf is closed.
+  void ForgetDies();
+
+  // The type that a variable's DW_AT_type names.
+  TypeId TypeOf(Attributes& attributes) { return Target(attributes, Reach::kThroughPointers); }
+
+  // The function type of a subprogram.
+  TypeId PrototypeOf(Dwarf_Die& subprogram);
+
+  // Shown each record and typedef that the unit declares, also those that no variable leads to.
+  void NoteDefinition(Dwarf_Die& die);
+
+ private:
+  // How far named records are read as definitions. Beyond that they become declarations.
+  enum class Reach : uint8_t { kThroughPointers, kUntilPointer, kNone };
+
+  TypeId Target(Attributes& attributes, Reach reach, unsigned name = DW_AT_type);
+  TypeId Read(Dwarf_Die& die, Reach reach);
+  TypeId ReadUncached(Dwarf_Die& die, Reach reach);
+  TypeId ReadArray(Dwarf_Die& die, Attributes& attributes, Reach reach);
+  TypeId ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reach);
+  TypeId DefineRecord(Dwarf_Die& die, Type record, const std::string& name);
+  std::optional<Member> ReadField(Dwarf_Die& die, MemberRole role);
+  void ReadMethod(Dwarf_Die& die, Type& record, std::vector<Member>& members);
+  void ReadParameters(Dwarf_Die& function, std::vector<Member>& parameters, int depth = 0);
+  bool IsRawStorage(TypeId id) const;
+  void NameAfterTypedef(Dwarf_Die& alias, Attributes& attributes);
+
+  Type Blank(Dwarf_Die& die, TypeKind kind) const;
+  std::string QualifiedName(Dwarf_Die& die, std::string_view keyword, std::string_view name);
+
+  TypeCollector& types_;
+  Dwarf* dwarf_ = nullptr;
+  bool is_qualified_ = false;  // The language has namespaces rather than tags.
+  int depth_ = 0;
+  Qualifier qualifier_;
+  absl::flat_hash_map<uintptr_t, TypeId> by_die_;
+  absl::flat_hash_map<uint64_t, TypeId> by_source_place_;
+  absl::flat_hash_map<void*, Dwarf_Die> typedef_of_unnamed_;
+  std::vector<Dwarf_Die> pending_definitions_;
+  std::vector<TypeId> unit_definitions_;
+};
+
+}  // namespace typesight

@@ -1,0 +1,270 @@
+#include "core/dwarf/unit_reader.h"
+
+#include <algorithm>
+
+#include "core/base/hash.h"
+#include "core/dwarf/location_reader.h"
+
+namespace typesight {
+namespace {
+
+constexpr int kMaxScopeDepth = 1000;
+constexpr int kMaxOriginDepth = 8;
+
+Language LanguageOf(Dwarf_Die& unit) {
+  switch (dwarf_srclang(&unit)) {
+    case DW_LANG_C89:
+    case DW_LANG_C:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case 0x2c:  // C17, which elfutils 0.191 has no name for.
+      return Language::kC;
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case 0x2a:  // C++17
+    case 0x2b:  // C++20
+      return Language::kCxx;
+    case DW_LANG_Rust:
+      return Language::kRust;
+    case DW_LANG_Mips_Assembler:
+      return Language::kAssembly;
+    default:
+      return Language::kOther;
+  }
+}
+
+// Before DWARF 3 had a way to name the CFA, GCC spelled it out as a location list.
+Location ReadFrameBase(Dwarf_Attribute* attribute) {
+  std::vector<Location> entries;
+  if (attribute != nullptr) ReadLocations(attribute, entries);
+  const bool is_register = entries.size() == 1 && entries.front().range.size() == 0 &&
+                           entries.front().base == Location::Base::kRegister;
+  Location base = is_register ? entries.front() : Location{.base = Location::Base::kCfa};
+  base.is_value = true;
+  return base;
+}
+
+bool IsStatic(const Location& location) {
+  return location.base == Location::Base::kZero && !location.is_value && !location.indirect &&
+         location.range.size() == 0;
+}
+
+}  // namespace
+
+void UnitReader::Read(Dwarf* dwarf, Dwarf_Die unit) {
+  const Language language = LanguageOf(unit);
+  unit_ = static_cast<UnitId>(part_.units.size());
+  part_.units.push_back({.die_offset = dwarf_dieoffset(&unit),
+                         .name = part_.names.Intern(Attributes(unit).Text(DW_AT_name)),
+                         .language = language});
+  if (language == Language::kAssembly) return;
+  types_.BeginUnit(dwarf, language);
+  ReadChildren(unit, {});
+  for (const TypeId type : types_.EndUnit()) part_.unit_definitions.emplace_back(unit_, type);
+}
+
+void UnitReader::ForgetDies() {
+  types_.ForgetDies();
+  origins_.clear();
+}
+
+void UnitReader::ReadChildren(Dwarf_Die& parent, Place place) {
+  if (++place.depth > kMaxScopeDepth) return;
+  ForEachChild(parent, [&](Dwarf_Die& child) { ReadChild(child, place); });
+}
+
+void UnitReader::ReadChild(Dwarf_Die& die, Place place) {
+  switch (const int tag = dwarf_tag(&die)) {
+    case DW_TAG_variable:
+    case DW_TAG_formal_parameter:
+      return ReadVariable(die, place);
+    case DW_TAG_inlined_subroutine:
+    case DW_TAG_lexical_block:
+      return ReadScope(die, place);
+    case DW_TAG_subprogram:
+      return ReadFunction(die, place);
+    case DW_TAG_call_site:
+    case DW_TAG_GNU_call_site:
+      return ReadCallSite(die);
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+    case DW_TAG_GNU_formal_parameter_pack:
+      return ReadChildren(die, place);
+    case DW_TAG_imported_unit:
+      return ReadImport(die, place);
+    case DW_TAG_typedef:
+      return types_.NoteDefinition(die);
+    default:
+      if (!IsRecordTag(tag)) return;
+      types_.NoteDefinition(die);
+      // GCC defines the methods of a lambda or a local class inside it, and Rust those of any type.
+      if (place.is_local || part_.units.back().language == Language::kRust) {
+        ReadChildren(die, {.depth = place.depth, .is_local = true});
+      }
+  }
+}
+
+void UnitReader::ReadImport(Dwarf_Die& die, Place place) {
+  std::optional<Dwarf_Die> unit = Attributes(die).Reference(DW_AT_import);
+  if (unit && dwarf_tag(&*unit) == DW_TAG_partial_unit && visited_.insert(unit->addr).second) {
+    ReadChildren(*unit, {.depth = place.depth});
+  }
+}
+
+void UnitReader::ReadFunction(Dwarf_Die& die, Place place) {
+  Attributes attributes(die);
+  if (attributes.Has(DW_AT_declaration)) return ReadDeclaration(die, attributes);
+
+  FunctionInfo info;
+  const bool has_code = (attributes.Has(DW_AT_low_pc) || attributes.Has(DW_AT_ranges)) &&
+                        AddScope(die, StringId::kEmpty, 0, info);
+  // An abstract function still holds its static variables and local classes.
+  ReadChildren(die,
+               {.function = has_code ? &info : nullptr, .depth = place.depth, .is_local = true});
+  if (!has_code) return;
+
+  const Description description = Describe(attributes, /*is_variable=*/false);
+  info.scopes.front().name = description.name;
+  info.frame_base = ReadFrameBase(attributes.Find(DW_AT_frame_base));
+  Function function{.entry = info.ranges.front().begin,
+                    .name = description.name,
+                    .prototype = types_.PrototypeOf(die),
+                    .unit = unit_,
+                    .flags = Function::kDescribed};
+  if (description.is_no_return) function.flags |= Function::kNoReturn;
+  if (attributes.Number(DW_AT_calling_convention) == DW_CC_nocall)
+    function.flags |= Function::kIrregular;
+  part_.functions.push_back({function, std::move(info), HashText(description.linkage_name)});
+}
+
+void UnitReader::ReadScope(Dwarf_Die& die, Place place) {
+  FunctionInfo* function = place.function;
+  if (function == nullptr) return ReadChildren(die, place);
+
+  StringId name = StringId::kEmpty;
+  if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
+    Attributes attributes(die);
+    name = Describe(attributes, /*is_variable=*/false).name;
+  }
+  const size_t variables_before = function->variables.size();
+  const uint32_t scope = function->scopes.size();
+  const bool has_code = AddScope(die, name, place.scope, *function);
+  if (has_code) place.scope = scope;
+  ReadChildren(die, place);
+  if (has_code &&
+      function->variables.size() == variables_before) {  // Nothing in it has a location.
+    function->ranges.resize(function->scopes[scope].first_range);
+    function->scopes.resize(scope);
+  }
+}
+
+// Adds nothing if the scope has no code. The linker leaves what it discarded at address 0.
+bool UnitReader::AddScope(Dwarf_Die& die, StringId name, uint32_t parent,
+                          FunctionInfo& function) const {
+  const uint32_t first = function.ranges.size();
+  Dwarf_Addr base = 0;
+  AddressRange range;
+  for (ptrdiff_t next = 0;
+       (next = dwarf_ranges(&die, next, &base, &range.begin, &range.end)) > 0;) {
+    if (range.begin >= range.end) continue;
+    if (function.scopes.empty()) {
+      const Section* section = image_.SectionAt(range.begin);
+      if (section == nullptr || section->kind != SectionKind::kCode ||
+          range.end > section->range.end)
+        continue;
+    }
+    function.ranges.push_back(range);
+  }
+  const uint32_t count = function.ranges.size() - first;
+  if (count > 0) function.scopes.push_back({parent, name, first, count});
+  return count > 0;
+}
+
+void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
+  const bool is_parameter = dwarf_tag(&die) == DW_TAG_formal_parameter;
+  if (is_parameter && place.function == nullptr) return;
+  Attributes attributes(die);
+  if (attributes.Has(DW_AT_declaration)) return ReadDeclaration(die, attributes);
+  if (!attributes.Has(DW_AT_location)) return;
+  locations_.clear();
+  ReadLocations(attributes.Find(DW_AT_location), locations_);
+  if (locations_.empty()) return;
+
+  const Description description = Describe(attributes, /*is_variable=*/true);
+  for (const Location& location : locations_) {
+    const auto address = static_cast<Address>(location.offset);
+    if (IsStatic(location) &&
+        (address >= kThreadLocalBase || image_.SectionAt(address) != nullptr)) {
+      part_.globals.push_back({address, location.piece_size, description.name, description.type,
+                               unit_, location.piece_offset});
+    }
+  }
+  if (FunctionInfo* function = place.function) {
+    function->variables.push_back({description.name, description.type, place.scope,
+                                   static_cast<uint32_t>(function->locations.size()),
+                                   static_cast<uint32_t>(locations_.size()), is_parameter});
+    function->locations.insert(function->locations.end(), locations_.begin(), locations_.end());
+  }
+}
+
+// The walk does not enter classes, so this is how it learns of methods in other libraries.
+void UnitReader::ReadCallSite(Dwarf_Die& die) {
+  if (part_.units.back().language != Language::kCxx) return;
+  Attributes attributes(die);
+  std::optional<Dwarf_Die> callee = attributes.Has(DW_AT_call_origin)
+                                        ? attributes.Reference(DW_AT_call_origin)
+                                        : attributes.Origin();
+  if (!callee || !visited_.insert(callee->addr).second) return;
+  Attributes declaration(*callee);
+  if (declaration.Has(DW_AT_declaration)) ReadDeclaration(*callee, declaration);
+}
+
+// A declaration is all that there is of what other libraries or assembly files define.
+void UnitReader::ReadDeclaration(Dwarf_Die& die, Attributes& attributes) {
+  const std::string_view plain_name = attributes.Text(DW_AT_name);
+  // GCC declares its built-in functions without a prototype.
+  if (plain_name.starts_with("__builtin_")) return;
+  const std::string_view name =
+      attributes.Has(DW_AT_linkage_name) ? attributes.Text(DW_AT_linkage_name) : plain_name;
+  if (!declared_.insert(name).second) return;
+  for (const uint32_t position : image_.SymbolsNamed(name)) {
+    const Symbol& symbol = image_.symbols[position];
+    if (symbol.is_global == 0 && image_.SymbolsNamed(name).size() > 1) continue;
+    if (dwarf_tag(&die) == DW_TAG_subprogram) {
+      const uint32_t flags = attributes.Has(DW_AT_noreturn) ? uint32_t{Function::kNoReturn} : 0;
+      part_.functions.push_back(
+          {{.entry = symbol.address, .prototype = types_.PrototypeOf(die), .flags = flags}});
+    } else if (symbol.kind != SymbolKind::kFunction) {
+      part_.declared_globals.push_back({.address = symbol.address,
+                                        .name = part_.names.Intern(plain_name),
+                                        .type = types_.TypeOf(attributes),
+                                        .unit = unit_});
+    }
+  }
+}
+
+UnitReader::Description UnitReader::Describe(Attributes& attributes, bool is_variable, int depth) {
+  Description description;
+  if (std::optional<Dwarf_Die> origin = attributes.Origin(); origin && depth < kMaxOriginDepth) {
+    if (const auto known = origins_.find(origin->addr); known != origins_.end()) {
+      description = known->second;
+    } else {
+      Attributes inherited(*origin);
+      description = Describe(inherited, is_variable, depth + 1);
+      origins_.emplace(origin->addr, description);
+    }
+  }
+  if (const std::string_view name = attributes.Text(DW_AT_name); !name.empty()) {
+    description.name = part_.names.Intern(name);
+    if (description.linkage_name.empty()) description.linkage_name = name;
+  }
+  if (attributes.Has(DW_AT_linkage_name))
+    description.linkage_name = attributes.Text(DW_AT_linkage_name);
+  if (is_variable && attributes.Has(DW_AT_type)) description.type = types_.TypeOf(attributes);
+  description.is_no_return |= attributes.Has(DW_AT_noreturn);
+  return description;
+}
+
+}  // namespace typesight

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/dwarf/die.h"
+#include "core/dwarf/type_reader.h"
+#include "core/program/debug_info_builder.h"
+#include "core/program/image.h"
+
+namespace typesight {
+
+// Walks units once and adds their functions, scopes and variables to a part. What cannot be read
+// is left out, so damage costs only the DIEs that it touches.
+class UnitReader {
+ public:
+  UnitReader(const Image& image, DebugInfoPart& part)
+      : image_(image), part_(part), types_(part.types) {}
+
+  void Read(Dwarf* dwarf, Dwarf_Die unit);
+
+  // Must be called before the Dwarf is closed.
+  void ForgetDies();
+
+ private:
+  // What a DIE says of itself, completed from the abstract DIEs that it refers to.
+  struct Description {
+    std::string_view linkage_name;  // The plain name where there is no other.
+    StringId name = StringId::kEmpty;
+    TypeId type = TypeId::kVoid;  // Of a variable.
+    bool is_no_return = false;
+  };
+
+  // Where in a function the walk is. `function` is null outside of concrete ones.
+  struct Place {
+    FunctionInfo* function = nullptr;
+    uint32_t scope = 0;
+    int depth = 0;
+    bool is_local = false;
+  };
+
+  void ReadChildren(Dwarf_Die& parent, Place place);
+  void ReadChild(Dwarf_Die& die, Place place);
+  void ReadImport(Dwarf_Die& die, Place place);
+  void ReadFunction(Dwarf_Die& die, Place place);
+  void ReadScope(Dwarf_Die& die, Place place);
+  void ReadVariable(Dwarf_Die& die, Place place);
+  void ReadCallSite(Dwarf_Die& die);
+  void ReadDeclaration(Dwarf_Die& die, Attributes& attributes);
+
+  bool AddScope(Dwarf_Die& die, StringId name, uint32_t parent, FunctionInfo& function) const;
+  Description Describe(Attributes& attributes, bool is_variable, int depth = 0);
+
+  const Image& image_;
+  DebugInfoPart& part_;
+  TypeReader types_;
+  UnitId unit_ = UnitId::kNone;
+  absl::flat_hash_map<void*, Description> origins_;
+  absl::flat_hash_set<void*> visited_;  // Imported units and callees' declarations.
+  absl::flat_hash_set<std::string_view> declared_;
+  std::vector<Location> locations_;
+};
+
+}  // namespace typesight

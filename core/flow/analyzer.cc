@@ -1,0 +1,122 @@
+#include "core/flow/analyzer.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/flow/explainer.h"
+#include "core/flow/stages.h"
+
+namespace typesight {
+namespace {
+
+AccessMode ModeOf(const Operation& access) {
+  return access.code == Opcode::kLoad    ? AccessMode::kLoad
+         : access.code == Opcode::kStore ? AccessMode::kStore
+                                         : AccessMode::kBoth;
+}
+
+Finding FindingAt(const Stages& stages, const Instruction& instruction, OperationIndex access) {
+  const Body& body = stages.subject.body;
+  const Choice& choice = stages.propagation.ChoiceAt(access);
+  Finding finding{.address = instruction.address,
+                  .outcome = choice.outcome,
+                  .kind = choice.kind,
+                  .access = ModeOf(body.operations[access]),
+                  .width = body.operations[access].width,
+                  .variable = choice.variable,
+                  .path = choice.path,
+                  .rivals = choice.rivals};
+  if (choice.kind == MemoryKind::kData) {
+    finding.evidence = choice.support.evidence;
+    for (uint64_t left = choice.open_arms & (choice.open_arms - 1); left != 0; left &= left - 1) {
+      finding.alternatives.push_back(&choice.arms[std::countr_zero(left)]);
+    }
+  } else if (std::ranges::count(stages.jump_tables.loads, access) != 0) {
+    finding.outcome = Outcome::kOk;
+    finding.kind = MemoryKind::kJumpTable;
+  }
+
+  // A register pair is one wide access.
+  const Value address = stages.values.operands[access].address;
+  for (OperationIndex next = access + 1; next < instruction.end_operation(); ++next) {
+    const Operation& other = body.operations[next];
+    if (other.code == body.operations[access].code &&
+        stages.values.operands[next].address == address.Plus(finding.width)) {
+      finding.width += other.width;
+    }
+  }
+  return finding;
+}
+
+void Collect(const Stages& stages, FunctionFindings& result) {
+  for (const Instruction& instruction : stages.subject.body.instructions) {
+    result.instructions.push_back(instruction.address);
+    const OperationIndex access = stages.MainAccessOf(instruction);
+    if (access != kNowhere) result.findings.push_back(FindingAt(stages, instruction, access));
+  }
+}
+
+// Folded code is as much one function's as the other's. `other` is null if that one is not
+// described.
+void Reconcile(Finding& finding, const Finding* other) {
+  const auto root_of = [](const Finding* some) {
+    return some != nullptr && some->path != nullptr ? some->path->steps.front().type
+                                                    : TypeId::kVoid;
+  };
+  if (finding.outcome != Outcome::kAmbiguous && root_of(&finding) == root_of(other)) return;
+  Finding disputed{.address = finding.address,
+                   .outcome = Outcome::kAmbiguous,
+                   .access = finding.access,
+                   .width = finding.width,
+                   .rivals = finding.rivals};
+  for (const TypeId type : {root_of(&finding), root_of(other)}) {
+    if (type != TypeId::kVoid && std::ranges::count(disputed.rivals, type) == 0)
+      disputed.rivals.push_back(type);
+  }
+  finding = disputed;
+}
+
+}  // namespace
+
+Analyzer::Analyzer(const Program& program, const Facts& facts, const Abi& abi)
+    : stages_(std::make_unique<Stages>(program, facts, abi)) {}
+
+Analyzer::~Analyzer() = default;
+
+const FunctionFindings& Analyzer::Analyze(const Function& function) {
+  result_.instructions.clear();
+  result_.findings.clear();
+  stages_->objects.Trim();
+  if (!stages_->Run(function)) return result_;
+  Collect(*stages_, result_);
+  if ((function.flags & Function::kFolded) == 0) return result_;
+
+  constexpr size_t kMaxFoldedCompared = 64;
+  const auto folded = std::ranges::equal_range(stages_->subject.debug().functions, function.entry,
+                                               {}, &Function::entry);
+  if (folded.size() == 1 || folded.size() > kMaxFoldedCompared) {
+    for (Finding& finding : result_.findings) Reconcile(finding, nullptr);
+  }
+  for (const Function& other :
+       std::span(folded).first(std::min(folded.size(), kMaxFoldedCompared))) {
+    FunctionFindings theirs;
+    if (&other == &function || !stages_->Run(other)) continue;
+    Collect(*stages_, theirs);
+    for (size_t i = 0; i < result_.findings.size(); ++i) {
+      Reconcile(result_.findings[i],
+                theirs.findings.size() == result_.findings.size() ? &theirs.findings[i] : nullptr);
+    }
+  }
+  return result_;
+}
+
+Explanation Analyzer::Explain(const Function& function, Address address) {
+  if (!stages_->Run(function)) return {};
+  const InstructionIndex index = stages_->subject.body.At(address);
+  const OperationIndex access =
+      index != kNowhere ? stages_->MainAccessOf(stages_->subject.body.instructions[index])
+                        : kNowhere;
+  return access != kNowhere ? ExplainAccess(*stages_, access) : Explanation{};
+}
+
+}  // namespace typesight

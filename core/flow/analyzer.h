@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/arch/abi.h"
+#include "core/flow/explanation.h"
+#include "core/flow/facts.h"
+#include "core/program/answer.h"
+#include "core/program/program.h"
+#include "core/types/member_path.h"
+
+namespace typesight {
+
+// The answer for one instruction that accesses memory.
+struct Finding {
+  Address address = 0;
+  Outcome outcome = Outcome::kNoVariable;
+  MemoryKind kind = MemoryKind::kNone;
+  Evidence evidence = Evidence::kNone;
+  AccessMode access = AccessMode::kNone;
+  uint32_t width = 0;
+  StringId variable = StringId::kEmpty;  // In DebugInfo::names.
+  const MemberPath* path = nullptr;      // If the kind is kData.
+  absl::InlinedVector<const MemberPath*, 2> alternatives;
+  absl::InlinedVector<TypeId, 4> rivals;
+};
+
+struct FunctionFindings {
+  std::vector<Address> instructions;
+  std::vector<Finding> findings;
+};
+
+struct Stages;
+
+// Analyses one function at a time. Not thread-safe: use one for each thread.
+class Analyzer {
+ public:
+  Analyzer(const Program& program, const Facts& facts, const Abi& abi);
+  ~Analyzer();
+
+  // Valid until the next call. Functions that the linker folded are analysed together.
+  const FunctionFindings& Analyze(const Function& function);
+
+  // Empty unless an instruction at `address` accesses memory.
+  Explanation Explain(const Function& function, Address address);
+
+ private:
+  std::unique_ptr<Stages> stages_;
+  FunctionFindings result_;
+};
+
+}  // namespace typesight

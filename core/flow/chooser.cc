@@ -1,0 +1,373 @@
+#include "core/flow/chooser.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace typesight {
+namespace {
+
+Fit FitOf(const TypeGraph& types, const MemberPath& path, const Operation& access) {
+  const PathStep& leaf = path.leaf();
+  const Type& type = types[leaf.type];
+  const bool is_float = type.kind == TypeKind::kFloat;
+  if (type.kind == TypeKind::kDeclaration) return Fit::kRaw;
+  if (path.BitMask() != 0)
+    return access.width <= 8 && access.data <= DataClass::kSigned ? Fit::kExact : Fit::kInexact;
+  if (access.width == 0 || access.data == DataClass::kRepeated)
+    return leaf.offset == 0 ? Fit::kInexact : Fit::kMisfit;
+  if (leaf.offset == 0 && access.width == type.size) {
+    return is_float == (access.data == DataClass::kFloat) ? Fit::kExact : Fit::kInexact;
+  }
+  if (access.width + leaf.offset <= static_cast<int64_t>(type.size)) {
+    return type.is_pointer() && (leaf.offset != 0 || access.width > 1) ? Fit::kMisfit
+                                                                       : Fit::kInexact;
+  }
+  if (leaf.offset != 0) return Fit::kMisfit;
+  if (leaf.member == nullptr) return type.size == 1 ? Fit::kRaw : Fit::kInexact;
+  return path.offset + access.width <= types[path.steps.front().type].size ? Fit::kInexact
+                                                                           : Fit::kMisfit;
+}
+
+bool Contains(const MemberPath& outer, const MemberPath& inner) {
+  const PathStep& root = inner.steps.front();
+  return std::any_of(outer.steps.begin() + 1, outer.steps.end(), [&](const PathStep& step) {
+    return step.type == root.type && step.offset == root.offset;
+  });
+}
+
+bool Contains(const Candidate& outer, const Candidate& inner) {
+  return std::ranges::any_of(
+      outer.paths, [&](const MemberPath& path) { return Contains(path, inner.paths.front()); });
+}
+
+// C gives related structs the same first members, so two types may name one member alike.
+bool NameTheSameMember(const Candidate& a, const Candidate& b) {
+  const MemberPath& left = a.paths.front();
+  const MemberPath& right = b.paths.front();
+  if (left.steps.size() == 1 || right.steps.size() == 1)
+    return left.steps.size() == right.steps.size();
+  if (a.object.view.type == b.object.view.type) return left.offset == right.offset;
+  return left.leaf().member != nullptr && right.leaf().member != nullptr &&
+         left.leaf().member->name == right.leaf().member->name;
+}
+
+bool IsViable(const Candidate& candidate) { return candidate.verdict == Verdict::kOutranked; }
+
+void AddOnce(TypeId type, TypeList& list) {
+  if (std::ranges::find(list, type) == list.end()) list.push_back(type);
+}
+
+}  // namespace
+
+Choice Chooser::Choose(OperationIndex access) {
+  access_ = access;
+  operation_ = &subject_.body.operations[access];
+  operands_ = &values_.operands[access];
+  candidates_.clear();
+  Choice choice;
+  if (!uses_.IsCanary(operands_->address)) Gather();
+  if (candidates_.size() > 1) Absorb();
+
+  const Candidate* winner = Rank();
+  if (winner == nullptr) {
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.verdict == Verdict::kRival) AddOnce(candidate.object.view.type, choice.rivals);
+    }
+    choice.kind = choice.rivals.empty() ? Classify(choice) : MemoryKind::kNone;
+    choice.outcome = choice.kind != MemoryKind::kNone ? Outcome::kOk : ReasonForNone();
+    return choice;
+  }
+
+  choice.outcome = Outcome::kOk;
+  choice.kind = MemoryKind::kData;
+  choice.support = winner->object.support;
+  if (winner->object.global != nullptr) {
+    choice.variable = winner->object.global->name;
+  } else if (choice.support.anchor != kNowhere &&
+             views_.anchor(choice.support.anchor).variable != kNowhere) {
+    choice.variable = subject_.info.variables[views_.anchor(choice.support.anchor).variable].name;
+  }
+  ChooseArm(*winner, choice);
+  // A `T **` into the object knows more than a `void *` member does.
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.verdict <= Verdict::kOutranked && &candidate != winner &&
+        candidate.paths.size() == 1 && candidate.object.support.standing <= Standing::kBefore &&
+        !candidate.is_beyond &&
+        (choice.pointees.empty() || choice.pointees.front() == TypeId::kVoid)) {
+      AddPointees(candidate.paths.front(), choice.pointees);
+    }
+  }
+  return choice;
+}
+
+void Chooser::Gather() {
+  ObjectList objects;
+  views_.ForEach(operands_->address, [&](const View& view) {
+    if (view.space == Space::kNumber) {
+      candidates_.push_back(
+          {.object = {view, views_.SupportAt(view, operands_->instruction)},
+           .verdict = view.type == TypeId::kVoid ? Verdict::kNoType : Verdict::kNotPointer});
+    }
+    objects_.Find(view, operands_->instruction, objects);
+  });
+  for (const Object& object : objects) {
+    const auto same = std::ranges::find_if(candidates_, [&](const Candidate& other) {
+      return other.object.view.SameObject(object.view);
+    });
+    if (same == candidates_.end()) {
+      Examine(candidates_.emplace_back(Candidate{object}));
+    } else if (same->object.view.is_disputed ||
+               (object.support < same->object.support && !object.view.is_disputed)) {
+      Examine(*same = Candidate{object});
+    }
+  }
+}
+
+void Chooser::Examine(Candidate& candidate) {
+  const View& view = candidate.object.view;
+  const Type& type = types_[view.type];
+  const bool is_sizeless_record = type.is_record() && type.size == 0 && type.member_count > 0;
+  if (type.size == 0 && !is_sizeless_record) {
+    candidate.verdict = candidate.object.global != nullptr && type.kind == TypeKind::kVoid
+                            ? Verdict::kNoType
+                            : Verdict::kNoSize;
+    return;
+  }
+  Probe probe = {view.type, operation_->width, view.offset, view.strides};
+  candidate.paths = objects_.PathsAt(probe);
+  const bool is_outside = view.offset < 0 || std::cmp_greater_equal(view.offset, type.size);
+  if (candidate.paths.empty() && is_outside && MayBeElement(candidate)) {
+    probe.strides = probe.strides.With(static_cast<int64_t>(type.size));
+    candidate.paths = objects_.PathsAt(probe);
+    candidate.is_beyond = !candidate.object.is_element;
+  }
+  for (const MemberPath& path : candidate.paths)
+    candidate.fit = std::min(candidate.fit, FitOf(types_, path, *operation_));
+
+  const bool is_guess =
+      !candidate.paths.empty() &&
+      (candidate.is_beyond || (candidate.paths.front().is_loose && type.is_record()));
+  if (candidate.paths.empty() || (candidate.paths.front().steps_root && view.is_single) ||
+      (is_guess && candidate.fit > Fit::kInexact) ||
+      (candidate.fit == Fit::kMisfit && candidate.object.support.standing > Standing::kBefore)) {
+    candidate.verdict = Verdict::kOutOfBounds;
+  }
+}
+
+// Whether an offset outside the object may be that of a neighbour in an array, as in `p[1].x`.
+bool Chooser::MayBeElement(const Candidate& candidate) {
+  const View& view = candidate.object.view;
+  if (candidate.object.is_element) return true;
+  if (view.is_single || candidate.object.is_in_frame) return false;
+  const View of_node = view.Shifted(-static_cast<uint64_t>(operands_->address.offset));
+  const Type& type = types_[view.type];
+  if (type.is_scalar())
+    return (of_node.offset == 0 || type.size == 1 || !view.strides.empty()) &&
+           FitsAllAccesses(of_node, operands_->address.node, true);
+  return subject_.facts.IsElementType(view.type) &&
+         FitsAllAccesses(of_node, operands_->address.node, true);
+}
+
+// Whether every access through `node` falls squarely on a member, if `view` is true of the node.
+bool Chooser::FitsAllAccesses(const View& view, NodeId node, bool as_element) {
+  const Type& type = types_[view.type];
+  if (type.size == 1) return true;
+  const Strides strides =
+      as_element ? view.strides.With(static_cast<int64_t>(type.size)) : view.strides;
+  int budget = 64;
+  bool fits = true;
+  uses_.ForEachAccessThrough(node, [&](OperationIndex index) {
+    if (!fits || --budget < 0) return;
+    const Operation& access = subject_.body.operations[index];
+    const Probe probe = {view.type, access.width,
+                         view.Shifted(values_.operands[index].address.offset).offset, strides};
+    const Fit needed = access.width > 8 || type.is_record() ? Fit::kInexact : Fit::kExact;
+    fits = std::ranges::any_of(objects_.PathsAt(probe), [&](const MemberPath& path) {
+      return FitOf(types_, path, access) <= needed;
+    });
+  });
+  return fits;
+}
+
+// The outermost object wins, whichever scope named it, and takes over the support of what it holds.
+void Chooser::Absorb() {
+  for (Candidate& outer : candidates_) {
+    if (outer.verdict > Verdict::kOutranked || outer.object.view.is_disputed) continue;
+    const Support own = outer.object.support;
+    for (Candidate& inner : candidates_) {
+      if (inner.verdict > Verdict::kOutranked || &inner == &outer || !Contains(outer, inner))
+        continue;
+      const bool is_proven = own.standing <= Standing::kAfter ||
+                             own.standing <= inner.object.support.standing ||
+                             (outer.object.is_in_frame && own.anchor != kNowhere) ||
+                             inner.paths.front().steps.size() == 1;
+      if (!is_proven ||
+          (outer.is_beyond && !inner.is_beyond && types_[inner.object.view.type].is_record() &&
+           own.standing > Standing::kBefore))
+        continue;
+      inner.verdict = Verdict::kInside;
+      if (types_[inner.object.view.type].is_record() && !inner.object.view.is_disputed) {
+        outer.penalty =
+            std::min(outer.penalty, 2 * (Raw(inner.object.support.standing) - Raw(own.standing)) +
+                                        (inner.object.support.standing < own.standing));
+      }
+    }
+  }
+}
+
+// Returns the winner, if there is one.
+Candidate* Chooser::Rank() {
+  static constexpr std::array kFitPenalties = {0, 1, 5, 7};
+  Candidate* best = nullptr;
+  const auto order = [&](const Candidate& candidate) {
+    const Support& support = candidate.object.support;
+    return std::tuple(candidate.penalty, support.evidence,
+                      candidate.object.is_in_frame ? support.distance : 0);
+  };
+  for (Candidate& candidate : candidates_) {
+    if (!IsViable(candidate)) continue;
+    const bool names_member = candidate.paths.front().steps.size() > 1;
+    candidate.penalty +=
+        2 * Raw(candidate.object.support.standing) + kFitPenalties[Raw(candidate.fit)] +
+        (names_member ? 0 : 5) + (candidate.is_beyond ? 5 : 0) +
+        (candidate.paths.front().is_loose ? 2 : 0) + (candidate.object.view.is_disputed ? 100 : 0);
+    if (best == nullptr || order(candidate) < order(*best)) best = &candidate;
+  }
+  if (best == nullptr) return nullptr;
+
+  bool is_ambiguous = best->object.view.is_disputed;
+  for (Candidate& other : candidates_) {
+    if (!IsViable(other) || &other == best ||
+        (order(other) != order(*best) && !best->object.view.is_disputed))
+      continue;
+    if (best->object.view.is_disputed || !NameTheSameMember(*best, other)) {
+      other.verdict = Verdict::kRival;
+      is_ambiguous = true;
+    } else if (types_[other.object.view.type].size > types_[best->object.view.type].size) {
+      best = &other;
+    }
+  }
+  best->verdict = is_ambiguous ? Verdict::kRival : Verdict::kChosen;
+  return is_ambiguous ? nullptr : best;
+}
+
+void Chooser::ChooseArm(const Candidate& winner, Choice& choice) {
+  choice.arms = winner.paths.data();
+  choice.has_arms = winner.paths.size() > 1;
+  choice.open_arms = 1;
+  int best = INT_MIN;
+  for (size_t arm = 0; arm < winner.paths.size() && winner.paths.size() > 1; ++arm) {
+    const int score = ScoreArm(winner.paths[arm], winner);
+    if (score > best) choice.open_arms = 0;
+    if (score >= best) choice.open_arms |= uint64_t{1} << arm;
+    best = std::max(best, score);
+  }
+  choice.path = &winner.paths[std::countr_zero(choice.open_arms)];
+  for (uint64_t left = choice.open_arms; left != 0; left &= left - 1) {
+    AddPointees(winner.paths[std::countr_zero(left)], choice.pointees);
+  }
+}
+
+int Chooser::ScoreArm(const MemberPath& path, const Candidate& winner) {
+  int score = -64 * Raw(FitOf(types_, path, *operation_));
+  for (const Candidate& inner : candidates_) {
+    if (inner.verdict <= Verdict::kOutranked && &inner != &winner &&
+        Contains(path, inner.paths.front())) {
+      score += (types_[inner.object.view.type].is_record() ? 24 : 4) *
+               (4 - Raw(inner.object.support.standing));
+    }
+  }
+
+  if (const uint64_t field = path.BitMask()) {
+    const uint64_t word =
+        operation_->width >= 8 ? ~uint64_t{0} : (uint64_t{1} << 8 * operation_->width) - 1;
+    const uint64_t bits = uses_.BitsOf(access_) & word;
+    const uint64_t fewer = std::popcount(bits) * 2 > std::popcount(word) ? ~bits & word : bits;
+    if (bits == 0) return score - 1 + ((field & word) == word ? 2 : 0);
+    return score + (field == bits || field == (~bits & word) ? 3 : (field & fewer) != 0 ? 2 : -2);
+  }
+
+  const Type& leaf = types_[path.leaf().type];
+  const Value data = operands_->data;
+  if (operation_->width != 8 || data.node == NodeId::kStale) return score;
+  bool is_pointer = uses_.IsDereferenced(data.node) && data.node != NodeId::kZero;
+  const TypeId pointee =
+      leaf.is_pointer() ? views_.Complete(types_.Canonical(leaf.target)) : TypeId::kVoid;
+  int match = 0;
+  views_.ForEach(data, [&](const View& view) {
+    if (view.space == Space::kNumber ||
+        (view.anchor == kNowhere && values_[data.node].operation == access_))
+      return;
+    is_pointer = true;
+    if (leaf.is_pointer() && view.space == Space::kObject && view.offset == 0 &&
+        view.type == pointee) {
+      match =
+          std::max(match, (pointee == TypeId::kVoid ? 2 : 4) *
+                              (5 - Raw(views_.SupportAt(view, operands_->instruction).standing)));
+    }
+  });
+  if (match == 0 && types_[pointee].size != 0 && operation_->code == Opcode::kLoad &&
+      uses_.IsDereferenced(data.node)) {
+    match = FitsAllAccesses({.type = pointee}, data.node, types_[pointee].is_scalar()) ? 2 : -1;
+  }
+  return score + match + (is_pointer && leaf.is_pointer() ? 8 : 0);
+}
+
+void Chooser::AddPointees(const MemberPath& path, TypeList& pointees) const {
+  const Type& leaf = types_[path.leaf().type];
+  if (leaf.is_pointer() && path.leaf().offset == 0 && operation_->width == 8) {
+    AddOnce(views_.Complete(types_.Canonical(leaf.target)), pointees);
+  }
+}
+
+// The kind of memory that no source type describes, where that is proven.
+MemoryKind Chooser::Classify(Choice& choice) const {
+  const Value address = operands_->address;
+  if (uses_.IsCanary(address)) return MemoryKind::kCanary;
+  if (address.node == NodeId::kFrame) {
+    const bool is_spill =
+        !subject_.info.scopes.empty() &&
+        uses_.IsSpillSlot({address.offset, address.Plus(operation_->width).offset});
+    return is_spill ? MemoryKind::kSpill : MemoryKind::kNone;
+  }
+  MemoryKind kind = MemoryKind::kNone;
+  views_.ForEach(address, [&](const View& view) {
+    if (view.is_disputed) return;
+    if (view.space == Space::kVtable) {
+      choice.vtable = view;
+      kind = MemoryKind::kVtable;
+    }
+    const Section* section =
+        view.space == Space::kImage ? subject_.image().SectionAt(view.offset) : nullptr;
+    if (section == nullptr || kind != MemoryKind::kNone) return;
+    const Symbol* symbol = subject_.image().SymbolAt(view.offset);
+    const std::string_view name = symbol != nullptr ? subject_.image().names[symbol->name] : "";
+    if (section->kind == SectionKind::kGot) {
+      kind = MemoryKind::kGot;
+    } else if (name.starts_with("_ZTV") || name.starts_with("_ZTT") || name.starts_with("_ZTC")) {
+      kind = MemoryKind::kVtable;
+    } else if (section->kind == SectionKind::kReadOnly && !subject_.info.scopes.empty() &&
+               (symbol == nullptr || symbol->size == 0 || name.starts_with("CSWTCH.") ||
+                name.starts_with('.'))) {
+      kind = MemoryKind::kLiteral;
+    }
+  });
+  return kind;
+}
+
+Outcome Chooser::ReasonForNone() const {
+  static constexpr std::array<std::pair<Verdict, Outcome>, 5> kReasons = {{
+      {Verdict::kRival, Outcome::kAmbiguous},
+      {Verdict::kOutOfBounds, Outcome::kBadOffset},
+      {Verdict::kNoSize, Outcome::kNoSize},
+      {Verdict::kNotPointer, Outcome::kNotPointer},
+      {Verdict::kNoType, Outcome::kNoType},
+  }};
+  for (const auto& [verdict, outcome] : kReasons) {
+    if (std::ranges::count(candidates_, verdict, &Candidate::verdict) != 0) return outcome;
+  }
+  if (!subject_.info.scopes.empty()) return Outcome::kNoVariable;
+  return subject_.debug().units.empty() ? Outcome::kNoDebugInfo : Outcome::kNoUnit;
+}
+
+}  // namespace typesight

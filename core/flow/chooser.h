@@ -1,0 +1,98 @@
+// Decides which of an address's views an access means.
+#pragma once
+
+#include <span>
+
+#include "core/flow/objects.h"
+#include "core/flow/uses.h"
+
+namespace typesight {
+
+// How well an access matches the member that it would fall on, from the best to the worst.
+enum class Fit : uint8_t {
+  kExact,
+  kInexact,  // It covers several members, or a part of one.
+  kRaw,      // It is wider than the bytes that it falls on.
+  kMisfit,
+};
+
+enum class Verdict : uint8_t {
+  kChosen,
+  kInside,  // It is a part of another candidate.
+  kOutranked,
+  kRival,  // Nothing decides between it and another.
+  kNotPointer,
+  kNoType,
+  kNoSize,
+  kOutOfBounds,
+};
+
+struct Candidate {
+  Object object;
+  std::span<const MemberPath> paths;  // One for each arm of a union.
+  Fit fit = Fit::kMisfit;
+  Verdict verdict = Verdict::kOutranked;
+  bool is_beyond = false;  // It takes the object for one element of an array.
+  int penalty = 0;
+};
+
+using CandidateList = absl::InlinedVector<Candidate, 4>;
+using TypeList = absl::InlinedVector<TypeId, 4>;
+
+struct Choice {
+  Outcome outcome = Outcome::kNoVariable;
+  MemoryKind kind = MemoryKind::kNone;
+  Support support;
+  StringId variable = StringId::kEmpty;
+  const MemberPath* path = nullptr;
+  const MemberPath* arms = nullptr;
+  bool has_arms = false;
+  uint64_t open_arms = 0;  // Bit n is set if arms[n] is as likely as `path`.
+  TypeList pointees;       // What the accessed word may point to.
+  TypeList rivals;         // If ambiguous.
+  View vtable;             // The slot that is read, if the kind is kVtable.
+};
+
+class Chooser {
+ public:
+  Chooser(const Subject& subject, const Values& values, const Uses& uses, const Views& views,
+          Objects& objects)
+      : subject_(subject),
+        types_(subject.types()),
+        values_(values),
+        uses_(uses),
+        views_(views),
+        objects_(objects) {}
+
+  Choice Choose(OperationIndex access);
+
+  // Those of the last choice, each with its verdict.
+  const CandidateList& candidates() const { return candidates_; }
+
+ private:
+  void Gather();
+  void Examine(Candidate& candidate);
+  bool MayBeElement(const Candidate& candidate);
+  bool FitsAllAccesses(const View& view, NodeId node, bool as_element);
+  void Absorb();
+  Candidate* Rank();
+  void ChooseArm(const Candidate& winner, Choice& choice);
+  int ScoreArm(const MemberPath& path, const Candidate& winner);
+  void AddPointees(const MemberPath& path, TypeList& pointees) const;
+  MemoryKind Classify(Choice& choice) const;
+  Outcome ReasonForNone() const;
+
+  const Subject& subject_;
+  const TypeGraph& types_;
+  const Values& values_;
+  const Uses& uses_;
+  const Views& views_;
+  Objects& objects_;
+
+  OperationIndex access_ = 0;
+  const Operation* operation_ = nullptr;
+  const Operands* operands_ = nullptr;
+  CandidateList candidates_;
+};
+
+}  // namespace typesight

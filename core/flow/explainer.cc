@@ -1,0 +1,278 @@
+#include "core/flow/explainer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/types/type_name.h"
+
+namespace typesight {
+namespace {
+
+constexpr size_t kMaxExplainedSteps = 24;
+
+class Explainer {
+ public:
+  explicit Explainer(Stages& stages)
+      : stages_(stages),
+        subject_(stages.subject),
+        values_(stages.values),
+        chooser_(subject_, values_, stages.uses, stages.views, stages.objects) {}
+
+  Explanation Explain(OperationIndex access) {
+    const Address address = AddressOf(values_.operands[access].instruction);
+    explanation_.frame_base = FrameBaseAt(address);
+    explanation_.scope_count = std::ranges::count_if(subject_.info.scopes, [&](const Scope& scope) {
+      return subject_.info.Covers(scope, address);
+    });
+    chooser_.Choose(access);
+    CandidateList candidates = chooser_.candidates();
+    std::ranges::stable_sort(candidates, {}, &Candidate::verdict);
+    for (const Candidate& candidate : candidates)
+      explanation_.candidates.push_back(Described(candidate, candidates.front()));
+    TraceAccess(access);
+    std::ranges::reverse(explanation_.steps);
+    return std::move(explanation_);
+  }
+
+ private:
+  Address AddressOf(InstructionIndex index) const {
+    return subject_.body.instructions[index].address;
+  }
+  std::string Name(TypeId type) const { return TypeName(subject_.types(), type); }
+  std::string_view Text(StringId id) const { return subject_.debug().names[id]; }
+
+  void Step(InstructionIndex instruction, std::string text) {
+    explanation_.steps.push_back({AddressOf(instruction), std::move(text)});
+  }
+
+  std::string FrameBaseAt(Address address) const {
+    if (subject_.info.scopes.empty()) return "";
+    if (subject_.info.frame_base.base == Location::Base::kRegister)
+      return subject_.abi.register_name(subject_.info.frame_base.dwarf_register);
+    const FrameRule* rule = subject_.image().FrameRuleAt(address);
+    if (rule == nullptr || rule->base == kNoRegister) return "CFA";
+    return fmt::format("CFA = {}{:+#x}", subject_.abi.register_name(rule->base), rule->offset);
+  }
+
+  Explanation::Candidate Described(const Candidate& candidate, const Candidate& first) const {
+    const Object& object = candidate.object;
+    Explanation::Candidate described{
+        .type = object.view.type,
+        .offset = candidate.paths.empty() ? object.view.offset
+                                          : static_cast<int64_t>(candidate.paths.front().offset),
+        .rejection = Rejection(candidate, first)};
+    if (object.global != nullptr) {
+      described.variable = Text(object.global->name);
+      described.location = fmt::format("at {:#x}", object.global->address);
+    } else if (object.support.anchor != kNowhere &&
+               stages_.views.anchor(object.support.anchor).variable != kNowhere) {
+      const Anchor& anchor = stages_.views.anchor(object.support.anchor);
+      const FunctionInfo& info = subject_.info;
+      uint32_t scope = info.variables[anchor.variable].scope;
+      described.variable = Text(info.variables[anchor.variable].name);
+      described.location = Describe(info.locations[anchor.location], subject_.abi.register_name);
+      described.scope_depth = info.DepthOf(scope) + 1;
+      while (scope != 0 && info.scopes[scope].name == StringId::kEmpty)
+        scope = info.scopes[scope].parent;
+      described.scope = Text(info.scopes[scope].name);
+    }
+    return described;
+  }
+
+  std::string Rejection(const Candidate& candidate, const Candidate& first) const {
+    const View& view = candidate.object.view;
+    switch (candidate.verdict) {
+      case Verdict::kChosen:
+        return "";
+      case Verdict::kInside:
+        return "it is part of a larger object";
+      case Verdict::kOutranked:
+        return WhyOutranked(candidate, first);
+      case Verdict::kRival:
+        return view.is_disputed ? "it holds on only some of the paths that lead here"
+                                : "nothing decides between it and another type";
+      case Verdict::kNotPointer:
+        return fmt::format("{} is not a pointer", Name(view.type));
+      case Verdict::kNoType:
+        return "the variable has no type";
+      case Verdict::kNoSize:
+        return fmt::format("{} has no size", Name(view.type));
+      default:
+        break;
+    }
+    const uint64_t size = subject_.types()[view.type].size;
+    if (view.offset < 0)
+      return fmt::format("offset {} is before the start of {}", view.offset, Name(view.type));
+    if (std::cmp_greater_equal(view.offset, size))
+      return fmt::format("offset {} is beyond the {} bytes of {}", view.offset, size,
+                         Name(view.type));
+    if (!view.strides.empty())
+      return fmt::format("{} has no array at offset {} for a stride of {}", Name(view.type),
+                         view.offset, view.strides.major);
+    return fmt::format("no member at offset {} of {} fits the access", view.offset,
+                       Name(view.type));
+  }
+
+  std::string WhyOutranked(const Candidate& candidate, const Candidate& first) const {
+    if (candidate.fit > first.fit) return "the width or kind of the access fits it less well";
+    if (candidate.is_beyond) return "it would have to be an element of an array";
+    if (first.object.support.standing < candidate.object.support.standing) {
+      static constexpr std::array kPlaces = {"here", "only earlier", "only later",
+                                             "only on another path"};
+      return fmt::format("the value has this type {}",
+                         kPlaces[Raw(candidate.object.support.standing)]);
+    }
+    return fmt::format("{} says more, or is better attested", Name(first.object.view.type));
+  }
+
+  // Steps are added backward, from the access to where its type was learnt.
+  void TraceAccess(OperationIndex access) {
+    const Operands& operands = values_.operands[access];
+    chooser_.Choose(access);
+    const auto best = std::ranges::min_element(chooser_.candidates(), {}, &Candidate::verdict);
+    const Object object = best != chooser_.candidates().end() ? best->object : Object{};
+    if (object.global != nullptr && operands.address.is_constant()) return;
+    if (object.support.standing != Standing::kHere) TraceCopies(operands.address.node, access);
+    if (object.support.anchor != kNowhere)
+      return TraceAnchor(stages_.views.anchor(object.support.anchor), object.view.type);
+    TraceNode(operands.address.node, object.view.type);
+  }
+
+  void TraceAnchor(const Anchor& anchor, TypeId type) {
+    static constexpr std::array kReasons = {"",
+                                            "the prototype makes it",
+                                            "it is passed as",
+                                            "it is returned as",
+                                            "it is kept in a member that is",
+                                            "it is compared with"};
+    if (anchor.source != Anchor::Source::kVariable) {
+      return Step(anchor.begin,
+                  fmt::format("{} a pointer to {}", kReasons[Raw(anchor.source)], Name(type)));
+    }
+    const Variable& variable = subject_.info.variables[anchor.variable];
+    Step(anchor.begin, fmt::format("{} ({}) {}", Text(variable.name), Name(variable.type),
+                                   Describe(subject_.info.locations[anchor.location],
+                                            subject_.abi.register_name)));
+  }
+
+  // Values see through moves, spills and reloads, so those are found again by following registers.
+  void TraceCopies(NodeId node, OperationIndex access) {
+    const Body& body = subject_.body;
+    const auto holder = [&](OperationIndex index) {
+      const Sum& sum = body.operations[index].sum;
+      const bool is_base =
+          sum.base < subject_.abi.register_count &&
+          values_.ValueOf(sum.base, values_.operands[index].instruction).node == node;
+      return is_base ? sum.base : sum.index;
+    };
+    Register wanted = holder(access);
+    Value slot;
+    for (OperationIndex at = access;
+         node >= NodeId::kFirstOwn && explanation_.steps.size() < kMaxExplainedSteps;) {
+      at = NearestDominating(at, [&](OperationIndex index) {
+        const Operation& operation = body.operations[index];
+        return values_.operands[index].data.node == node && index != values_[node].operation &&
+               (slot.node == NodeId::kFrame
+                    ? operation.code == Opcode::kStore && values_.operands[index].address == slot
+                    : operation.target == wanted && wanted < kFirstScratch);
+      });
+      if (at == kNowhere) return;
+      const Operation& operation = body.operations[at];
+      const Operands& operands = values_.operands[at];
+      const auto name = subject_.abi.register_name;
+      slot = operation.code == Opcode::kLoad ? operands.address : Value{};
+      wanted = operation.code == Opcode::kStore ? operation.source : holder(at);
+      Step(operands.instruction,
+           operation.code == Opcode::kLoad
+               ? fmt::format("{} is reloaded from CFA{:+#x}", name(operation.target), slot.offset)
+           : operation.code == Opcode::kStore
+               ? fmt::format("{} is spilled to CFA{:+#x}", name(wanted), operands.address.offset)
+           : operation.sum.constant != 0
+               ? fmt::format("{} becomes {}{:+#x}", name(operation.target), name(wanted),
+                             operation.sum.constant)
+               : fmt::format("{} is copied from {}", name(operation.target), name(wanted)));
+    }
+  }
+
+  OperationIndex NearestDominating(OperationIndex before, auto matches) const {
+    const ControlFlow& flow = stages_.flow;
+    const std::vector<Instruction>& instructions = subject_.body.instructions;
+    for (BlockIndex index = flow.BlockOf(values_.operands[before].instruction);
+         index != kNowhere;) {
+      const Block& block = flow.blocks()[index];
+      while (before > instructions[block.begin].first_operation) {
+        if (matches(--before)) return before;
+      }
+      index = block.dominator;
+      if (index != kNowhere) before = instructions[flow.blocks()[index].end - 1].end_operation();
+    }
+    return kNowhere;
+  }
+
+  void TraceNode(NodeId id, TypeId type) {
+    if (explanation_.steps.size() >= kMaxExplainedSteps || id < NodeId::kFirstOwn ||
+        std::ranges::count(traced_, id) != 0)
+      return;
+    traced_.push_back(id);
+    const Node& node = values_[id];
+    for (const View& view : stages_.views.AttachedTo(id)) {
+      if (view.type == type && traced_.size() > 1)
+        return TraceAnchor(
+            stages_.views.anchor(stages_.views.SupportAt(view, node.instruction).anchor), type);
+    }
+    switch (node.kind) {
+      case NodeKind::kEntry:
+        return Step(node.instruction,
+                    fmt::format("the caller supplies {}", subject_.abi.register_name(node.cell)));
+      case NodeKind::kLoad:
+        Step(node.instruction, DescribeLoad(stages_.propagation.ChoiceAt(node.operation)));
+        return TraceAccess(node.operation);
+      case NodeKind::kResult:
+        return Step(node.instruction,
+                    type != TypeId::kVoid
+                        ? fmt::format("the call returns a pointer to {}", Name(type))
+                        : "a call returns it");
+      case NodeKind::kMerge:
+        Step(node.instruction, fmt::format("{} values merge", node.input_count));
+        for (const MergeInput& input : values_.InputsOf(node)) {
+          if (input.value.node >= NodeId::kFirstOwn) return TraceNode(input.value.node, type);
+        }
+        return;
+      case NodeKind::kLinear: {
+        Step(node.instruction, "an index is added");
+        bool is_first = node.b_factor != 1 || node.b.node == NodeId::kZero;
+        stages_.views.ForEach(node.a, [&](const View& view) { is_first |= view.is_typed(); });
+        return TraceNode(is_first ? node.a.node : node.b.node, type);
+      }
+      case NodeKind::kBits:
+        Step(node.instruction, "bits are masked");
+        return TraceNode(node.a.node, type);
+      default:
+        return Step(node.instruction, "it is computed in a way that loses any type");
+    }
+  }
+
+  std::string DescribeLoad(const Choice& choice) const {
+    if (choice.path == nullptr) return "it is loaded from memory of no known type";
+    const std::string member = choice.path->Text(subject_.types());
+    return fmt::format("it is loaded from {}{}{} ({})", Name(choice.path->steps.front().type),
+                       member.empty() ? "" : ", member ", member,
+                       Name(choice.path->leaf().spelled));
+  }
+
+  Stages& stages_;
+  const Subject& subject_;
+  const Values& values_;
+  Chooser chooser_;
+  Explanation explanation_;
+  std::vector<NodeId> traced_;
+};
+
+}  // namespace
+
+Explanation ExplainAccess(Stages& stages, OperationIndex access) {
+  return Explainer(stages).Explain(access);
+}
+
+}  // namespace typesight

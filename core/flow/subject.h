@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/arch/abi.h"
+#include "core/flow/body.h"
+#include "core/flow/facts.h"
+#include "core/flow/signatures.h"
+#include "core/program/program.h"
+
+namespace typesight {
+
+// The function that is being analysed, and the binary around it. Every stage reads this.
+struct Subject {
+  const Program& program;
+  const Facts& facts;
+  const Abi& abi;
+  const Signatures signatures{program.types, abi};
+  const std::optional<Address> stack_guard = program.image.AddressOf("__stack_chk_guard");
+
+  const Function* function = nullptr;
+  FunctionInfo info;
+  Body body;
+
+  const Image& image() const { return program.image; }
+  const TypeGraph& types() const { return program.types; }
+  const DebugInfo& debug() const { return program.debug; }
+
+  const Summary& SummaryOf(const Function& other) const { return facts[debug().IdOf(other)]; }
+
+  // The function that a call reaches, if known. `pointer` is an indirect call's constant target.
+  const Function* CalleeOf(InstructionIndex call, Address pointer) const {
+    const Function* direct = body.instructions[call].callee;
+    return direct != nullptr || pointer == 0 ? direct : debug().FunctionEnteredAt(pointer);
+  }
+};
+
+}  // namespace typesight

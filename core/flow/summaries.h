@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "core/arch/abi.h"
+#include "core/flow/facts.h"
+#include "core/program/program.h"
+
+namespace typesight {
+
+// The summary of every function, by FunctionId.
+std::vector<Summary> Summarize(const Program& program, const Abi& abi, int threads);
+
+}  // namespace typesight

@@ -1,0 +1,145 @@
+#include "core/index/answer_table_builder.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/base/hash.h"
+#include "core/types/type_name.h"
+
+namespace typesight {
+
+AnswerPool::AnswerPool() {
+  for (uint8_t outcome = 0; outcome <= Raw(Outcome::kUnsupportedArchitecture); ++outcome) {
+    Intern({.outcome = static_cast<Outcome>(outcome)});
+  }
+}
+
+AnswerId AnswerPool::Add(const Program& program, const Finding& finding) {
+  const TypeGraph& types = program.types;
+  Answer answer{.variable = strings_.Intern(program.debug.names[finding.variable]),
+                .width = finding.width,
+                .outcome = finding.outcome,
+                .kind = finding.kind,
+                .evidence = finding.evidence,
+                .access = finding.access};
+  std::vector<std::string> texts;
+  for (const TypeId rival : finding.rivals) texts.push_back(TypeName(types, rival));
+  answer.candidates = InternList(texts);
+  if (finding.path == nullptr) return Intern(answer);
+
+  const MemberPath& path = *finding.path;
+  answer.offset = path.offset;
+  answer.type = path.steps.front().type;
+  answer.member_type = path.leaf().spelled;
+  answer.member = strings_.Intern(path.Text(types));
+  for (const MemberPath* other : finding.alternatives) texts.push_back(other->Text(types));
+  answer.alternatives = InternList(texts);
+  if (path.steps.size() > 1 && path.BitMask() == 0 &&
+      std::cmp_greater(path.leaf().offset + finding.width, types[path.leaf().type].size)) {
+    texts = MembersCovered(types, path, finding.width);
+    if (texts.size() > 1) answer.members = InternList(texts);
+  }
+  return Intern(answer);
+}
+
+std::vector<AnswerId> AnswerPool::Absorb(const AnswerPool& other) {
+  std::vector<AnswerId> ours;
+  ours.reserve(other.answers_.size());
+  std::vector<std::string> texts;
+  for (Answer answer : other.answers_) {
+    for (StringId* text : {&answer.member, &answer.variable})
+      *text = strings_.Intern(other.strings_[*text]);
+    for (ListId* list : {&answer.members, &answer.alternatives, &answer.candidates}) {
+      texts.clear();
+      for (uint32_t i = other.list_starts_[Raw(*list)]; i < other.list_starts_[Raw(*list) + 1];
+           ++i) {
+        texts.emplace_back(other.strings_[other.list_items_[i]]);
+      }
+      *list = InternList(texts);
+    }
+    ours.push_back(Intern(answer));
+  }
+  return ours;
+}
+
+AnswerId AnswerPool::Intern(const Answer& answer) {
+  for (uint64_t hash = XXH3_64bits(&answer, sizeof(answer));; ++hash) {
+    const auto [entry, is_new] =
+        answers_by_hash_.try_emplace(hash, static_cast<AnswerId>(answers_.size()));
+    if (is_new) answers_.push_back(answer);
+    if (std::memcmp(&answers_[Raw(entry->second)], &answer, sizeof(answer)) == 0)
+      return entry->second;
+  }
+}
+
+ListId AnswerPool::InternList(std::span<const std::string> texts) {
+  if (texts.empty()) return ListId::kEmpty;
+  std::vector<StringId> items;
+  items.reserve(texts.size());
+  for (const std::string& text : texts) items.push_back(strings_.Intern(text));
+  const auto [entry, is_new] =
+      lists_.try_emplace(items, static_cast<ListId>(list_starts_.size() - 1));
+  if (is_new) {
+    list_items_.insert(list_items_.end(), items.begin(), items.end());
+    list_starts_.push_back(list_items_.size());
+  }
+  return entry->second;
+}
+
+void AnswerPool::MoveInto(AnswerTable& table) && {
+  table.answers = Table(std::move(answers_));
+  table.list_starts = Table(std::move(list_starts_));
+  table.list_items = Table(std::move(list_items_));
+  table.strings = std::move(strings_).Finish();
+}
+
+void AnswerBatch::Add(const Program& program, const FunctionFindings& function) {
+  instructions.insert(instructions.end(), function.instructions.begin(),
+                      function.instructions.end());
+  for (const Finding& finding : function.findings)
+    accesses.emplace_back(finding.address, pool.Add(program, finding));
+}
+
+AnswerTableBuilder::AnswerTableBuilder(const Image& image) {
+  uint64_t count = 0;
+  for (const Section& section : image.sections) {
+    if (section.kind > SectionKind::kStubs || section.has_contents == 0) continue;
+    regions_.push_back({section.range, count});
+    count += (section.range.size() + 63) / 64;
+  }
+  granules_.resize(count);
+}
+
+void AnswerTableBuilder::Mark(Address address, uint64_t CodeGranule::* bits) {
+  const CodeRegion* region =
+      LastAtOrBefore(regions_, address, [](const CodeRegion& some) { return some.range.begin; });
+  const uint64_t distance = address - region->range.begin;
+  granules_[region->first_granule + distance / 64].*bits |= uint64_t{1} << distance % 64;
+}
+
+void AnswerTableBuilder::Absorb(const AnswerBatch& batch) {
+  const std::vector<AnswerId> ours = pool_.Absorb(batch.pool);
+  for (const Address address : batch.instructions) Mark(address, &CodeGranule::instructions);
+  for (const auto& [address, answer] : batch.accesses) {
+    Mark(address, &CodeGranule::accesses);
+    accesses_.emplace_back(address, ours[Raw(answer)]);
+  }
+}
+
+AnswerTable AnswerTableBuilder::Finish() && {
+  uint64_t total = 0;
+  for (CodeGranule& granule : granules_)
+    granule.accesses_before = std::exchange(total, total + std::popcount(granule.accesses));
+  std::ranges::stable_sort(accesses_, {}, &std::pair<Address, AnswerId>::first);
+  accesses_.erase(std::ranges::unique(accesses_, {}, &std::pair<Address, AnswerId>::first).begin(),
+                  accesses_.end());
+  std::vector<AnswerId> by_access(accesses_.size());
+  std::ranges::transform(accesses_, by_access.begin(), &std::pair<Address, AnswerId>::second);
+
+  AnswerTable table{Table(std::move(regions_)), Table(std::move(granules_)),
+                    Table(std::move(by_access))};
+  std::move(pool_).MoveInto(table);
+  return table;
+}
+
+}  // namespace typesight

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/flow/facts.h"
+#include "core/index/answer_table.h"
+#include "core/program/program.h"
+
+namespace typesight {
+
+// Raise the first when a table's records change, and the second when answers do.
+inline constexpr uint32_t kIndexFormatVersion = 1;
+inline constexpr uint32_t kAnalysisVersion = 1;
+inline constexpr uint32_t kIndexVersion = kIndexFormatVersion << 16 | kAnalysisVersion;
+
+// All that an index holds.
+struct IndexContents {
+  Program program;
+  Facts facts;
+  AnswerTable answers;
+
+  // Calls `visit` with each table, in the order of the file.
+  static void ForEachTable(auto& self, auto visit) {
+    const auto visit_each = [&](auto&... tables) { (visit(tables), ...); };
+    Program::VisitTables(self.program, visit_each);
+    Facts::VisitTables(self.facts, visit_each);
+    AnswerTable::VisitTables(self.answers, visit_each);
+  }
+};
+
+}  // namespace typesight

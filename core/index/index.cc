@@ -1,0 +1,52 @@
+#include "core/index/index.h"
+
+#include <fmt/format.h>
+
+#include "core/base/status_macros.h"
+#include "core/flow/analyzer.h"
+
+namespace typesight {
+
+absl::StatusOr<std::unique_ptr<const Index>> Index::Open(const std::filesystem::path& path) {
+  auto index = std::make_unique<Index>();
+  ASSIGN_OR_RETURN(index->file_, IndexFile::Open(path, kIndexVersion));
+  size_t position = 0;
+  IndexContents::ForEachTable(index->contents_, [&]<typename Record>(Table<Record>& table) {
+    if (position++ >= index->file_.table_count()) return;
+    const Bytes bytes = index->file_.table(position - 1);
+    table = Table(
+        std::span(reinterpret_cast<const Record*>(bytes.data()), bytes.size() / sizeof(Record)));
+  });
+  if (position != index->file_.table_count()) {
+    return absl::DataLossError(
+        fmt::format("the index {} has other tables than this version writes", path.string()));
+  }
+  return index;
+}
+
+void Index::Resolve(std::span<const Address> addresses, std::span<AnswerId> answers) const {
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    const AnswerId found = contents_.answers.Find(addresses[i]);
+    answers[i] = found != BareAnswer(Outcome::kNotInstruction)
+                     ? found
+                     : BareAnswer(WhyNoInstructionAt(addresses[i]));
+  }
+}
+
+Outcome Index::WhyNoInstructionAt(Address address) const {
+  const Image& image = program().image;
+  if (image.traits().cpu == Cpu::kUnsupported) return Outcome::kUnsupportedArchitecture;
+  if (image.SectionAt(address) == nullptr) return Outcome::kNoSymbol;
+  if (!image.IsCode(address) || image.BytesAt(address).empty()) return Outcome::kNoCode;
+  if (program().debug.FunctionAt(address) != nullptr) return Outcome::kNotInstruction;
+  return program().debug.units.empty() ? Outcome::kNoDebugInfo : Outcome::kNoSymbol;
+}
+
+Explanation Index::Explain(Address address) const {
+  const Abi* abi = AbiOf(program().image.traits().cpu);
+  const Function* function = program().debug.FunctionAt(address);
+  if (abi == nullptr || function == nullptr) return {};
+  return Analyzer(program(), contents_.facts, *abi).Explain(*function, address);
+}
+
+}  // namespace typesight

@@ -1,0 +1,241 @@
+#include "core/types/member_path.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace typesight {
+namespace {
+
+constexpr size_t kMaxPaths = 48;
+constexpr int kMaxSearchSteps = 2000;  // Nested unions multiply.
+
+int64_t FloorModulo(int64_t number, int64_t modulus) {
+  const int64_t remainder = number % modulus;
+  return remainder < 0 ? remainder + modulus : remainder;
+}
+
+// A depth-first search for the scalars under one offset.
+class MemberSearch {
+ public:
+  MemberSearch(const TypeGraph& types, const Probe& probe, bool is_loose)
+      : types_(types), probe_(probe), is_loose_(is_loose) {}
+
+  std::vector<MemberPath> At(int64_t offset) && {
+    const auto size = static_cast<int64_t>(types_[probe_.root].size);
+    if (offset >= 0) Start(offset);
+    if (found_.empty() && size > 0 && (offset < 0 || offset >= size)) {
+      must_step_root_ = true;
+      Start(FloorModulo(offset, size));
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void Start(int64_t offset) {
+    path_.offset = offset;
+    Enter({.offset = offset, .type = probe_.root, .spelled = probe_.root}, probe_.strides,
+          /*is_last=*/!must_step_root_);
+  }
+
+  // `strides` are those that no array has accounted for yet. An object `is_last` if nothing follows
+  // it in the root.
+  void Enter(const PathStep& step, Strides strides, bool is_last) {
+    if (found_.size() >= kMaxPaths || ++search_steps_ > kMaxSearchSteps) return;
+    path_.steps.push_back(step);
+    const Type& type = types_[step.type];
+    if (type.is_record()) {
+      EnterRecord(type, step.offset, strides, is_last);
+    } else if (type.kind == TypeKind::kArray) {
+      EnterArray(type, step.offset, strides, is_last);
+    } else if (type.kind == TypeKind::kDeclaration || std::cmp_less(step.offset, type.size)) {
+      Arrive(strides);
+    }
+    path_.steps.pop_back();
+  }
+
+  void EnterRecord(const Type& record, int64_t offset, Strides strides, bool is_last) {
+    const std::span<const Member> all = types_.MembersOf(record);
+    const std::span<const Member> members(all.begin(),
+                                          std::ranges::partition_point(all, &Member::is_laid_out));
+    const size_t found_before = found_.size();
+    if (members.size() < all.size() && all[members.size()].role == MemberRole::kPayload) {
+      EnterMember(all[members.size()], offset, strides, /*is_last=*/false);
+      if (found_.size() > found_before) return;
+    }
+    for (size_t i = 0; i < members.size(); ++i) {
+      const Member& member = members[i];
+      if (member.bit_size != 0) {
+        EnterBitField(member, offset, strides);
+        continue;
+      }
+      if (std::cmp_less(offset, member.offset)) break;
+      const bool ends_record = record.kind == TypeKind::kUnion || i + 1 == members.size();
+      const Type& type = types_.Stripped(member.type);
+      // A class that is only declared is taken to reach to the next member.
+      const uint64_t end = type.kind != TypeKind::kDeclaration ? member.offset + type.size
+                           : ends_record                       ? record.size
+                                                               : members[i + 1].offset;
+      const bool may_extend = is_last && ends_record && type.kind != TypeKind::kDeclaration;
+      if (std::cmp_less(offset, end) || may_extend)
+        EnterMember(member, offset, strides, may_extend);
+    }
+  }
+
+  void EnterMember(const Member& member, int64_t offset, Strides strides, bool is_last) {
+    Enter(StepInto(member, offset), strides, is_last);
+  }
+
+  // Compilers read bit-fields by whole words, so any within the width may be meant.
+  void EnterBitField(const Member& member, int64_t offset, Strides strides) {
+    const auto first = static_cast<int64_t>(member.offset * 8 + member.first_bit);
+    const int64_t end = (offset + std::clamp<int64_t>(probe_.width, 1, 8)) * 8;
+    if (first >= end || first + member.bit_size <= offset * 8 || found_.size() >= kMaxPaths) return;
+    path_.steps.push_back(StepInto(member, offset));
+    Arrive(strides);
+    path_.steps.pop_back();
+  }
+
+  PathStep StepInto(const Member& member, int64_t offset) const {
+    return {.offset = offset - static_cast<int64_t>(member.offset),
+            .member = &member,
+            .type = types_.Canonical(member.type),
+            .spelled = member.type};
+  }
+
+  void EnterArray(const Type& array, int64_t offset, Strides strides, bool is_last) {
+    const auto element = static_cast<int64_t>(types_.SizeOf(array.target));
+    if (element == 0) return;
+    // Older code writes a flexible array with a length of one.
+    const bool is_open = is_last && std::cmp_less_equal(array.size, element);
+    if (!is_open && std::cmp_greater_equal(offset, array.size)) return;
+
+    Strides left;
+    bool is_indexed = false;
+    for (const uint32_t stride : {strides.major, strides.minor}) {
+      const bool walks = stride != 0 && Walks(stride, element) && (is_open || stride < array.size);
+      is_indexed |= walks;
+      if (!walks) left = left.With(stride);
+    }
+    const int64_t skipped = is_indexed ? offset - offset % element : 0;
+    path_.offset -= skipped;
+    Enter({.offset = offset % element,
+           .index = is_indexed ? PathStep::kAnyIndex : offset / element,
+           .type = types_.Canonical(array.target),
+           .spelled = array.target},
+          left, /*is_last=*/false);
+    path_.offset += skipped;
+  }
+
+  bool Walks(int64_t stride, int64_t element) const {
+    return element != 0 && (stride % element == 0 || (is_loose_ && element % stride == 0));
+  }
+
+  void Arrive(Strides strides) {
+    const auto size = static_cast<int64_t>(types_[probe_.root].size);
+    const bool accounted = strides.empty()
+                               ? !must_step_root_
+                               : Walks(strides.major, size) && Walks(strides.minor, size);
+    if (!accounted) return;
+    path_.steps_root = !strides.empty();
+    path_.is_loose = is_loose_;
+    found_.push_back(path_);
+  }
+
+  const TypeGraph& types_;
+  const Probe& probe_;
+  const bool is_loose_;
+  bool must_step_root_ = false;
+  int search_steps_ = 0;
+  MemberPath path_;
+  std::vector<MemberPath> found_;
+};
+
+// Whether a path's outermost unknown index starts from the array's last element.
+bool StartsAtLastElement(const TypeGraph& types, const MemberPath& path) {
+  for (size_t i = 1; i < path.steps.size(); ++i) {
+    if (path.steps[i].index != PathStep::kAnyIndex) continue;
+    const PathStep& array = path.steps[i - 1];
+    const uint64_t element = types[path.steps[i].type].size;
+    return types[array.type].size > element && array.offset + element >= types[array.type].size;
+  }
+  return false;
+}
+
+size_t SharedSteps(const MemberPath& a, const MemberPath& b) {
+  return std::ranges::mismatch(a.steps, b.steps, {}, &PathStep::member, &PathStep::member).in1 -
+         a.steps.begin();
+}
+
+}  // namespace
+
+uint64_t MemberPath::BitMask() const {
+  const Member* member = leaf().member;
+  if (member == nullptr || member->bit_size == 0) return 0;
+  const uint64_t ones =
+      member->bit_size >= 64 ? ~uint64_t{0} : (uint64_t{1} << member->bit_size) - 1;
+  const int64_t shift = member->first_bit - leaf().offset * 8;
+  if (shift <= -64 || shift >= 64) return ~uint64_t{0};
+  return shift >= 0 ? ones << shift : ones >> -shift;
+}
+
+std::string MemberPath::Text(const TypeGraph& types) const {
+  std::string text;
+  for (const PathStep& step : steps | std::views::drop(1)) {
+    if (step.member == nullptr) {
+      text += step.index == PathStep::kAnyIndex ? "[]" : fmt::format("[{}]", step.index);
+    } else if (step.member->name != StringId::kEmpty) {
+      if (!text.empty()) text += '.';
+      text += types.names[step.member->name];
+    }
+  }
+  return text;
+}
+
+std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
+  std::vector<MemberPath> exact = MemberSearch(types, probe, /*is_loose=*/false).At(probe.offset);
+  if (probe.strides.empty() || (!exact.empty() && !StartsAtLastElement(types, exact.front()))) {
+    return exact;
+  }
+  // In `a[i - 1]` the compiler folds the -1 into the offset, which then lies just before `a`.
+  for (const uint32_t stride : {probe.strides.minor, probe.strides.major}) {
+    if (stride == 0) continue;
+    std::vector<MemberPath> next =
+        MemberSearch(types, probe, /*is_loose=*/false).At(probe.offset + stride);
+    if (!next.empty() && !next.front().steps_root) return next;
+  }
+  return exact.empty() ? MemberSearch(types, probe, /*is_loose=*/true).At(probe.offset) : exact;
+}
+
+std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,
+                                        uint32_t width) {
+  std::vector<std::string> covered = {first.Text(types)};
+  const auto end = static_cast<int64_t>(first.offset + width);
+  const auto end_of = [&](const MemberPath& path, int64_t offset) {
+    const int64_t size =
+        path.BitMask() != 0 ? 0 : static_cast<int64_t>(types[path.leaf().type].size);
+    return offset + std::max<int64_t>(size - std::max<int64_t>(path.leaf().offset, 0), 1);
+  };
+  for (int64_t offset = end_of(first, static_cast<int64_t>(first.offset)); offset < end;) {
+    std::vector<MemberPath> paths =
+        MembersAt(types, {.root = first.steps.front().type, .width = 1, .offset = offset});
+    if (paths.empty()) {
+      ++offset;
+      continue;
+    }
+    // Stay in the union arm that the access starts in, and keep its unknown indexes unknown.
+    MemberPath& path = *std::ranges::max_element(
+        paths, {}, [&](const auto& arm) { return SharedSteps(first, arm); });
+    for (size_t i = 0; i < SharedSteps(first, path); ++i) {
+      if (first.steps[i].index == PathStep::kAnyIndex) path.steps[i].index = PathStep::kAnyIndex;
+    }
+    if (std::string text = path.Text(types); std::ranges::find(covered, text) == covered.end()) {
+      covered.push_back(std::move(text));
+    }
+    offset = end_of(path, offset);
+  }
+  return covered;
+}
+
+}  // namespace typesight

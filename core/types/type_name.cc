@@ -1,0 +1,69 @@
+#include "core/types/type_name.h"
+
+#include <fmt/format.h>
+
+namespace typesight {
+namespace {
+
+// Spells types inside out, as C does. Parameter lists can double a name with each level of
+// nesting, so the number of types that it visits is limited.
+class Speller {
+ public:
+  explicit Speller(const TypeGraph& types) : types_(types) {}
+
+  // `declarator` is what stands around the place of a variable's name so far.
+  std::string Spell(TypeId id, const std::string& declarator) {
+    if (--budget_ < 0) return "...";
+    const Type& type = types_[id];
+    const std::string_view name = types_.names[type.name];
+    switch (type.kind) {
+      case TypeKind::kPointer:
+        return Spell(type.target, "*" + declarator);
+      case TypeKind::kReference:
+        return Spell(type.target, "&" + declarator);
+      case TypeKind::kArray:
+        return Spell(type.target, Bound(declarator) + Length(type));
+      case TypeKind::kFunction:
+        return Spell(type.target, Bound(declarator) + Parameters(type));
+      case TypeKind::kQualifier:
+        return types_[type.target].is_pointer()
+                   ? Spell(type.target, Joined(name, declarator))
+                   : fmt::format("{} {}", name, Spell(type.target, declarator));
+      default:
+        return Joined(type.kind == TypeKind::kVoid ? "void" : name, declarator);
+    }
+  }
+
+ private:
+  static std::string Joined(std::string_view word, const std::string& declarator) {
+    const bool needs_space = !declarator.empty() && !declarator.starts_with('[');
+    return fmt::format("{}{}{}", word, needs_space ? " " : "", declarator);
+  }
+
+  static std::string Bound(const std::string& declarator) {
+    const bool is_pointer = declarator.starts_with('*') || declarator.starts_with('&');
+    return is_pointer ? "(" + declarator + ")" : declarator;
+  }
+
+  std::string Length(const Type& array) const {
+    const uint64_t element = types_.SizeOf(array.target);
+    return array.size == 0 || element == 0 ? "[]" : fmt::format("[{}]", array.size / element);
+  }
+
+  std::string Parameters(const Type& function) {
+    std::vector<std::string> parameters;
+    for (const Member& parameter : types_.MembersOf(function)) {
+      parameters.push_back(Spell(parameter.type, ""));
+    }
+    return fmt::format("({})", fmt::join(parameters, ", "));
+  }
+
+  const TypeGraph& types_;
+  int budget_ = 256;
+};
+
+}  // namespace
+
+std::string TypeName(const TypeGraph& types, TypeId id) { return Speller(types).Spell(id, ""); }
+
+}  // namespace typesight
