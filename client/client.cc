@@ -1,7 +1,6 @@
 #include "client/client.h"
 
 #include <algorithm>
-#include <random>
 #include <thread>
 
 #include "absl/container/flat_hash_map.h"
@@ -13,15 +12,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
-
-constexpr milliseconds kFirstPause(20);
-constexpr milliseconds kLongestPause(2000);
-
-// Between a half and the whole of `pause`, so that clients do not all return at once.
-milliseconds Jittered(milliseconds pause) {
-  std::random_device random;
-  return pause / 2 + milliseconds(random() % (pause.count() / 2 + 1));
-}
 
 bool IsPending(const v1::BinaryStatus& status) {
   return status.state() == v1::BINARY_STATE_PENDING;
@@ -44,17 +34,6 @@ absl::Status AppendAnswers(const v1::ResolveResponse& reply, int addresses,
 }
 
 }  // namespace
-
-absl::Status Client::Retry(absl::FunctionRef<absl::Status()> attempt) const {
-  absl::Status status = attempt();
-  const Clock::time_point end = Clock::now() + options_.retry_for;
-  for (milliseconds pause = kFirstPause; absl::IsUnavailable(status) && Clock::now() < end;
-       pause = std::min(2 * pause, kLongestPause)) {
-    std::this_thread::sleep_until(std::min(end, Clock::now() + Jittered(pause)));
-    status = attempt();
-  }
-  return status;
-}
 
 absl::StatusOr<v1::BinaryStatus> Client::Await(const std::string& build_id) const {
   const milliseconds step =

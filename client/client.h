@@ -16,6 +16,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "client/retry.h"
 #include "client/transport.h"
 
 namespace typesight {
@@ -74,7 +75,7 @@ class Client {
   template <typename Response, typename Request>
   absl::StatusOr<Response> Call(const Request& request) const {
     Response response;
-    const absl::Status status = Retry([&] {
+    const absl::Status status = Retry(options_.retry_for, [&] {
       response.Clear();
       return transport_->Send(request, response);
     });
@@ -92,7 +93,6 @@ class Client {
     return response;
   }
 
-  absl::Status Retry(absl::FunctionRef<absl::Status()> attempt) const;
   absl::Status ResolveBatch(v1::AddressGroup batch, Resolution& resolution) const;
 
   std::unique_ptr<Transport> transport_;

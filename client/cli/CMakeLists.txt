@@ -5,6 +5,7 @@ typesight_library(cli
     address_list.cc
     addresses.cc
     annotate_command.cc
+    binaries_command.cc
     explain_command.cc
     local_transport.cc
     resolve_command.cc
@@ -12,8 +13,10 @@ typesight_library(cli
     stats_command.cc
     terminal.cc
     type_command.cc
+    upload_command.cc
+    upload_plan.cc
     variables_command.cc
-  PUBLIC typesight_client typesight_elf typesight_render typesight_service)
+  PUBLIC typesight_client typesight_dwarf typesight_elf typesight_render typesight_service)
 
 add_executable(typesight EXCLUDE_FROM_ALL main.cc)
 target_compile_definitions(typesight PRIVATE TYPESIGHT_VERSION="${PROJECT_VERSION}")

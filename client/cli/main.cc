@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/cli/commands.h"
+#include "client/cli/fleet_commands.h"
 #include "client/cli/terminal.h"
 
 namespace typesight {
@@ -80,6 +81,7 @@ class CommandLine {
         "TARGET is an ELF file or a build-id. `typesight COMMAND --help` lists a command's "
         "options.");
     AddQueryCommands();
+    AddFleetCommands();
   }
 
   int Run(int argc, char** argv) {
@@ -150,10 +152,39 @@ class CommandLine {
     AddLineSizeFlag(type, line_size_);
   }
 
+  CLI::App& AddFleetCommand(const std::string& name, const std::string& help,
+                            const std::string& example, absl::Status (*run)(const FleetOptions&)) {
+    CLI::App& command = AddCommand(name, help, example + "--server localhost:7461",
+                                   [this, run] { return run(fleet_); });
+    AddSessionFlags(command, fleet_.session);
+    command.get_option("--server")->required(run != RunPrefetch);
+    return command;
+  }
+
+  void AddFleetCommands() {
+    const auto add_targets = [this](CLI::App& command, const char* name, const char* help) {
+      command.add_option(name, fleet_.targets, help)->type_name("")->required();
+    };
+    CLI::App& upload = AddFleetCommand("upload", "Give a daemon binaries and their debug files",
+                                       "build/bin ", RunUpload);
+    add_targets(upload, "PATH", "An ELF file, or a folder to search");
+    upload.add_option("--owner", fleet_.dwp_owner, "The program of a dwp that comes without it")
+        ->type_name("TARGET");
+    AddFormatFlag(AddFleetCommand("binaries", "List what a daemon holds", "", RunBinaries),
+                  fleet_.format);
+    add_targets(AddFleetCommand("prefetch", "Index binaries before they are asked about",
+                                "vmlinux ", RunPrefetch),
+                "TARGET", "An ELF file or a build-id");
+    add_targets(AddFleetCommand("delete", "Remove binaries' uploads and indexes from a daemon",
+                                "6f1c8a02d9e4b7a1 ", RunDelete),
+                "TARGET", "An ELF file or a build-id");
+  }
+
   CLI::App app_{"Says which data type and member an instruction touches.", "typesight"};
   std::map<const CLI::App*, Action> actions_;
 
   QueryOptions query_;
+  FleetOptions fleet_;
   std::vector<std::string> type_names_;
   uint32_t line_size_ = 64;
 };

@@ -31,10 +31,12 @@ absl::StatusOr<std::vector<uint64_t>> SkeletonUnitIds(const std::filesystem::pat
   return ids;
 }
 
-absl::StatusOr<std::vector<uint64_t>> PackagedUnitIds(const std::filesystem::path& dwp) {
+absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
+                                 const std::filesystem::path& debug_file) {
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(debug_file));
   ASSIGN_OR_RETURN(ElfFile file, ElfFile::Open(dwp));
   const auto found = std::ranges::find(file.sections(), ".debug_cu_index", &ElfSection::name);
-  if (found == file.sections().end()) return std::vector<uint64_t>();
+  if (found == file.sections().end()) return false;
   ElfSection* section = &*found;
   RETURN_IF_ERROR(InflateSections(file, {&section, 1}, /*threads=*/1));
 
@@ -42,12 +44,11 @@ absl::StatusOr<std::vector<uint64_t>> PackagedUnitIds(const std::filesystem::pat
   ByteReader index(section->contents);
   index.Take(3 * sizeof(uint32_t));
   const auto slot_count = index.Fixed<uint32_t>();
-  std::vector<uint64_t> ids;
   for (ByteReader slots(index.Take(slot_count * sizeof(uint64_t))); !slots.done();) {
-    if (const auto id = slots.Fixed<uint64_t>(); id != 0) ids.push_back(id);
+    const auto id = slots.Fixed<uint64_t>();
+    if (id != 0 && std::ranges::binary_search(skeletons, id)) return true;
   }
-  std::ranges::sort(ids);
-  return ids;
+  return false;
 }
 
 }  // namespace typesight

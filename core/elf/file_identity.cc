@@ -96,4 +96,17 @@ absl::StatusOr<bool> CodeDiffers(const std::filesystem::path& a, const std::file
          !std::ranges::equal(first_code, second_code, {}, AsText, AsText);
 }
 
+absl::Status CheckSameCode(std::vector<std::filesystem::path> files) {
+  std::erase_if(files, [](const std::filesystem::path& path) {
+    const absl::StatusOr<ElfFile> file = ElfFile::Open(path);
+    return !file.ok() || CodeIn(*file).empty();
+  });
+  for (const std::filesystem::path& other : files) {
+    if (other == files.front() || !CodeDiffers(files.front(), other).value_or(false)) continue;
+    return absl::FailedPreconditionError("conflict: " + files.front().native() + " and " +
+                                         other.native() + " have one build-id but different code");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace typesight

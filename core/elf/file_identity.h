@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/base/build_id.h"
@@ -33,5 +34,8 @@ absl::StatusOr<FileIdentity> Identify(const std::filesystem::path& path);
 // Whether two files that claim one build-id conflict: both have code, and it differs. Stripped,
 // debug-only and full copies of one build do not.
 absl::StatusOr<bool> CodeDiffers(const std::filesystem::path& a, const std::filesystem::path& b);
+
+// Fails, naming two of them, if any of these files of one build-id conflict.
+absl::Status CheckSameCode(std::vector<std::filesystem::path> files);
 
 }  // namespace typesight

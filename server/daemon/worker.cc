@@ -125,7 +125,7 @@ absl::StatusOr<bool> Worker::CodeDiffers(const fs::path& a, const fs::path& b) c
 }
 
 absl::StatusOr<bool> Worker::IsPackageOf(const fs::path& dwp, const fs::path& debug) const {
-  return IsYes(Run(kMatchTask, {debug, dwp}));
+  return IsYes(Run(kMatchTask, {dwp, debug}));
 }
 
 absl::StatusOr<fs::path> Worker::Index(const BinaryFiles& files, bool is_trusted,

@@ -4,7 +4,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <new>
@@ -31,28 +30,14 @@ absl::StatusOr<std::string> InspectFile(const fs::path& path) {
   return fmt::format("{} {:d} {} {}", ContentsOf(file), is_split, file.id.Hex(), file.alt_id.Hex());
 }
 
-absl::StatusOr<std::string> CompareCode(const fs::path& first, const fs::path& second) {
-  ASSIGN_OR_RETURN(const bool differs, CodeDiffers(first, second));
-  return differs ? "1" : "0";
-}
-
-absl::StatusOr<std::string> MatchUnits(const fs::path& debug, const fs::path& dwp) {
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(debug));
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> packaged, PackagedUnitIds(dwp));
-  const auto is_packaged = [&](uint64_t id) { return std::ranges::binary_search(packaged, id); };
-  return std::ranges::any_of(skeletons, is_packaged) ? "1" : "0";
+absl::StatusOr<std::string> YesOrNo(const absl::StatusOr<bool>& answer) {
+  if (!answer.ok()) return answer.status();
+  return *answer ? "1" : "0";
 }
 
 absl::StatusOr<std::string> IndexFiles(const BinaryFiles& files, const SandboxRules& rules,
                                        int threads) {
-  if (!files.executable.empty() && !files.debug.empty() && files.executable != files.debug) {
-    ASSIGN_OR_RETURN(const bool differs, CodeDiffers(files.executable, files.debug));
-    if (differs) {
-      return absl::FailedPreconditionError(
-          fmt::format("conflict: {} and {} have one build-id but different code",
-                      files.executable.string(), files.debug.string()));
-    }
-  }
+  RETURN_IF_ERROR(CheckSameCode({files.executable, files.debug}));
   // Only the sandbox keeps libdw from opening the files that skeleton units name.
   if (!rules.reads_anything && !CanConfineFiles() && !files.debug.empty()) {
     ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(files.debug));
@@ -88,8 +73,8 @@ absl::StatusOr<std::string> RunTask(std::span<char* const> arguments) {
   files.resize(4);
   const std::string_view task = arguments[kWorkerTask];
   if (task == kInspectTask) return InspectFile(files[0]);
-  if (task == kCompareTask) return CompareCode(files[0], files[1]);
-  if (task == kMatchTask) return MatchUnits(files[0], files[1]);
+  if (task == kCompareTask) return YesOrNo(CodeDiffers(files[0], files[1]));
+  if (task == kMatchTask) return YesOrNo(IsPackageOf(files[0], files[1]));
   return IndexFiles({files[0], files[1], files[2], files[3]}, rules,
                     static_cast<int>(number(kWorkerThreads)));
 }

@@ -28,7 +28,7 @@ enum WorkerArgument {
 inline constexpr std::string_view kIndexTask = "index";      // EXECUTABLE DEBUG ALT DWP
 inline constexpr std::string_view kInspectTask = "inspect";  // FILE: "CONTENTS SPLIT ID ALT-ID"
 inline constexpr std::string_view kCompareTask = "compare";  // FILE FILE: 1 if their code differs
-inline constexpr std::string_view kMatchTask = "match";      // DEBUG DWP: 1 if they share a unit
+inline constexpr std::string_view kMatchTask = "match";      // DWP DEBUG: 1 if they share a unit
 
 inline constexpr std::string_view kWorkerIndexName = "index";  // In the scratch folder.
 

@@ -1,6 +1,5 @@
 #include "server/sources/binary_dirs.h"
 
-#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -28,20 +27,6 @@ std::optional<SourceFile> FileInFolder(const fs::path& path) {
                     .traits = {.contents = ContentsOf(*identity), .alt_id = identity->alt_id},
                     .size = fs::file_size(path, ignored),
                     .path = path};
-}
-
-absl::Status FindConflict(std::vector<fs::path> paths) {
-  std::erase_if(paths, [](const fs::path& path) {
-    const std::optional<SourceFile> file = FileInFolder(path);
-    return !file || (file->traits.contents & kHasCode) == 0;
-  });
-  for (size_t other = 1; other < paths.size(); ++other) {
-    if (!CodeDiffers(paths[0], paths[other]).value_or(false)) continue;
-    return absl::FailedPreconditionError(
-        fmt::format("conflict: {} and {} have one build-id but different code; remove one",
-                    paths[0].string(), paths[other].string()));
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -154,7 +139,7 @@ absl::Status BinaryDirs::CheckConflict(const BuildId& id) {
   if (build->second.conflict) return *build->second.conflict;
   const std::vector<fs::path> paths = build->second.paths;
   lock.unlock();
-  absl::Status conflict = FindConflict(paths);
+  absl::Status conflict = CheckSameCode(paths);
   lock.lock();
   build = builds_.find(id);
   if (build != builds_.end() && build->second.paths == paths) build->second.conflict = conflict;

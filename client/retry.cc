@@ -1,0 +1,35 @@
+#include "client/retry.h"
+
+#include <algorithm>
+#include <random>
+#include <thread>
+
+namespace typesight {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+constexpr milliseconds kFirstPause(20);
+constexpr milliseconds kLongestPause(2000);
+
+// Between a half and the whole of `pause`, so that clients do not all return at once.
+milliseconds Jittered(milliseconds pause) {
+  std::random_device random;
+  return pause / 2 + milliseconds(random() % (pause.count() / 2 + 1));
+}
+
+}  // namespace
+
+absl::Status Retry(milliseconds limit, absl::FunctionRef<absl::Status()> attempt) {
+  absl::Status status = attempt();
+  const Clock::time_point end = Clock::now() + limit;
+  for (milliseconds pause = kFirstPause; absl::IsUnavailable(status) && Clock::now() < end;
+       pause = std::min(2 * pause, kLongestPause)) {
+    std::this_thread::sleep_until(std::min(end, Clock::now() + Jittered(pause)));
+    status = attempt();
+  }
+  return status;
+}
+
+}  // namespace typesight
