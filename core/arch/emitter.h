@@ -28,9 +28,16 @@ class Emitter {
     Define({.code = Opcode::kAssign, .target = target, .width = width, .sum = sum});
   }
 
-  // `value` is all 64 bits of the result, however wide the instruction is.
+  // `value` is all 64 bits of the result. Where it fits, the operation is narrow, so that it is
+  // not taken for an address in position-independent code.
   void Constant(Register target, uint64_t value) {
-    Assign(target, {.constant = static_cast<int64_t>(value)});
+    Assign(target, {.constant = static_cast<int64_t>(value)},
+           value != 0 && value <= LowBytes(4) ? 4 : 8);
+  }
+
+  // An address that the instruction works out from its own.
+  void RelativeAddress(Register target, uint64_t address) {
+    Assign(target, {.constant = static_cast<int64_t>(address)});
   }
 
   // Widens the low `width` bytes of `source`.

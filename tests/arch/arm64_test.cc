@@ -21,7 +21,7 @@ TEST(Arm64Test, LinearArithmetic) {
       {"mov w0, w1", "x0 = x1 /4"},
       {"mov x29, sp", "x29 = sp"},
       {"mov x0, xzr", "x0 = 0x0"},
-      {"mov w0, #-1", "x0 = 0xffffffff"},
+      {"mov w0, #-1", "x0 = 0xffffffff /4"},
       {"movk x0, #0x12, lsl #16", "x0 = x0 & 0xffffffff0000ffff; x0 = x0 | 0x120000"},
       {"adr x0, .-3", "x0 = 0xffd"},
       {".inst 0xf0ffffe0 /* adrp x0, .-0x1000 */", "x0 = 0x0"},

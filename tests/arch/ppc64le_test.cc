@@ -18,6 +18,7 @@ void ExpectInKernel(const std::vector<LiftingCase>& cases) {
 TEST(Ppc64leTest, LinearArithmetic) {
   ExpectInUserCode({
       {"mr r3,r4", "r3 = r4"},
+      {"lis r3,2", "r3 = 0x20000 /4"},
       {"li r3,-1", "r3 = -0x1"},
       {"addis r9,r2,-2", "r9 = r2-0x20000"},
       {"addi r3,r4,16", "r3 = r4+0x10"},

@@ -19,7 +19,7 @@ TEST(X86Test, LinearArithmetic) {
   ExpectInUserCode({
       {"mov %rdi,%rax", "rax = rdi"},
       {"mov %edi,%eax", "rax = rdi /4"},
-      {"mov $-1,%eax", "rax = 0xffffffff"},
+      {"mov $-1,%eax", "rax = 0xffffffff /4"},
       {"mov $-1,%rax", "rax = -0x1"},
       {"movslq %edi,%rax", "rax = rdi /4s"},
       {"movzbl %dil,%eax", "rax = rdi /1"},

@@ -138,8 +138,8 @@ void LiftImmediateArithmetic(Instruction word, Emitter& emit) {
     case 0:
     case 1: {
       const uint64_t distance = word.Signed(23, 5) * 4 + word.Bits(30, 29);
-      if (!word.Bit(31)) return emit.Constant(word.rd(), word.address + distance);  // adr
-      return emit.Constant(word.rd(), (word.address & ~LowBits(12)) + (distance << 12));
+      if (!word.Bit(31)) return emit.RelativeAddress(word.rd(), word.address + distance);  // adr
+      return emit.RelativeAddress(word.rd(), (word.address & ~LowBits(12)) + (distance << 12));
     }
     case 2:
       return AddImmediate(word, emit);

@@ -95,6 +95,11 @@ void LogicWithConstant(Instruction word, Emitter& emit) {
   emit.Or(word.ra_target(), word.rs(), bits);
 }
 
+void AddConstant(Instruction word, int64_t constant, Emitter& emit) {
+  if (word.ra_or_zero() == kNoRegister) return emit.Constant(word.rt(), constant);  // li, lis
+  emit.Assign(word.rt(), {.base = word.ra(), .constant = constant});
+}
+
 void Compare(Instruction word, Sum right, Emitter& emit) {
   emit.Compare(word.ra(), right, word.Bit(21) ? 8 : 4);
 }
@@ -178,8 +183,8 @@ bool LiftArithmetic(Instruction word, Emitter& emit) {
     case 10: Compare(word, {.constant = word.Bits(15, 0)}, emit); break;
     case 11: Compare(word, {.constant = constant}, emit); break;
     case 12: case 13: emit.Assign(word.rt(), {.base = word.ra(), .constant = constant}); break;
-    case 14: emit.Assign(word.rt(), {.base = word.ra_or_zero(), .constant = constant}); break;
-    case 15: emit.Assign(word.rt(), {.base = word.ra_or_zero(), .constant = constant << 16}); break;
+    case 14: AddConstant(word, constant, emit); break;
+    case 15: AddConstant(word, constant << 16, emit); break;
     case 20: case 21: RotateWord(word, emit); break;
     case 23: emit.Clobber(word.ra_target()); break;  // rlwnm
     case 24: case 25: case 26: case 27: case 28: case 29: LogicWithConstant(word, emit); break;

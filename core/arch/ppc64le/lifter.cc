@@ -51,7 +51,7 @@ void BranchToRegister(Instruction word, Emitter& emit) {
   const Opcode kind = BranchKind(word, IsUnconditional(word));
   if (word.Bits(5, 1) == 2) {  // addpcis
     const uint64_t distance = word.Signed(15, 6) * 64 + word.Bits(20, 16) * 2 + word.Bits(0, 0);
-    emit.Constant(word.rt(), word.address + kWordSize + (distance << 16));
+    emit.RelativeAddress(word.rt(), word.address + kWordSize + (distance << 16));
   } else if (opcode == 16 && kind != Opcode::kCall) {  // blr
     emit.Transfer(kind == Opcode::kJump ? Opcode::kReturn : Opcode::kBranch);
   } else if (opcode == 528) {  // bctr

@@ -211,7 +211,11 @@ bool LiftPrefixed(InstructionWord prefix, Instruction word, Emitter& emit) {
                                      : Sum{.base = word.ra_or_zero(), .constant = displacement};
   if (!prefix.Bit(25)) return Move(word, EightByteTransfer(word.primary()), address, emit);
   if (word.primary() != 14) return Move(word, ClassicTransfer(word.primary()), address, emit);
-  emit.Assign(word.rt(), address);  // paddi
+  if (!prefix.Bit(20) && address.base == kNoRegister) {
+    emit.Constant(word.rt(), displacement);  // pli
+  } else {
+    emit.Assign(word.rt(), address);  // paddi
+  }
   return true;
 }
 
