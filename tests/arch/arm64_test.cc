@@ -73,6 +73,7 @@ TEST(Arm64Test, Accesses) {
       {"stp x29, x30, [sp, #-32]!",
        "store8 [sp-0x20] <- x29; store8 [sp-0x18] <- x30; sp = sp-0x20"},
       {"ldp x0, x1, [x0]", "t0 = load8 [x0]; x1 = load8 [x0+0x8]; x0 = t0"},
+      {"ldr d0, [x0, #8]", "load8f [x0+0x8]"},
       {"ldp q0, q1, [x0, #32]", "load16v [x0+0x20]; load16v [x0+0x30]"},
       {"ldraa x0, [x1, #8]", "x0 = load8 [x1+0x8]"},
       {"ld1 {v0.16b, v1.16b}, [x0], #32", "load32v [x0]; x0 = x0+0x20"},

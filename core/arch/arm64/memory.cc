@@ -19,9 +19,9 @@ enum class Indexing : uint8_t { kOffset, kBefore, kAfter };
 
 Opcode LoadIf(bool loads) { return loads ? Opcode::kLoad : Opcode::kStore; }
 
-// Compilers move pointers through d registers and small structs through s registers.
+// What goes through an s or a d register is nearly always a float or a double.
 Transfer VectorTransfer(bool loads, uint16_t width) {
-  return {LoadIf(loads), width, DataClass::kVector};
+  return {LoadIf(loads), width, width == 4 || width == 8 ? DataClass::kFloat : DataClass::kVector};
 }
 
 // From the fields size and opc. Empty for a prefetch.
