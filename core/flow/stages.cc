@@ -21,6 +21,7 @@ bool Stages::Run(const Function& function) {
   uses.Find();
   views.Reset();
   SeedViews(subject, flow, values, uses, views);
+  views.EndSeeding();
   propagation.Run();
   return true;
 }

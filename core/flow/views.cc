@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kMaxViewsOfANode = 48;
 constexpr size_t kMaxPlacedObjects = 8192;
-constexpr int kMaxAnchorsSearched = 256;
+constexpr int kMaxInferredAnchors = 12;
 
 }  // namespace
 
@@ -15,6 +15,8 @@ void Views::Reset() {
   nodes_.clear();
   nodes_.resize(values_.nodes.size());
   anchors_.clear();
+  last_anchors_.clear();
+  is_seeded_ = false;
   in_frame_.clear();
   in_image_.clear();
   placed_positions_.clear();
@@ -85,20 +87,25 @@ void Views::Place(Value value, View view, int64_t first, int64_t size, const Anc
   if (AddAnchor(known.view, anchor)) nodes_[Raw(value.node)].changed_at = ++now_;
 }
 
-// Inference finds the same anchors again in each round; variables are read only once.
 bool Views::AddAnchor(View& view, Anchor anchor) {
-  int budget = kMaxAnchorsSearched;
-  const bool is_seeding = anchor.source == Anchor::Source::kVariable && anchor.next == kNowhere &&
-                          view.anchor + 1 == anchors_.size();
-  for (uint32_t index = view.anchor; index != kNowhere && !is_seeding;
+  // Inference finds the same anchors again in each round.
+  int count = 0;
+  for (uint32_t index = view.anchor; is_seeded_ && index != kNowhere;
        index = anchors_[index].next) {
     const Anchor& other = anchors_[index];
-    if (--budget == 0 ||
-        (other.begin <= anchor.begin && anchor.end <= other.end && other.source <= anchor.source))
-      return false;
+    const bool is_known =
+        other.begin <= anchor.begin && anchor.end <= other.end && other.source <= anchor.source;
+    if (is_known || ++count == kMaxInferredAnchors) return false;
   }
-  anchor.next = std::exchange(view.anchor, anchors_.size());
+  const uint32_t index = anchors_.size();
+  anchor.next = kNowhere;
   anchors_.push_back(anchor);
+  last_anchors_.push_back(index);
+  if (view.anchor == kNowhere) {
+    view.anchor = index;
+  } else {
+    anchors_[std::exchange(last_anchors_[view.anchor], index)].next = index;
+  }
   return true;
 }
 
@@ -112,10 +119,10 @@ void Views::Derive(NodeId id, const ViewList& views) {
 Support Views::SupportAt(const View& view, InstructionIndex instruction) const {
   if (view.anchor == kNowhere) return {view.standing, view.evidence};
   Support best = SupportOf(view.anchor, instruction);
-  for (uint32_t index = anchors_[view.anchor].next; index != kNowhere;
-       index = anchors_[index].next) {
-    // On a tie, the anchor that was added first is of the outer scope, and has the better name.
-    if (const Support other = SupportOf(index, instruction); !(best < other)) best = other;
+  // The first anchor that holds here is of the outermost scope, which has the best name for it.
+  for (uint32_t index = anchors_[view.anchor].next;
+       index != kNowhere && best.standing != Standing::kHere; index = anchors_[index].next) {
+    best = std::min(best, SupportOf(index, instruction));
   }
   return best;
 }

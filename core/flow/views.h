@@ -43,7 +43,7 @@ struct Anchor {
   Source source = Source::kVariable;
   uint32_t variable = kNowhere;  // Positions in the FunctionInfo.
   uint32_t location = kNowhere;
-  uint32_t next = kNowhere;  // Another anchor of the same view.
+  uint32_t next = kNowhere;  // The view's next anchor, in the order they were added.
 };
 
 // The value is the address of an object + offset + strides.
@@ -105,6 +105,9 @@ class Views {
 
   void Reset();
 
+  // From here on anchors are inferred, and a view takes only a few more.
+  void EndSeeding() { is_seeded_ = true; }
+
   // Records that `value` points to a `type` where the anchor holds.
   void Attach(Value value, View view, const Anchor& anchor);
 
@@ -155,6 +158,8 @@ class Views {
   const Values& values_;
   std::vector<NodeViews> nodes_;
   std::vector<Anchor> anchors_;
+  std::vector<uint32_t> last_anchors_;  // By the first anchor of a view.
+  bool is_seeded_ = false;
   std::vector<PlacedObject> in_frame_;
   std::vector<PlacedObject> in_image_;
   absl::flat_hash_map<std::tuple<int64_t, int64_t, int64_t, TypeId>, uint32_t> placed_positions_;
