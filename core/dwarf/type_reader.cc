@@ -40,7 +40,7 @@ void TypeReader::BeginUnit(Dwarf* dwarf, Language language) {
   is_qualified_ = language != Language::kC;
 }
 
-std::vector<TypeId> TypeReader::EndUnit() {
+std::vector<TypeId> TypeReader::TakeDefinitions() {
   while (!pending_definitions_.empty()) {
     Dwarf_Die die = pending_definitions_.back();
     pending_definitions_.pop_back();
@@ -184,7 +184,9 @@ TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reac
   }
   if (tag.empty()) {
     record.flags |= Type::kUnnamed;
-    return DefineRecord(die, record, name);
+    const TypeId id = DefineRecord(die, record, name);
+    if (typedef_of_unnamed_.contains(die.addr)) unit_definitions_.push_back(id);
+    return id;
   }
   if (is_qualified_ && !qualifier_.PrefixOf(placed).is_local && IsUniqueName(name)) {
     record.flags |= Type::kOneDefinition;

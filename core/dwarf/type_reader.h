@@ -21,8 +21,8 @@ class TypeReader {
   // `dwarf` is the main file's, as opposed to the alt file's.
   void BeginUnit(Dwarf* dwarf, Language language);
 
-  // Returns the named records that the unit was seen to define.
-  std::vector<TypeId> EndUnit();
+  // Returns the named records whose definitions were seen since the last call.
+  std::vector<TypeId> TakeDefinitions();
 
   // Must be called before the Dwarf is closed.
   void ForgetDies();

@@ -59,10 +59,16 @@ void UnitReader::Read(Dwarf* dwarf, Dwarf_Die unit) {
   part_.units.push_back({.die_offset = dwarf_dieoffset(&unit),
                          .name = part_.names.Intern(Attributes(unit).Text(DW_AT_name)),
                          .language = language});
+  part_.records.emplace_back();
   if (language == Language::kAssembly) return;
   types_.BeginUnit(dwarf, language);
   ReadChildren(unit, {});
-  for (const TypeId type : types_.EndUnit()) part_.unit_definitions.emplace_back(unit_, type);
+  CollectRecords();
+}
+
+void UnitReader::CollectRecords() {
+  const std::vector<TypeId> records = types_.TakeDefinitions();
+  part_.records.back().insert(part_.records.back().end(), records.begin(), records.end());
 }
 
 void UnitReader::ForgetDies() {
@@ -108,9 +114,19 @@ void UnitReader::ReadChild(Dwarf_Die& die, Place place) {
 
 void UnitReader::ReadImport(Dwarf_Die& die, Place place) {
   std::optional<Dwarf_Die> unit = Attributes(die).Reference(DW_AT_import);
-  if (unit && dwarf_tag(&*unit) == DW_TAG_partial_unit && visited_.insert(unit->addr).second) {
-    ReadChildren(*unit, {.depth = place.depth});
+  if (!unit || dwarf_tag(&*unit) != DW_TAG_partial_unit) return;
+  std::vector<TypeId>& records = part_.records.back();
+  if (const auto [known, is_new] = imported_records_.try_emplace(unit->addr); !is_new) {
+    records.insert(records.end(), known->second.begin(), known->second.end());
+    return;
   }
+  CollectRecords();
+  const size_t before = records.size();
+  ReadChildren(*unit, {.depth = place.depth});
+  CollectRecords();
+  std::sort(records.begin() + before, records.end());
+  records.erase(std::unique(records.begin() + before, records.end()), records.end());
+  imported_records_[unit->addr].assign(records.begin() + before, records.end());
 }
 
 void UnitReader::ReadFunction(Dwarf_Die& die, Place place) {

@@ -40,6 +40,7 @@ class UnitReader {
     bool is_local = false;
   };
 
+  void CollectRecords();
   void ReadChildren(Dwarf_Die& parent, Place place);
   void ReadChild(Dwarf_Die& die, Place place);
   void ReadImport(Dwarf_Die& die, Place place);
@@ -57,7 +58,8 @@ class UnitReader {
   TypeReader types_;
   UnitId unit_ = UnitId::kNone;
   absl::flat_hash_map<void*, Description> origins_;
-  absl::flat_hash_set<void*> visited_;  // Imported units and callees' declarations.
+  absl::flat_hash_map<void*, std::vector<TypeId>> imported_records_;
+  absl::flat_hash_set<void*> visited_;  // Callees' declarations.
   absl::flat_hash_set<std::string_view> declared_;
   std::vector<Location> locations_;
 };

@@ -6,6 +6,9 @@ namespace typesight {
 
 bool Stages::Run(const Function& function) {
   constexpr int kMaxNestedSwitches = 4;
+  if (subject.function == nullptr || subject.function->unit != function.unit) {
+    subject.unit_records = subject.debug().RecordsOf(function.unit);
+  }
   subject.function = &function;
   subject.debug().Unpack(function, subject.info);
   reader.Read(subject.debug().CodeOf(function, subject.info), subject.body);

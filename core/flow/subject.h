@@ -19,10 +19,13 @@ struct Subject {
   const Function* function = nullptr;
   FunctionInfo info;
   Body body;
+  std::vector<TypeId> unit_records;  // Those that the function's unit defines, sorted.
 
   const Image& image() const { return program.image; }
   const TypeGraph& types() const { return program.types; }
   const DebugInfo& debug() const { return program.debug; }
+
+  bool UnitDefines(TypeId record) const { return std::ranges::binary_search(unit_records, record); }
 
   const Summary& SummaryOf(const Function& other) const { return facts[debug().IdOf(other)]; }
 

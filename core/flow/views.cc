@@ -33,10 +33,14 @@ void Views::Reset() {
 
 TypeId Views::Complete(TypeId type) const {
   if (subject_.types()[type].kind != TypeKind::kDeclaration) return type;
-  const auto seen = std::ranges::equal_range(
-      subject_.debug().unit_definitions, std::pair(subject_.function->unit, type), {},
-      [](const UnitDefinition& entry) { return std::pair(entry.unit, entry.declaration); });
-  return seen.size() == 1 ? seen.front().definition : type;
+  const TypeGraph& types = subject_.types();
+  TypeId definition = type;
+  for (const TypeId other : types.Named(types.names[types[type].name])) {
+    if (!types[other].is_record() || !subject_.UnitDefines(other)) continue;
+    if (definition != type) return type;
+    definition = other;
+  }
+  return definition;
 }
 
 void Views::Attach(Value value, View view, const Anchor& anchor) {

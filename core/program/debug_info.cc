@@ -22,6 +22,15 @@ const Global* DebugInfo::GlobalAt(Address address) const {
              : nullptr;
 }
 
+std::vector<TypeId> DebugInfo::RecordsOf(UnitId unit) const {
+  if (unit == UnitId::kNone) return {};
+  ByteReader in(packed_records.subspan((*this)[unit].records));
+  std::vector<TypeId> records(in.Unsigned());
+  uint32_t id = 0;
+  for (TypeId& record : records) record = static_cast<TypeId>(id += in.Unsigned());
+  return records;
+}
+
 void DebugInfo::Unpack(const Function& function, FunctionInfo& info) const {
   if ((function.flags & Function::kDescribed) != 0) {
     info.Unpack(function.entry, packed_infos.subspan(function.info));

@@ -19,6 +19,7 @@ enum class Language : uint32_t { kC, kCxx, kRust, kAssembly, kOther };
 
 struct Unit {
   uint64_t die_offset = 0;
+  uint64_t records = 0;  // Where its list starts in DebugInfo::packed_records.
   StringId name = StringId::kEmpty;
   Language language = Language::kOther;
 };
@@ -57,22 +58,13 @@ struct Global {
   uint32_t piece_offset = 0;
 };
 
-// Says which definition a unit sees of a record name that has several.
-struct UnitDefinition {
-  UnitId unit{};
-  TypeId declaration{};
-  TypeId definition{};
-
-  auto operator<=>(const UnitDefinition&) const = default;
-};
-
 // Immutable, and so thread-safe.
 struct DebugInfo {
   Table<Unit> units;
   Table<Function> functions;     // By entry. Functions that were folded share one.
   Table<CodeRange> code_ranges;  // By address, without overlaps.
   Table<Global> globals;         // By address.
-  Table<UnitDefinition> unit_definitions;
+  Table<uint8_t> packed_records;
   Table<uint8_t> packed_infos;
   StringTable names;
 
@@ -87,6 +79,9 @@ struct DebugInfo {
   const Function* FunctionEnteredAt(Address entry) const;
   const Global* GlobalAt(Address address) const;
 
+  // The named records that a unit defines, sorted. Compilers leave out those that it does not use.
+  std::vector<TypeId> RecordsOf(UnitId unit) const;
+
   // Leaves `info` empty unless the function is described.
   void Unpack(const Function& function, FunctionInfo& info) const;
 
@@ -94,7 +89,7 @@ struct DebugInfo {
   std::vector<AddressRange> CodeOf(const Function& function, const FunctionInfo& info) const;
 
   static void VisitTables(auto& self, auto visit) {
-    visit(self.units, self.functions, self.code_ranges, self.globals, self.unit_definitions,
+    visit(self.units, self.functions, self.code_ranges, self.globals, self.packed_records,
           self.packed_infos, self.names.text);
   }
 };

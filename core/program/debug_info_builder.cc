@@ -49,8 +49,12 @@ void DebugInfoBuilder::Absorb(DebugInfoPart part) {
     }
   };
 
-  for (Unit unit : part.units) {
+  for (size_t i = 0; i < part.units.size(); ++i) {
+    Unit unit = part.units[i];
     adopt_name(unit.name);
+    std::ranges::for_each(part.records[i], adopt_type);
+    unit.records = packed_records_.size();
+    PackRecords(part.records[i]);
     units_.push_back(unit);
   }
   for (auto& [function, info, name_hash] : part.functions) {
@@ -72,11 +76,16 @@ void DebugInfoBuilder::Absorb(DebugInfoPart part) {
   }
   adopt_globals(part.globals, globals_);
   adopt_globals(part.declared_globals, declared_globals_);
-  for (auto [unit, type] : part.unit_definitions) {
-    adopt_unit(unit);
-    adopt_type(type);
-    unit_definitions_.emplace_back(unit, type);
-  }
+}
+
+void DebugInfoBuilder::PackRecords(std::vector<TypeId>& records) {
+  std::ranges::sort(records);
+  records.erase(std::ranges::unique(records).begin(), records.end());
+  ByteWriter out(packed_records_);
+  out.Unsigned(records.size());
+  uint32_t previous = 0;
+  for (const TypeId record : records)
+    out.Unsigned(Raw(record) - std::exchange(previous, Raw(record)));
 }
 
 void DebugInfoBuilder::Finish(Program& program) && {
@@ -85,7 +94,7 @@ void DebugInfoBuilder::Finish(Program& program) && {
   AddSymbols(program.image);
   ChooseFunctions(program.image, debug);
   debug.globals = Table(ChooseGlobals(program.image, program.types));
-  debug.unit_definitions = Table(DisputedDefinitions(program.types));
+  debug.packed_records = Table(std::move(packed_records_));
   debug.units = Table(std::move(units_));
   debug.packed_infos = Table(std::move(packed_infos_));
   debug.names = std::move(names_).Finish();
@@ -179,25 +188,6 @@ std::vector<Global> DebugInfoBuilder::ChooseGlobals(const Image& image, const Ty
     }
   }
   return chosen;
-}
-
-std::vector<UnitDefinition> DebugInfoBuilder::DisputedDefinitions(const TypeGraph& types) const {
-  absl::flat_hash_map<StringId, TypeId> incomplete;
-  for (const Type& type : types.types) {
-    if (types[type.canonical].kind == TypeKind::kDeclaration &&
-        type.kind == TypeKind::kDeclaration) {
-      incomplete.emplace(type.name, type.canonical);
-    }
-  }
-  std::vector<UnitDefinition> definitions;
-  for (const auto& [unit, definition] : unit_definitions_) {
-    if (const auto found = incomplete.find(types[definition].name); found != incomplete.end()) {
-      definitions.push_back({unit, found->second, definition});
-    }
-  }
-  std::ranges::sort(definitions);
-  definitions.erase(std::ranges::unique(definitions).begin(), definitions.end());
-  return definitions;
 }
 
 }  // namespace typesight

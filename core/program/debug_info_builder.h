@@ -19,9 +19,9 @@ struct DebugInfoPart {
   StringTableBuilder names;
   std::vector<Unit> units;
   std::vector<Definition> functions;
-  std::vector<Global> globals;           // A size of 0 stands for the symbol's or the type's.
-  std::vector<Global> declared_globals;  // They count only where no unit has the definition.
-  std::vector<std::pair<UnitId, TypeId>> unit_definitions;
+  std::vector<Global> globals;               // A size of 0 stands for the symbol's or the type's.
+  std::vector<Global> declared_globals;      // They count only where no unit has the definition.
+  std::vector<std::vector<TypeId>> records;  // For each unit, those that it defines.
 };
 
 // Joins the parts, and adds the functions that only the symbol table knows. Not thread-safe.
@@ -39,10 +39,10 @@ class DebugInfoBuilder {
     std::vector<AddressRange> code;
   };
 
+  void PackRecords(std::vector<TypeId>& records);
   void AddSymbols(const Image& image);
   void ChooseFunctions(const Image& image, DebugInfo& debug);
   std::vector<Global> ChooseGlobals(const Image& image, const TypeGraph& types);
-  std::vector<UnitDefinition> DisputedDefinitions(const TypeGraph& types) const;
 
   TypeCollector types_;
   StringTableBuilder names_;
@@ -50,7 +50,7 @@ class DebugInfoBuilder {
   std::vector<Candidate> candidates_;
   std::vector<Global> globals_;
   std::vector<Global> declared_globals_;
-  std::vector<std::pair<UnitId, TypeId>> unit_definitions_;
+  std::vector<uint8_t> packed_records_;
   std::vector<uint8_t> packed_infos_;
 };
 
