@@ -13,6 +13,7 @@ function(typesight_test name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(accuracy)
 add_subdirectory(arch)
 add_subdirectory(elf)
 add_subdirectory(flow)

@@ -1,0 +1,9 @@
+add_test(NAME accuracy COMMAND python3 -B -m unittest discover -p "*_test.py"
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+# The yardstick compiles the plugin for each GCC that it uses. This target is for clang-tidy.
+execute_process(COMMAND g++ -print-file-name=plugin
+  OUTPUT_VARIABLE gcc_plugins OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_library(gcc_plugin OBJECT EXCLUDE_FROM_ALL gcc_plugin.cc)
+set_target_properties(gcc_plugin PROPERTIES CXX_STANDARD 17)
+target_include_directories(gcc_plugin SYSTEM PRIVATE ${gcc_plugins}/include)
