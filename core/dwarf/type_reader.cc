@@ -280,7 +280,9 @@ void TypeReader::ReadMethod(Dwarf_Die& die, Type& record, std::vector<Member>& m
       (is_destructor && !attributes.Has(DW_AT_defaulted) && !attributes.Has(DW_AT_artificial))) {
     record.flags |= Type::kNonTrivial;
   }
-  if (const auto slot = ConstantIn(attributes.Find(DW_AT_vtable_elem_location))) {
+  // Clang gives every destructor slot 0.
+  if (const auto slot = ConstantIn(attributes.Find(DW_AT_vtable_elem_location));
+      slot && !is_destructor) {
     members.push_back(
         {.offset = *slot * 8, .type = PrototypeOf(die), .role = MemberRole::kVirtualMethod});
   }

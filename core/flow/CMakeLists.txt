@@ -1,5 +1,7 @@
 typesight_library(flow
-  SOURCES analyzer.cc body.cc chooser.cc control_flow.cc explainer.cc jump_tables.cc machine.cc
-          merger.cc objects.cc propagation.cc seeds.cc signatures.cc stack_slots.cc stages.cc
+  SOURCES analyzer.cc body.cc choices.cc chooser.cc control_flow.cc explainer.cc fit.cc guesser.cc
+          jump_tables.cc machine.cc
+          merger.cc objects.cc origins.cc propagation.cc seeds.cc sightings.cc
+          signatures.cc stack_slots.cc stages.cc
           summaries.cc uses.cc value_builder.cc views.cc
   PUBLIC typesight_arch typesight_program)

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/flow/explainer.h"
+#include "core/flow/sightings.h"
 #include "core/flow/stages.h"
 
 namespace typesight {
@@ -17,7 +18,7 @@ AccessMode ModeOf(const Operation& access) {
 
 Finding FindingAt(const Stages& stages, const Instruction& instruction, OperationIndex access) {
   const Body& body = stages.subject.body;
-  const Choice& choice = stages.propagation.ChoiceAt(access);
+  const Choice& choice = stages.choices[access];
   Finding finding{.address = instruction.address,
                   .outcome = choice.outcome,
                   .kind = choice.kind,
@@ -108,6 +109,12 @@ const FunctionFindings& Analyzer::Analyze(const Function& function) {
     }
   }
   return result_;
+}
+
+std::span<const OriginId> Analyzer::questions() const { return stages_->subject.questions; }
+
+void Analyzer::CollectSightings(std::vector<Sighting>& sightings) {
+  if (!result_.instructions.empty()) typesight::CollectSightings(*stages_, sightings);
 }
 
 Explanation Analyzer::Explain(const Function& function, Address address) {

@@ -42,6 +42,11 @@ class Analyzer {
   // Valid until the next call. Functions that the linker folded are analysed together.
   const FunctionFindings& Analyze(const Function& function);
 
+  // Of the last function analysed: the origins that its answers depend on, and what it shows of
+  // others.
+  std::span<const OriginId> questions() const;
+  void CollectSightings(std::vector<Sighting>& sightings);
+
   // Empty unless an instruction at `address` accesses memory.
   Explanation Explain(const Function& function, Address address);
 

@@ -3,37 +3,18 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/flow/origins.h"
+
 namespace typesight {
 namespace {
 
-Fit FitOf(const TypeGraph& types, const MemberPath& path, const Operation& access) {
-  const PathStep& leaf = path.leaf();
-  const Type& type = types[leaf.type];
-  const bool is_float = type.kind == TypeKind::kFloat;
-  if (type.kind == TypeKind::kDeclaration) return Fit::kRaw;
-  if (path.BitMask() != 0)
-    return access.width <= 8 && access.data <= DataClass::kSigned ? Fit::kExact : Fit::kInexact;
-  if (access.width == 0 || access.data == DataClass::kRepeated)
-    return leaf.offset == 0 ? Fit::kInexact : Fit::kMisfit;
-  if (leaf.offset == 0 && access.width == type.size) {
-    return is_float == (access.data == DataClass::kFloat) ? Fit::kExact : Fit::kInexact;
-  }
-  if (access.width + leaf.offset <= static_cast<int64_t>(type.size)) {
-    return type.is_pointer() && (leaf.offset != 0 || access.width > 1) ? Fit::kMisfit
-                                                                       : Fit::kInexact;
-  }
-  if (leaf.offset != 0) return Fit::kMisfit;
-  if (leaf.member == nullptr) return type.size == 1 ? Fit::kRaw : Fit::kInexact;
-  return path.offset + access.width <= types[path.steps.front().type].size ? Fit::kInexact
-                                                                           : Fit::kMisfit;
-}
-
-bool Contains(const MemberPath& outer, const MemberPath& inner) {
-  const PathStep& root = inner.steps.front();
-  return std::any_of(outer.steps.begin() + 1, outer.steps.end(), [&](const PathStep& step) {
-    return step.type == root.type && step.offset == root.offset;
-  });
-}
+// A candidate's penalties add up, and the lowest sum wins.
+constexpr int kPenaltyPerStanding = 4;
+constexpr std::array kPenaltyByFit = {0, 2, 10, 14};
+constexpr int kPenaltyOfLooseStride = 4;
+constexpr int kPenaltyOfNamingNoMember = 10;
+constexpr int kPenaltyOfLyingBeyond = 10;
+constexpr int kPenaltyOfDispute = 100;
 
 bool Contains(const Candidate& outer, const Candidate& inner) {
   return std::ranges::any_of(
@@ -65,10 +46,15 @@ Choice Chooser::Choose(OperationIndex access) {
   operands_ = &values_.operands[access];
   candidates_.clear();
   Choice choice;
+  is_placed_ = false;
   if (!uses_.IsCanary(operands_->address)) Gather();
-  if (candidates_.size() > 1) Absorb();
+  choice.is_placed = is_placed_;
+  if (candidates_.size() > 1) {
+    Absorb();
+    SetAsideStorage();
+  }
 
-  const Candidate* winner = Rank();
+  Candidate* winner = Rank();
   if (winner == nullptr) {
     for (const Candidate& candidate : candidates_) {
       if (candidate.verdict == Verdict::kRival) AddOnce(candidate.object.view.type, choice.rivals);
@@ -87,6 +73,10 @@ Choice Chooser::Choose(OperationIndex access) {
              views_.anchor(choice.support.anchor).variable != kNowhere) {
     choice.variable = subject_.info.variables[views_.anchor(choice.support.anchor).variable].name;
   }
+  choice.is_beyond = winner->is_beyond;
+  choice.is_indexed =
+      winner->paths.front().steps_root && !winner->is_beyond && !winner->paths.front().is_loose;
+  EnterStorage(*winner);
   ChooseArm(*winner, choice);
   // A `T **` into the object knows more than a `void *` member does.
   for (const Candidate& candidate : candidates_) {
@@ -108,6 +98,7 @@ void Chooser::Gather() {
           {.object = {view, views_.SupportAt(view, operands_->instruction)},
            .verdict = view.type == TypeId::kVoid ? Verdict::kNoType : Verdict::kNotPointer});
     }
+    is_placed_ |= view.space == Space::kFrame;
     objects_.Find(view, operands_->instruction, objects);
   });
   for (const Object& object : objects) {
@@ -127,14 +118,24 @@ void Chooser::Examine(Candidate& candidate) {
   const View& view = candidate.object.view;
   const Type& type = types_[view.type];
   const bool is_sizeless_record = type.is_record() && type.size == 0 && type.member_count > 0;
-  if (type.size == 0 && !is_sizeless_record) {
+  Probe probe = {view.type, operation_->width, view.offset, view.strides,
+                 uses_.StoresVtable(access_)};
+  const bool is_declared_vptr = type.kind == TypeKind::kDeclaration && view.offset == 0 &&
+                                (probe.is_vptr || uses_.LoadsVtable(access_));
+  probe.is_vptr |= is_declared_vptr;
+  if (type.size == 0 && !is_sizeless_record && !is_declared_vptr) {
     candidate.verdict = candidate.object.global != nullptr && type.kind == TypeKind::kVoid
                             ? Verdict::kNoType
                             : Verdict::kNoSize;
     return;
   }
-  Probe probe = {view.type, operation_->width, view.offset, view.strides};
   candidate.paths = objects_.PathsAt(probe);
+  if (!candidate.paths.empty() &&
+      types_[candidate.paths.front().leaf().type].kind == TypeKind::kDeclaration &&
+      uses_.LoadsVtable(access_)) {
+    probe.is_vptr = true;
+    candidate.paths = objects_.PathsAt(probe);
+  }
   const bool is_outside = view.offset < 0 || std::cmp_greater_equal(view.offset, type.size);
   if (candidate.paths.empty() && is_outside && MayBeElement(candidate)) {
     probe.strides = probe.strides.With(static_cast<int64_t>(type.size));
@@ -164,8 +165,8 @@ bool Chooser::MayBeElement(const Candidate& candidate) {
   if (type.is_scalar())
     return (of_node.offset == 0 || type.size == 1 || !view.strides.empty()) &&
            FitsAllAccesses(of_node, operands_->address.node, true);
-  return subject_.facts.IsElementType(view.type) &&
-         FitsAllAccesses(of_node, operands_->address.node, true);
+  return FitsAllAccesses(of_node, operands_->address.node, true) &&
+         !subject_.Recall(OriginOf(OriginKind::kElement, view.type)).empty();
 }
 
 // Whether every access through `node` falls squarely on a member, if `view` is true of the node.
@@ -207,17 +208,40 @@ void Chooser::Absorb() {
         continue;
       inner.verdict = Verdict::kInside;
       if (types_[inner.object.view.type].is_record() && !inner.object.view.is_disputed) {
-        outer.penalty =
-            std::min(outer.penalty, 2 * (Raw(inner.object.support.standing) - Raw(own.standing)) +
-                                        (inner.object.support.standing < own.standing));
+        outer.penalty = std::min(
+            outer.penalty,
+            kPenaltyPerStanding * (Raw(inner.object.support.standing) - Raw(own.standing)) +
+                (inner.object.support.standing < own.standing));
       }
+    }
+  }
+}
+
+void Chooser::SetAsideStorage() {
+  for (Candidate& outer : candidates_) {
+    const auto is_payload = [&](const Candidate& inner) {
+      return IsViable(inner) && !inner.object.view.is_disputed && inner.fit <= Fit::kInexact &&
+             IsPayloadOf(types_, inner.paths.front(), outer.paths.front());
+    };
+    if (IsViable(outer) && std::ranges::any_of(candidates_, is_payload))
+      outer.verdict = Verdict::kStorage;
+  }
+}
+
+// The path to a payload starts at the object that has the storage.
+void Chooser::EnterStorage(Candidate& winner) {
+  for (const Candidate& outer : candidates_) {
+    if (outer.verdict == Verdict::kStorage && outer.object.support.standing <= Standing::kAfter &&
+        !outer.object.view.is_disputed &&
+        IsPayloadOf(types_, winner.paths.front(), outer.paths.front())) {
+      winner.paths = objects_.PathsInto(outer.paths.front(), winner.paths);
+      return;
     }
   }
 }
 
 // Returns the winner, if there is one.
 Candidate* Chooser::Rank() {
-  static constexpr std::array kFitPenalties = {0, 1, 5, 7};
   Candidate* best = nullptr;
   const auto order = [&](const Candidate& candidate) {
     const Support& support = candidate.object.support;
@@ -226,11 +250,14 @@ Candidate* Chooser::Rank() {
   };
   for (Candidate& candidate : candidates_) {
     if (!IsViable(candidate)) continue;
-    const bool names_member = candidate.paths.front().steps.size() > 1;
-    candidate.penalty +=
-        2 * Raw(candidate.object.support.standing) + kFitPenalties[Raw(candidate.fit)] +
-        (names_member ? 0 : 5) + (candidate.is_beyond ? 5 : 0) +
-        (candidate.paths.front().is_loose ? 2 : 0) + (candidate.object.view.is_disputed ? 100 : 0);
+    const bool names_member =
+        candidate.paths.front().steps.size() > 1 || candidate.paths.front().ends_in_vptr;
+    candidate.penalty += kPenaltyPerStanding * Raw(candidate.object.support.standing) +
+                         kPenaltyByFit[Raw(candidate.fit)] +
+                         (names_member ? 0 : kPenaltyOfNamingNoMember) +
+                         (candidate.is_beyond ? kPenaltyOfLyingBeyond : 0) +
+                         (candidate.paths.front().is_loose ? kPenaltyOfLooseStride : 0) +
+                         (candidate.object.view.is_disputed ? kPenaltyOfDispute : 0);
     if (best == nullptr || order(candidate) < order(*best)) best = &candidate;
   }
   if (best == nullptr) return nullptr;

@@ -3,22 +3,16 @@
 
 #include <span>
 
+#include "core/flow/fit.h"
 #include "core/flow/objects.h"
 #include "core/flow/uses.h"
 
 namespace typesight {
 
-// How well an access matches the member that it would fall on, from the best to the worst.
-enum class Fit : uint8_t {
-  kExact,
-  kInexact,  // It covers several members, or a part of one.
-  kRaw,      // It is wider than the bytes that it falls on.
-  kMisfit,
-};
-
 enum class Verdict : uint8_t {
   kChosen,
-  kInside,  // It is a part of another candidate.
+  kInside,   // It is a part of another candidate.
+  kStorage,  // It only has raw bytes there, and another candidate lies in them.
   kOutranked,
   kRival,  // Nothing decides between it and another.
   kNotPointer,
@@ -47,6 +41,9 @@ struct Choice {
   const MemberPath* path = nullptr;
   const MemberPath* arms = nullptr;
   bool has_arms = false;
+  bool is_placed = false;   // It depends on the objects in the frame.
+  bool is_indexed = false;  // The address steps through an array of the type.
+  bool is_beyond = false;
   uint64_t open_arms = 0;  // Bit n is set if arms[n] is as likely as `path`.
   TypeList pointees;       // What the accessed word may point to.
   TypeList rivals;         // If ambiguous.
@@ -75,6 +72,8 @@ class Chooser {
   bool MayBeElement(const Candidate& candidate);
   bool FitsAllAccesses(const View& view, NodeId node, bool as_element);
   void Absorb();
+  void SetAsideStorage();
+  void EnterStorage(Candidate& winner);
   Candidate* Rank();
   void ChooseArm(const Candidate& winner, Choice& choice);
   int ScoreArm(const MemberPath& path, const Candidate& winner);
@@ -93,6 +92,7 @@ class Chooser {
   const Operation* operation_ = nullptr;
   const Operands* operands_ = nullptr;
   CandidateList candidates_;
+  bool is_placed_ = false;
 };
 
 }  // namespace typesight

@@ -72,7 +72,8 @@ class Explainer {
       uint32_t scope = info.variables[anchor.variable].scope;
       described.variable = Text(info.variables[anchor.variable].name);
       described.location = Describe(info.locations[anchor.location], subject_.abi.register_name);
-      described.scope_depth = info.DepthOf(scope) + 1;
+      if (object.support.standing == Standing::kHere)
+        described.scope_depth = info.DepthOf(scope) + 1;
       while (scope != 0 && info.scopes[scope].name == StringId::kEmpty)
         scope = info.scopes[scope].parent;
       described.scope = Text(info.scopes[scope].name);
@@ -85,6 +86,8 @@ class Explainer {
     switch (candidate.verdict) {
       case Verdict::kChosen:
         return "";
+      case Verdict::kStorage:
+        return "its raw bytes hold another candidate";
       case Verdict::kInside:
         return "it is part of a larger object";
       case Verdict::kOutranked:
@@ -145,7 +148,8 @@ class Explainer {
                                             "it is passed as",
                                             "it is returned as",
                                             "it is kept in a member that is",
-                                            "it is compared with"};
+                                            "it is compared with",
+                                            "elsewhere in the binary, such a value is"};
     if (anchor.source != Anchor::Source::kVariable) {
       return Step(anchor.begin,
                   fmt::format("{} a pointer to {}", kReasons[Raw(anchor.source)], Name(type)));
@@ -226,7 +230,7 @@ class Explainer {
         return Step(node.instruction,
                     fmt::format("the caller supplies {}", subject_.abi.register_name(node.cell)));
       case NodeKind::kLoad:
-        Step(node.instruction, DescribeLoad(stages_.propagation.ChoiceAt(node.operation)));
+        Step(node.instruction, DescribeLoad(stages_.choices[node.operation]));
         return TraceAccess(node.operation);
       case NodeKind::kResult:
         return Step(node.instruction,

@@ -33,16 +33,33 @@ struct Summary {
   uint32_t flags = 0;
 };
 
+// Names a way in which a pointer comes about, such as "loaded from file.private_data", alike in
+// every function.
+enum class OriginId : uint64_t {};
+
+// Somewhere in `unit`, a pointer of that origin was known to point `offset` bytes into a `type`.
+struct Sighting {
+  OriginId origin{};
+  TypeId type = TypeId::kVoid;
+  int32_t offset = 0;
+  UnitId unit = UnitId::kNone;  // None if it only follows from the layout of `type`.
+  uint32_t reserved = 0;
+
+  auto operator<=>(const Sighting&) const = default;
+};
+
 // Immutable, and so thread-safe.
 struct Facts {
-  Table<Summary> summaries;     // By FunctionId.
-  Table<TypeId> element_types;  // The records that the program keeps arrays of. Sorted.
-
-  bool IsElementType(TypeId type) const { return std::ranges::binary_search(element_types, type); }
+  Table<Summary> summaries;   // By FunctionId.
+  Table<Sighting> sightings;  // Sorted.
 
   const Summary& operator[](FunctionId id) const { return summaries[Raw(id)]; }
 
-  static void VisitTables(auto& self, auto visit) { visit(self.summaries, self.element_types); }
+  std::span<const Sighting> SightingsOf(OriginId origin) const {
+    return std::ranges::equal_range(sightings, origin, {}, &Sighting::origin);
+  }
+
+  static void VisitTables(auto& self, auto visit) { visit(self.summaries, self.sightings); }
 };
 
 }  // namespace typesight

@@ -90,20 +90,29 @@ Value Machine::Compute(const Operation& operation) {
     }
     case Opcode::kAnd:
     case Opcode::kOr:
-      if (base.node == NodeId::kZero) {  // Large constants are built in pieces.
-        const auto bits = static_cast<uint64_t>(base.offset);
-        return {NodeId::kZero,
-                static_cast<int64_t>(operation.code == Opcode::kOr
-                                         ? bits | operation.bits
-                                         : (bits >> operation.shift % 64) & operation.bits)};
-      }
-      [[fallthrough]];
     case Opcode::kInsert:
-      return Define(kOutput, {.a = base, .kind = NodeKind::kBits});
+      return Mask(operation);
     default:
       break;
   }
   return Define(kOutput, {});
+}
+
+Value Machine::Mask(const Operation& operation) {
+  Value value = Get(operation.sum.base);
+  Value mask = operation.sum.index != kNoRegister
+                   ? Get(operation.sum.index)
+                   : Value{NodeId::kZero, static_cast<int64_t>(operation.bits)};
+  if (mask.node != NodeId::kZero) std::swap(value, mask);
+  if (mask.node != NodeId::kZero) return Define(kOutput, {});
+  if (value.node != NodeId::kZero || operation.code == Opcode::kInsert) {
+    return Define(kOutput, {.a = value, .b = mask, .kind = NodeKind::kBits});
+  }
+  // Large constants are built in pieces.
+  const auto shifted =
+      static_cast<int64_t>(static_cast<uint64_t>(value.offset) >> operation.shift % 64);
+  return {NodeId::kZero,
+          operation.code == Opcode::kOr ? value.offset | mask.offset : shifted & mask.offset};
 }
 
 void Machine::Access(const Operation& operation, Operands& operands) {
@@ -185,8 +194,7 @@ void Machine::Call(Operands& operands) {
     }
   }
 
-  const Function* callee =
-      subject_.CalleeOf(instruction_, operands.address.is_constant() ? operands.address.offset : 0);
+  const Function* callee = subject_.CalleeOf(instruction_, operands.constant_address());
   const Summary summary =
       callee != nullptr ? subject_.SummaryOf(*callee) : Summary{.clobbered = abi.caller_saved};
   const Value first = state_[abi.arguments.front()];

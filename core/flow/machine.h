@@ -30,6 +30,7 @@ class Machine {
 
   void Step(const Operation& operation, Operands& operands);
   Value Compute(const Operation& operation);
+  Value Mask(const Operation& operation);
   void Access(const Operation& operation, Operands& operands);
   Value Load(const Operation& operation, Value address);
   void Transfer(const Operation& operation, Operands& operands);

@@ -8,7 +8,17 @@ constexpr size_t kMaxRememberedProbes = 50'000;
 }  // namespace
 
 void Objects::Trim() {
-  if (paths_.size() > kMaxRememberedProbes) paths_.clear();
+  if (paths_.size() <= kMaxRememberedProbes) return;
+  paths_.clear();
+  payload_paths_.clear();
+}
+
+std::span<const MemberPath> Objects::PathsInto(const MemberPath& storage,
+                                               std::span<const MemberPath> payload) {
+  std::vector<MemberPath>& paths = payload_paths_[{&storage, payload.data()}];
+  for (const MemberPath& arm : payload.subspan(paths.size()))
+    paths.push_back(WithPayload(storage, arm));
+  return paths;
 }
 
 std::span<const MemberPath> Objects::PathsAt(const Probe& probe) {
@@ -28,7 +38,7 @@ Address Objects::StaticAddressOf(const View& view) const {
 void Objects::Find(const View& view, InstructionIndex instruction, ObjectList& objects) const {
   if (view.space == Space::kObject)
     return Add({view, views_.SupportAt(view, instruction)}, objects);
-  if (view.space == Space::kVtable || view.space == Space::kNumber) return;
+  if (view.space == Space::kVtable || view.space >= Space::kBaseOffset) return;
   const size_t before = objects.size();
   FindAt(view, 0, instruction, objects);
   if (view.strides.empty()) return;

@@ -37,6 +37,10 @@ class Objects {
   // MembersAt, remembered.
   std::span<const MemberPath> PathsAt(const Probe& probe);
 
+  // WithPayload for each arm, kept as long as the other paths.
+  std::span<const MemberPath> PathsInto(const MemberPath& storage,
+                                        std::span<const MemberPath> payload);
+
  private:
   void FindAt(const View& view, int64_t bias, InstructionIndex instruction,
               ObjectList& objects) const;
@@ -45,6 +49,8 @@ class Objects {
   const Subject& subject_;
   const Views& views_;
   absl::flat_hash_map<Probe, std::vector<MemberPath>> paths_;
+  absl::flat_hash_map<std::pair<const MemberPath*, const MemberPath*>, std::vector<MemberPath>>
+      payload_paths_;
 };
 
 }  // namespace typesight

@@ -9,21 +9,20 @@ namespace typesight {
 namespace {
 
 constexpr int kMaxRounds = 5;
+constexpr int kMaxGuessRounds = 3;
 constexpr size_t kMaxDerivedViews = 16;
 
 bool IsOffsetToOwnCopy(const View& view) {
   return view.space == Space::kThread || view.space == Space::kPerCpu;
 }
 
-// The virtual method in a slot of a class's vtable, which starts with that of its first base.
-TypeId MethodInSlot(const TypeGraph& types, TypeId id, int64_t offset) {
+// What a slot of a class's vtable is for. The vtable starts with that of its first base.
+TypeId InVtable(const TypeGraph& types, TypeId id, MemberRole role, int64_t offset) {
   for (const Member& member : types.MembersOf(types[id]) | std::views::reverse) {
-    if (member.role == MemberRole::kVirtualMethod && std::cmp_equal(member.offset, offset))
-      return member.type;
+    if (member.role == role && std::cmp_equal(member.offset, offset)) return member.type;
     if (member.role != MemberRole::kBase || member.offset != 0) continue;
-    if (const TypeId method = MethodInSlot(types, types.Canonical(member.type), offset);
-        method != TypeId::kVoid)
-      return method;
+    const TypeId inherited = InVtable(types, types.Canonical(member.type), role, offset);
+    if (inherited != TypeId::kVoid) return inherited;
   }
   return TypeId::kVoid;
 }
@@ -42,19 +41,28 @@ TypeId OwnerOfVtable(const MemberPath& path) {
 }  // namespace
 
 void Propagation::Run() {
-  choices_.clear();
-  choices_.resize(uses_.accesses().size());
-  choice_of_.resize(values_.operands.size());
-  for (uint32_t i = 0; i < choices_.size(); ++i) choice_of_[uses_.accesses()[i]] = i;
+  choices_.Reset();
+  applied_at_ = 0;
   derived_at_.assign(values_.nodes.size(), 0);
   passed_back_at_.assign(values_.nodes.size(), 0);
 
-  for (int round = 1;; ++round) {
+  // A guess types one link of a chain of pointers, which may give the next one an origin.
+  for (int guesses = 0; guesses < kMaxGuessRounds; ++guesses) {
+    Settle();
+    const uint32_t settled = views_.now();
+    guesser_.Run();
+    if (views_.now() == settled) return;
+  }
+  Settle();
+}
+
+void Propagation::Settle() {
+  Forward();
+  for (int round = 1; round < kMaxRounds; ++round) {
+    Backward();
     const uint32_t started = views_.now();
     Forward();
-    if (round == kMaxRounds) return;
-    Backward();
-    if (views_.now() == started && round > 1) return;
+    if (views_.now() == started) return;
   }
 }
 
@@ -69,7 +77,7 @@ void Propagation::Forward() {
     views_.Derive(id, Derive(id));
     derived_at = is_provisional ? kNowhere : started;
   }
-  for (const OperationIndex access : uses_.accesses()) Refresh(access);
+  for (const OperationIndex access : uses_.accesses()) choices_.Refresh(access);
 }
 
 bool Propagation::HasNews(const Node& node, uint32_t since) const {
@@ -78,18 +86,6 @@ bool Propagation::HasNews(const Node& node, uint32_t since) const {
   if (node.kind == NodeKind::kResult) return is_new(values_.operands[node.operation].address);
   return is_new(node.a) || is_new(node.b) ||
          std::ranges::any_of(values_.InputsOf(node), is_new, &MergeInput::value);
-}
-
-const Choice& Propagation::Refresh(OperationIndex access) {
-  DatedChoice& dated = choices_[choice_of_[access]];
-  const Operands& operands = values_.operands[access];
-  uint32_t changed_at = views_.ChangedAt(operands.address.node);
-  if (dated.choice.has_arms)
-    changed_at = std::max(changed_at, views_.ChangedAt(operands.data.node));
-  if (values_[operands.address.node].kind == NodeKind::kLinear)
-    changed_at = std::max(changed_at, views_.ChangedAt(NodeId::kFrame));
-  if (changed_at > dated.made_at) dated = {chooser_.Choose(access), views_.now()};
-  return dated.choice;
 }
 
 ViewList Propagation::Derive(NodeId id) {
@@ -112,21 +108,16 @@ ViewList Propagation::Derive(NodeId id) {
 
 ViewList Propagation::OfLoad(const Node& load) {
   if (subject_.body.operations[load.operation].width != 8) return {};
-  const Choice& choice = Refresh(load.operation);
+  const Choice& choice = choices_.Refresh(load.operation);
   const TypeGraph& types = subject_.types();
-  if (choice.kind == MemoryKind::kVtable) {
-    const TypeId method = choice.vtable.strides.empty()
-                              ? MethodInSlot(types, choice.vtable.type, choice.vtable.offset)
-                              : TypeId::kVoid;
-    return method != TypeId::kVoid ? ViewList{{.type = method}} : ViewList{};
-  }
+  if (choice.kind == MemoryKind::kVtable) return OfVtableSlot(choice.vtable);
   if (choice.kind != MemoryKind::kData) return {};
 
   View view = {.standing = std::max(choice.support.standing, Standing::kBefore),
                .evidence = std::max(choice.support.evidence, Evidence::kTracked)};
   const Member* member = choice.path->leaf().member;
-  if (member != nullptr && types.names[member->name] == "_vptr") {
-    view.type = OwnerOfVtable(*choice.path);
+  if (choice.path->ends_in_vptr || (member != nullptr && types.names[member->name] == "_vptr")) {
+    view.type = choice.path->ends_in_vptr ? TypeId::kVoid : OwnerOfVtable(*choice.path);
     view.space = Space::kVtable;
     return {view};
   }
@@ -137,7 +128,9 @@ ViewList Propagation::OfLoad(const Node& load) {
   }
   ViewList views;
   // The arms of an undecided union must not outrank what else is known of the value.
-  if (std::popcount(choice.open_arms) > 1 && choice.pointees.size() > 1) {
+  if (std::popcount(choice.open_arms) > 1 &&
+      (choice.pointees.size() > 1 ||
+       !uses_.IsDereferenced(values_.operands[load.operation].data.node))) {
     view.standing = Standing::kElsewhere;
     view.evidence = Evidence::kInferred;
   }
@@ -148,10 +141,30 @@ ViewList Propagation::OfLoad(const Node& load) {
   return views;
 }
 
+ViewList Propagation::OfVtableSlot(const View& slot) const {
+  if (!slot.strides.empty() || slot.type == TypeId::kVoid) return {};
+  if (slot.offset < 0) {
+    return {{.type = InVtable(subject_.types(), slot.type, MemberRole::kVirtualBase, -slot.offset),
+             .space = Space::kBaseOffset}};
+  }
+  const TypeId method =
+      InVtable(subject_.types(), slot.type, MemberRole::kVirtualMethod, slot.offset);
+  return method != TypeId::kVoid ? ViewList{{.type = method}} : ViewList{};
+}
+
+// The distance counts from the address at which the vtable pointer was found.
+ViewList Propagation::OfVirtualBase(const View& distance, Value index) const {
+  const Node& vptr = values_[values_[index.node].a.node];
+  if (distance.type == TypeId::kVoid || values_[index.node].kind != NodeKind::kLoad ||
+      vptr.kind != NodeKind::kLoad)
+    return {};
+  return {View{.type = views_.Complete(subject_.types().Canonical(distance.type))}.Shifted(
+      -static_cast<uint64_t>(vptr.a.offset))};
+}
+
 ViewList Propagation::OfResult(const Node& node) const {
   const Operands& call = values_.operands[node.operation];
-  const Function* callee =
-      subject_.CalleeOf(call.instruction, call.address.is_constant() ? call.address.offset : 0);
+  const Function* callee = subject_.CalleeOf(call.instruction, call.constant_address());
   const Signature signature = callee != nullptr ? subject_.SummaryOf(*callee).signature
                                                 : SignatureOfPointer(call).value_or(Signature{});
   if (signature.result == TypeId::kVoid) return {};
@@ -185,6 +198,10 @@ ViewList Propagation::OfLinear(const Node& sum) const {
   };
   ViewList pointer = views_of(sum.a, sum.a_factor);
   ViewList other = views_of(sum.b, sum.b_factor);
+  if (!pointer.empty() && pointer.back().space == Space::kBaseOffset)
+    return OfVirtualBase(pointer.back(), sum.a);
+  if (!other.empty() && other.back().space == Space::kBaseOffset)
+    return OfVirtualBase(other.back(), sum.b);
   Value index = sum.b;
   int32_t factor = sum.b_factor;
   // Of two terms with views, an offset to a per-CPU copy or a constant that only looked like an
@@ -229,16 +246,20 @@ ViewList Propagation::OfMasked(const Node& masked) const {
   const Operation& operation = subject_.body.operations[masked.operation];
   ViewList views;
   if (operation.code != Opcode::kAnd || operation.width != 8 || operation.shift != 0 ||
-      ~operation.bits > kTagBits)
+      ~static_cast<uint64_t>(masked.b.offset) > kTagBits)
     return views;
   views_.ForEach(masked.a, [&](const View& view) {
-    if (view.space == Space::kObject && view.offset == 0) views.push_back(view);
+    if (view.space == Space::kObject && view.offset == 0 && view.standing != Standing::kElsewhere)
+      views.push_back(view);
   });
   return views;
 }
 
 void Propagation::Backward() {
-  for (const OperationIndex access : uses_.accesses()) FromMember(access);
+  for (const OperationIndex access : uses_.accesses()) {
+    if (choices_.MadeAt(access) >= applied_at_) FromMember(access);
+  }
+  applied_at_ = views_.now();
   for (OperationIndex index = 0; index < values_.operands.size(); ++index) {
     const Operands& call = values_.operands[index];
     if (call.first_argument == kNowhere || call.address.is_constant()) continue;
@@ -262,12 +283,10 @@ void Propagation::Backward() {
 
 // What is stored in a typed member, or reloaded from one in the frame, has its type.
 void Propagation::FromMember(OperationIndex access) {
-  DatedChoice& dated = choices_[choice_of_[access]];
-  const Choice& choice = dated.choice;
+  const Choice& choice = choices_[access];
   const Operands& operands = values_.operands[access];
-  if (std::exchange(dated.is_applied, true) || choice.pointees.size() != 1 ||
-      choice.pointees.front() == TypeId::kVoid || std::popcount(choice.open_arms) > 1 ||
-      choice.support.standing == Standing::kElsewhere ||
+  if (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid ||
+      std::popcount(choice.open_arms) > 1 || choice.support.standing == Standing::kElsewhere ||
       values_[operands.data.node].operation == access) {
     return;
   }

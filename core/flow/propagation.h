@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "core/flow/chooser.h"
+#include "core/flow/choices.h"
+#include "core/flow/guesser.h"
 #include "core/flow/merger.h"
 
 namespace typesight {
@@ -12,27 +13,19 @@ namespace typesight {
 class Propagation {
  public:
   Propagation(const Subject& subject, const Values& values, const Uses& uses, Views& views,
-              Objects& objects)
+              Objects& objects, Choices& choices)
       : subject_(subject),
         values_(values),
         uses_(uses),
         views_(views),
-        chooser_(subject, values, uses, views, objects),
-        merger_(subject, values, views, objects) {}
+        choices_(choices),
+        merger_(subject, values, views, objects),
+        guesser_(subject, values, uses, choices, views, objects) {}
 
   void Run();
 
-  const Choice& ChoiceAt(OperationIndex access) const {
-    return choices_[choice_of_[access]].choice;
-  }
-
  private:
-  struct DatedChoice {
-    Choice choice;
-    uint32_t made_at = 0;
-    bool is_applied = false;
-  };
-
+  void Settle();
   void Forward();
   bool HasNews(const Node& node, uint32_t since) const;
   ViewList Derive(NodeId id);
@@ -40,7 +33,8 @@ class Propagation {
   ViewList OfResult(const Node& call) const;
   ViewList OfLinear(const Node& sum) const;
   ViewList OfMasked(const Node& masked) const;
-  const Choice& Refresh(OperationIndex access);
+  ViewList OfVtableSlot(const View& slot) const;
+  ViewList OfVirtualBase(const View& distance, Value index) const;
 
   void Backward();
   void FromMember(OperationIndex access);
@@ -51,10 +45,10 @@ class Propagation {
   const Values& values_;
   const Uses& uses_;
   Views& views_;
-  Chooser chooser_;
+  Choices& choices_;
   Merger merger_;
-  std::vector<DatedChoice> choices_;
-  std::vector<uint32_t> choice_of_;   // By operation.
+  Guesser guesser_;
+  uint32_t applied_at_ = 0;           // Choices made by then have been passed back.
   std::vector<uint32_t> derived_at_;  // By node.
   std::vector<uint32_t> passed_back_at_;
 };

@@ -7,6 +7,34 @@ namespace {
 
 using Base = Location::Base;
 
+// What the stack or frame pointer is in the body of the function. It has other values in the
+// prologue and epilogue, and while arguments are pushed.
+Value SteadyValueOf(const Subject& subject, const Values& values, uint32_t dwarf_register) {
+  if (dwarf_register >= subject.abi.register_count) return {};
+  const Value at_entry = {NodeId::kFrame, -subject.abi.entry_cfa_offset};
+  absl::flat_hash_map<int64_t, uint32_t> lengths;
+  Value steadiest = at_entry;
+  uint32_t longest = 0;
+  values.ForEachValue(
+      dwarf_register, 0, subject.body.instructions.size(),
+      [&](Value value, InstructionIndex begin, InstructionIndex end) {
+        if (value.node != NodeId::kFrame || value == at_entry) return;
+        const uint32_t length = lengths[value.offset] += end - begin;
+        if (length > longest || (length == longest && value.offset < steadiest.offset)) {
+          longest = length;
+          steadiest = value;
+        }
+      });
+  return steadiest;
+}
+
+Value FrameBaseOf(const Subject& subject, const Values& values) {
+  const Location& base = subject.info.frame_base;
+  return base.base == Base::kRegister
+             ? SteadyValueOf(subject, values, base.dwarf_register).Plus(base.offset)
+             : Value{NodeId::kFrame};
+}
+
 // Turns location entries into views of the values that they name.
 class VariableSeeder {
  public:
@@ -68,7 +96,11 @@ class VariableSeeder {
       case Base::kRegister:
         // An entry may run on through an epilogue that moves the stack pointer.
         if (location.dwarf_register == subject_.abi.stack_pointer) {
-          return seed(values_.ValueOf(location.dwarf_register, begin), begin, end);
+          if (location.range.size() != 0)
+            return seed(values_.ValueOf(location.dwarf_register, begin), begin, end);
+          if (!stack_pointer_)
+            stack_pointer_ = SteadyValueOf(subject_, values_, location.dwarf_register);
+          return seed(*stack_pointer_, begin, end);
         }
         return values_.ForEachValue(location.dwarf_register, begin, end, seed);
       case Base::kEntryValue:
@@ -152,6 +184,7 @@ class VariableSeeder {
   const Uses& uses_;
   Views& views_;
   const Value frame_base_;
+  std::optional<Value> stack_pointer_;
 
   const Location* location_ = nullptr;
   TypeId type_ = TypeId::kVoid;
@@ -160,34 +193,6 @@ class VariableSeeder {
 };
 
 }  // namespace
-
-Value FrameBaseOf(const Subject& subject, const Values& values) {
-  const Location& base = subject.info.frame_base;
-  if (base.base != Base::kRegister) return {NodeId::kFrame};
-  if (base.dwarf_register >= subject.abi.register_count) return {};
-  // The register has other values in the prologue and epilogue, and while arguments are pushed.
-  absl::flat_hash_map<int64_t, uint32_t> weights;
-  Value steadiest;
-  uint32_t most = 0;
-  const Body& body = subject.body;
-  values.ForEachValue(base.dwarf_register, 0, body.instructions.size(),
-                      [&](Value value, InstructionIndex begin, InstructionIndex end) {
-                        if (value.node != NodeId::kFrame) return;
-                        uint32_t& weight = weights[value.offset];
-                        for (OperationIndex index = body.instructions[begin].first_operation;
-                             index < body.instructions[end - 1].end_operation(); ++index) {
-                          const Operation& operation = body.operations[index];
-                          const bool uses_base = operation.sum.base == base.dwarf_register &&
-                                                 operation.target != base.dwarf_register;
-                          weight += uses_base ? 16 : operation.code == Opcode::kCall ? 1 : 0;
-                        }
-                        if (weight > most || (weight == most && value.offset < steadiest.offset)) {
-                          most = weight;
-                          steadiest = value;
-                        }
-                      });
-  return steadiest.Plus(base.offset);
-}
 
 void SeedArguments(const Subject& subject, const Values& values, OperationIndex operation,
                    const Signature& signature, Views& views) {
@@ -221,8 +226,7 @@ void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& va
       views.Attach(operands.data, {.type = own.result},
                    {operands.instruction, operands.instruction + 1, Anchor::Source::kReturned});
     } else if (operands.first_argument != kNowhere) {
-      const Function* callee = subject.CalleeOf(
-          operands.instruction, operands.address.is_constant() ? operands.address.offset : 0);
+      const Function* callee = subject.CalleeOf(operands.instruction, operands.constant_address());
       if (callee != nullptr)
         SeedArguments(subject, values, index, subject.SummaryOf(*callee).signature, views);
     }

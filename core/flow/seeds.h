@@ -14,7 +14,4 @@ void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& va
 void SeedArguments(const Subject& subject, const Values& values, OperationIndex operation,
                    const Signature& signature, Views& views);
 
-// The value of DWARF's frame base in the body of the function.
-Value FrameBaseOf(const Subject& subject, const Values& values);
-
 }  // namespace typesight

@@ -10,6 +10,7 @@ bool Stages::Run(const Function& function) {
     subject.unit_records = subject.debug().RecordsOf(function.unit);
   }
   subject.function = &function;
+  subject.questions.clear();
   subject.debug().Unpack(function, subject.info);
   reader.Read(subject.debug().CodeOf(function, subject.info), subject.body);
   if (subject.body.instructions.empty()) return false;
@@ -34,7 +35,7 @@ OperationIndex Stages::MainAccessOf(const Instruction& instruction) const {
   for (OperationIndex index = instruction.first_operation; index < instruction.end_operation();
        ++index) {
     if (!subject.body.operations[index].accesses_memory()) continue;
-    if (propagation.ChoiceAt(index).kind == MemoryKind::kData) return index;
+    if (choices[index].kind == MemoryKind::kData) return index;
     first = std::min(first, index);
   }
   return first;

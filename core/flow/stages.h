@@ -28,7 +28,8 @@ struct Stages {
   Uses uses{subject, values};
   Views views{subject, flow, values};
   Objects objects{subject, views};
-  Propagation propagation{subject, values, uses, views, objects};
+  Choices choices{subject, values, uses, views, objects};
+  Propagation propagation{subject, values, uses, views, objects, choices};
 };
 
 }  // namespace typesight

@@ -19,12 +19,22 @@ struct Subject {
   const Function* function = nullptr;
   FunctionInfo info;
   Body body;
+  mutable std::vector<OriginId> questions;
   std::vector<TypeId> unit_records;  // Those that the function's unit defines, sorted.
 
   const Image& image() const { return program.image; }
   const TypeGraph& types() const { return program.types; }
   const DebugInfo& debug() const { return program.debug; }
 
+  // What other functions have shown of an origin. Asking marks this one for the second pass.
+  std::span<const Sighting> Recall(OriginId origin) const {
+    questions.push_back(origin);
+    return facts.SightingsOf(origin);
+  }
+
+  bool is_cxx() const {
+    return function->unit != UnitId::kNone && debug()[function->unit].language == Language::kCxx;
+  }
   bool UnitDefines(TypeId record) const { return std::ranges::binary_search(unit_records, record); }
 
   const Summary& SummaryOf(const Function& other) const { return facts[debug().IdOf(other)]; }

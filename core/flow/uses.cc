@@ -17,8 +17,11 @@ void Uses::Find() {
     const Operation& operation = operations[index];
     const Operands& operands = values_.operands[index];
     const Node& data = values_[operands.data.node];
-    if (data.kind == NodeKind::kBits && data.operation == index) NoteMask(operation, data.a);
-    if (operation.code == Opcode::kCall) MarkDereferenced(operands.address.node, 0);
+    if (data.kind == NodeKind::kBits && data.operation == index) NoteMask(data);
+    if (operands.first_argument != kNowhere) {
+      nodes_[Raw(operands.address.node)].is_called = true;
+      MarkDereferenced(operands.address.node, 0);
+    }
     if (!operation.accesses_memory()) continue;
 
     accesses_.push_back(index);
@@ -33,21 +36,22 @@ void Uses::Find() {
   }
 }
 
-void Uses::NoteMask(const Operation& operation, Value masked) {
-  if (values_[masked.node].kind == NodeKind::kNarrow) masked = values_[masked.node].a;
-  uint64_t& bits = nodes_[Raw(masked.node)].bits;
-  const Node& node = values_[masked.node];
-  if (node.kind == NodeKind::kBits && node.a.node != masked.node) {
-    // A shift and then a mask: the mask is what narrows it down to one field.
-    const Operation& first = subject_.body.operations[node.operation];
-    const Value source =
-        values_[node.a.node].kind == NodeKind::kNarrow ? values_[node.a.node].a : node.a;
-    if (first.shift != 0 && operation.code == Opcode::kAnd && bits == 0) {
-      nodes_[Raw(source.node)].bits = (operation.bits << operation.shift % 64) << first.shift % 64;
-    }
-  }
-  if (bits == 0)
-    bits = operation.code == Opcode::kAnd ? operation.bits << operation.shift % 64 : operation.bits;
+void Uses::NoteMask(const Node& masked) {
+  const auto source_of = [&](const Node& node) {
+    return values_[node.a.node].kind == NodeKind::kNarrow ? values_[node.a.node].a.node
+                                                          : node.a.node;
+  };
+  const auto shift_of = [&](const Node& node) {
+    return subject_.body.operations[node.operation].shift % 64;
+  };
+  const uint64_t picked = static_cast<uint64_t>(masked.b.offset) << shift_of(masked);
+  uint64_t& bits = nodes_[Raw(source_of(masked))].bits;
+  if (bits != 0) return;
+  bits = picked;
+  // After a shift, it is the mask that narrows the bits down to one field.
+  const Node& before = values_[source_of(masked)];
+  if (before.kind == NodeKind::kBits && shift_of(before) != 0)
+    nodes_[Raw(source_of(before))].bits = picked << shift_of(before);
 }
 
 void Uses::MarkDereferenced(NodeId id, int depth) {
@@ -91,6 +95,37 @@ bool Uses::IsSpillSlot(FrameRange slot) const {
          written_slots_.contains(slot.begin) &&
          std::ranges::none_of(
              values_.escaped, [&](FrameRange range) { return range.Overlaps(slot); });
+}
+
+bool Uses::IsInSymbol(Value address, std::string_view prefix) const {
+  if (address.node != NodeId::kImage) return false;
+  const Symbol* symbol = LastAtOrBefore(subject_.image().symbols,
+                                        static_cast<Address>(address.offset), &Symbol::address);
+  return symbol != nullptr && subject_.image().names[symbol->name].starts_with(prefix) &&
+         address.offset - symbol->address <=
+             (symbol->kind == SymbolKind::kImport ? kImportSpacing : symbol->size);
+}
+
+bool Uses::StoresVtable(OperationIndex access) const {
+  const Value data = values_.operands[access].data;
+  if (subject_.body.operations[access].code != Opcode::kStore || !subject_.is_cxx()) return false;
+  const Node& node = values_[data.node];
+  return node.kind == NodeKind::kLoad ? IsInSymbol(node.a, "_ZTT")
+                                      : IsInSymbol(data, "_ZTV") || IsInSymbol(data, "_ZTC");
+}
+
+bool Uses::LoadsVtable(OperationIndex access) const {
+  const Value data = values_.operands[access].data;
+  if (values_[data.node].operation != access || !subject_.is_cxx()) return false;
+  bool is_any = false;
+  bool is_every = true;
+  ForEachAccessThrough(data.node, [&](OperationIndex slot) {
+    const Operands& operands = values_.operands[slot];
+    is_every &= subject_.body.operations[slot].code == Opcode::kLoad &&
+                subject_.body.operations[slot].width == 8;
+    is_any |= operands.address.offset < 0 || nodes_[Raw(operands.data.node)].is_called;
+  });
+  return is_any && is_every;
 }
 
 bool Uses::IsCanary(Value address) const {

@@ -37,14 +37,22 @@ class Uses {
 
   bool IsCanary(Value address) const;
 
+  // Whether an access stores the address of a vtable.
+  bool StoresVtable(OperationIndex access) const;
+
+  // Whether what an access loads is used as only a vtable is: for a call, or at a negative offset.
+  bool LoadsVtable(OperationIndex access) const;
+
  private:
   struct NodeUses {
     uint64_t bits = 0;  // Those that its first mask picks out.
     OperationIndex last_access = kNowhere;
     bool is_dereferenced = false;
+    bool is_called = false;
   };
 
-  void NoteMask(const Operation& operation, Value masked);
+  void NoteMask(const Node& masked);
+  bool IsInSymbol(Value address, std::string_view prefix) const;
   void MarkDereferenced(NodeId id, int depth);
 
   const Subject& subject_;

@@ -258,8 +258,9 @@ Progression ValueBuilder::ProgressionOf(const Node& node, bool is_first) const {
       return {0, Strides::Of(Divisor(a) * Divisor(b))};
     case NodeKind::kBits: {
       const Operation& operation = subject_.body.operations[node.operation];
-      if (operation.code != Opcode::kAnd || operation.bits == 0) return {};
-      const int64_t low_zeros = int64_t{1} << std::min(std::countr_zero(operation.bits), 30);
+      if (operation.code != Opcode::kAnd || node.b.offset == 0) return {};
+      const int64_t low_zeros = int64_t{1}
+                                << std::min(std::countr_zero<uint64_t>(node.b.offset), 30);
       return {0, Strides::Of(low_zeros)};
     }
     case NodeKind::kMerge: {

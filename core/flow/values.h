@@ -46,7 +46,7 @@ enum class NodeKind : uint8_t {
   kLinear,   // a × a_factor + b × b_factor. Their offsets are 0, and b may be kZero.
   kNarrow,   // The low bytes of a.
   kProduct,  // a × b
-  kBits,     // The operation's mask applied to a.
+  kBits,     // a, with the constant b as the operation's mask.
 };
 
 // Whatever a value is as a number, it has this form.
@@ -84,6 +84,8 @@ struct Operands {
   Value data;     // What is assigned, loaded, stored or returned; the left side of a comparison.
   InstructionIndex instruction = 0;
   uint32_t first_argument = kNowhere;  // Of a call or a tail call.
+
+  Address constant_address() const { return address.is_constant() ? address.offset : 0; }
 };
 
 // A register or a stack slot has `value` from `instruction` to the next change.

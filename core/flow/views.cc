@@ -145,11 +145,13 @@ Support Views::SupportOf(uint32_t index, InstructionIndex instruction) const {
   };
   for (const InstructionIndex point : {anchor.end - 1, anchor.begin}) {
     if (flow_.Dominates(point, instruction)) {
+      if (anchor.source == Anchor::Source::kPrecedent) break;
       return {Standing::kBefore, is_stated ? Evidence::kTracked : Evidence::kInferred,
               distance(point), index};
     }
   }
-  const bool is_after = flow_.Dominates(instruction, anchor.begin);
+  const bool is_after =
+      anchor.source == Anchor::Source::kPrecedent || flow_.Dominates(instruction, anchor.begin);
   return {is_after ? Standing::kAfter : Standing::kElsewhere, Evidence::kInferred,
           distance(anchor.begin), index};
 }

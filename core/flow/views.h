@@ -20,7 +20,8 @@ enum class Space : uint8_t {
   kFrame,   // The CFA.
   kThread,
   kPerCpu,
-  kNumber,  // Nothing: the value is a variable of that type, which is no pointer.
+  kBaseOffset,  // Nothing: the value is the distance to a virtual base of that type.
+  kNumber,      // Nothing: the value is a variable of that type, which is no pointer.
 };
 
 // How the place where a view was learnt lies to the instruction that needs it. Code casts one
@@ -36,6 +37,7 @@ struct Anchor {
     kReturned,
     kMember,  // The value is stored in a typed member, or reloaded from one.
     kCompared,
+    kPrecedent,  // Pointers of the same origin have the type elsewhere.
   };
 
   InstructionIndex begin = 0;
@@ -65,7 +67,7 @@ struct View {
            strides == other.strides;
   }
   bool is_typed() const {
-    return space != Space::kNumber && (space != Space::kObject || type != TypeId::kVoid);
+    return space < Space::kBaseOffset && (space != Space::kObject || type != TypeId::kVoid);
   }
   View Shifted(int64_t more) const {
     View shifted = *this;

@@ -49,7 +49,9 @@ class MemberSearch {
       EnterRecord(type, step.offset, strides, is_last);
     } else if (type.kind == TypeKind::kArray) {
       EnterArray(type, step.offset, strides, is_last);
-    } else if (type.kind == TypeKind::kDeclaration || std::cmp_less(step.offset, type.size)) {
+    } else if (type.kind == TypeKind::kDeclaration) {
+      Arrive(probe_.is_vptr ? Strides{} : strides);  // Its virtual bases are at unknown offsets.
+    } else if (std::cmp_less(step.offset, type.size)) {
       Arrive(strides);
     }
     path_.steps.pop_back();
@@ -137,7 +139,11 @@ class MemberSearch {
     const bool accounted = strides.empty()
                                ? !must_step_root_
                                : Walks(strides.major, size) && Walks(strides.minor, size);
-    if (!accounted) return;
+    const PathStep& leaf = path_.leaf();
+    path_.ends_in_vptr = probe_.is_vptr && types_[leaf.type].kind == TypeKind::kDeclaration;
+    const bool is_vptr = path_.ends_in_vptr ||
+                         (leaf.member != nullptr && types_.names[leaf.member->name] == "_vptr");
+    if (!accounted || (probe_.is_vptr && !is_vptr)) return;
     path_.steps_root = !strides.empty();
     path_.is_loose = is_loose_;
     found_.push_back(path_);
@@ -183,6 +189,7 @@ uint64_t MemberPath::BitMask() const {
 std::string MemberPath::Text(const TypeGraph& types) const {
   std::string text;
   for (const PathStep& step : steps | std::views::drop(1)) {
+    if (step.index == PathStep::kPayload) continue;
     if (step.member == nullptr) {
       text += step.index == PathStep::kAnyIndex ? "[]" : fmt::format("[{}]", step.index);
     } else if (step.member->name != StringId::kEmpty) {
@@ -190,7 +197,19 @@ std::string MemberPath::Text(const TypeGraph& types) const {
       text += types.names[step.member->name];
     }
   }
+  if (ends_in_vptr) text += text.empty() ? "_vptr" : "._vptr";
   return text;
+}
+
+MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload) {
+  MemberPath path = storage;
+  path.steps.pop_back();
+  const size_t joint = path.steps.size();
+  path.steps.insert(path.steps.end(), payload.steps.begin(), payload.steps.end());
+  path.steps[joint].index = PathStep::kPayload;
+  path.offset += payload.offset - payload.steps.front().offset;
+  path.ends_in_vptr = payload.ends_in_vptr;
+  return path;
 }
 
 std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
@@ -210,6 +229,16 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
 
 std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,
                                         uint32_t width) {
+  if (const auto joint = std::ranges::find(first.steps, PathStep::kPayload, &PathStep::index);
+      joint != first.steps.end()) {
+    MemberPath payload{.steps = {joint, first.steps.end()},
+                       .offset = static_cast<uint64_t>(joint->offset)};
+    payload.steps.front().index = 0;
+    const std::string storage = MemberPath{.steps = {first.steps.begin(), joint}}.Text(types) + ".";
+    std::vector<std::string> covered = MembersCovered(types, payload, width);
+    for (std::string& text : covered) text.insert(0, storage);
+    return covered;
+  }
   std::vector<std::string> covered = {first.Text(types)};
   const auto end = static_cast<int64_t>(first.offset + width);
   const auto end_of = [&](const MemberPath& path, int64_t offset) {

@@ -17,6 +17,7 @@ struct Probe {
   uint32_t width = 0;
   int64_t offset = 0;
   Strides strides;
+  bool is_vptr = false;  // It is known to be of a vtable pointer.
 
   bool operator==(const Probe&) const = default;
 
@@ -30,6 +31,7 @@ struct Probe {
 // One object on the way from the root down to a scalar.
 struct PathStep {
   static constexpr int64_t kAnyIndex = -1;
+  static constexpr int64_t kPayload = -2;  // No element, but an object that is kept in the array.
 
   int64_t offset = 0;              // Of the access, in this object.
   int64_t index = 0;               // If it is an element.
@@ -43,6 +45,8 @@ struct MemberPath {
   uint64_t offset = 0;                     // From the start of the root, with unknown indexes as 0.
   bool steps_root = false;                 // A stride walks an array of the root type.
   bool is_loose = false;  // A stride only divides the size of the element that it is taken to walk.
+
+  bool ends_in_vptr = false;  // Within a class that is only declared.
 
   const PathStep& leaf() const { return steps.back(); }
 
@@ -58,6 +62,9 @@ struct MemberPath {
 // extends past the type's size, and every stride must walk an array or the root itself. A path
 // ends at a scalar, or at a record that is only declared. Thread-safe: the graph is immutable.
 std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe);
+
+// Continues a path that ends in raw storage into the object that is kept there.
+MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload);
 
 // The paths of all members that `width` bytes cover, starting with `first`.
 std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,

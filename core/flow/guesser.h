@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "core/flow/origins.h"
+
+namespace typesight {
+
+// Types the pointers that nothing in their own function does, by what pointers of the same origin
+// are elsewhere. It does so only when one type fits all of a pointer's unexplained accesses.
+class Guesser {
+ public:
+  Guesser(const Subject& subject, const Values& values, const Uses& uses, const Choices& choices,
+          Views& views, Objects& objects)
+      : subject_(subject),
+        types_(subject.types()),
+        values_(values),
+        uses_(uses),
+        choices_(choices),
+        views_(views),
+        objects_(objects),
+        origins_(subject, values, choices) {}
+
+  void Run();
+
+ private:
+  using AccessList = absl::InlinedVector<OperationIndex, 8>;
+
+  struct Guess {
+    View view;
+    const MemberPath* path = nullptr;  // Of the first access.
+    int matches = 0;  // The accesses whose data are known to have the member's type.
+    int closeness = 0;
+  };
+
+  void GuessFor(NodeId id, const AccessList& accesses, bool is_in_storage);
+  bool FollowReturnedArgument(NodeId id, InstructionIndex instruction);
+  void Consider(const Origin& origin, const AccessList& accesses,
+                absl::InlinedVector<Guess, 4>& guesses);
+  std::optional<Guess> Try(const View& view, const AccessList& accesses);
+  std::optional<int> MatchOfData(const MemberPath& path, OperationIndex access) const;
+  const Guess* Decide(std::span<const Guess> guesses) const;
+
+  const Subject& subject_;
+  const TypeGraph& types_;
+  const Values& values_;
+  const Uses& uses_;
+  const Choices& choices_;
+  Views& views_;
+  Objects& objects_;
+  Origins origins_;
+};
+
+}  // namespace typesight

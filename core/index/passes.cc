@@ -1,0 +1,125 @@
+#include "core/index/passes.h"
+
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/base/parallel.h"
+#include "core/flow/analyzer.h"
+#include "core/flow/sightings.h"
+#include "core/flow/summaries.h"
+#include "core/index/answer_table_builder.h"
+
+namespace typesight {
+namespace {
+
+constexpr uint64_t kCodeBytesPerTask = 64 << 10;
+constexpr double kFirstPassShare = 0.7;
+
+using Task = std::vector<FunctionId>;
+
+// The functions that have code, in runs of about equal size.
+std::vector<Task> CutIntoTasks(const DebugInfo& debug) {
+  std::vector<Task> tasks;
+  uint64_t bytes = kCodeBytesPerTask;
+  for (const CodeRange& range : debug.code_ranges) {
+    if (bytes >= kCodeBytesPerTask) {
+      tasks.emplace_back();
+      bytes = 0;
+    }
+    bytes += range.size;
+    if (range.begin == debug[range.function].entry) tasks.back().push_back(range.function);
+  }
+  return tasks;
+}
+
+class Passes {
+ public:
+  Passes(const Abi& abi, int threads, absl::FunctionRef<void(double)> progress,
+         IndexContents& contents, AnswerTableBuilder& builder)
+      : abi_(abi),
+        threads_(threads),
+        progress_(progress),
+        program_(contents.program),
+        facts_(contents.facts),
+        builder_(builder),
+        tasks_(CutIntoTasks(program_.debug)),
+        analyzers_(threads) {}
+
+  void Run() {
+    facts_.summaries = Table(Summarize(program_, abi_, threads_));
+    RunPass(/*is_first=*/true);
+    facts_.sightings = Table(SettleSightings(program_.types, std::move(sightings_)));
+    RunPass(/*is_first=*/false);
+
+    // Explaining an answer asks the same questions again, and no others.
+    std::vector<Sighting> needed;
+    std::ranges::copy_if(
+        facts_.sightings, std::back_inserter(needed),
+        [&](const Sighting& sighting) { return questions_.contains(sighting.origin); });
+    facts_.sightings = Table(std::move(needed));
+  }
+
+ private:
+  struct Result {
+    AnswerBatch answers;
+    std::vector<Sighting> sightings;
+    std::vector<OriginId> questions;
+    Task postponed;
+  };
+
+  void RunPass(bool is_first) {
+    OrderedParallelFor(
+        tasks_.size(), threads_,
+        [&](size_t task, int worker) { return RunTask(tasks_[task], worker, is_first); },
+        [&](size_t task, Result result) {
+          builder_.Absorb(result.answers);
+          sightings_.insert(sightings_.end(), result.sightings.begin(), result.sightings.end());
+          questions_.insert(result.questions.begin(), result.questions.end());
+          tasks_[task] = std::move(result.postponed);
+          const double done = static_cast<double>(task + 1) / static_cast<double>(tasks_.size());
+          progress_(is_first ? done * kFirstPassShare : 1 - (1 - done) * (1 - kFirstPassShare));
+        });
+  }
+
+  Result RunTask(const Task& task, int worker, bool is_first) {
+    std::optional<Analyzer>& analyzer = analyzers_[worker];
+    if (!analyzer) analyzer.emplace(program_, facts_, abi_);
+    Result result;
+    for (const FunctionId id : task) {
+      const FunctionFindings& findings = analyzer->Analyze(program_.debug[id]);
+      const std::span<const OriginId> questions = analyzer->questions();
+      if (is_first && !questions.empty()) {
+        result.postponed.push_back(id);
+      } else {
+        result.answers.Add(program_, findings);
+        result.questions.insert(result.questions.end(), questions.begin(), questions.end());
+      }
+      if (is_first) analyzer->CollectSightings(result.sightings);
+    }
+    return result;
+  }
+
+  const Abi& abi_;
+  const int threads_;
+  const absl::FunctionRef<void(double)> progress_;
+  const Program& program_;
+  Facts& facts_;
+  AnswerTableBuilder& builder_;
+  std::vector<Task> tasks_;
+  std::vector<std::optional<Analyzer>> analyzers_;
+  std::vector<Sighting> sightings_;
+  absl::flat_hash_set<OriginId> questions_;
+};
+
+}  // namespace
+
+void AnalyzeProgram(int threads, absl::FunctionRef<void(double done)> progress,
+                    IndexContents& contents) {
+  AnswerTableBuilder builder(contents.program.image);
+  if (const Abi* abi = AbiOf(contents.program.image.traits().cpu))
+    Passes(*abi, threads, progress, contents, builder).Run();
+  contents.answers = std::move(builder).Finish();
+}
+
+}  // namespace typesight
