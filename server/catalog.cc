@@ -80,6 +80,7 @@ class Catalog::Attempt final : public Load {
 
   void Report(std::string_view phase, double done) override {
     const std::lock_guard lock(catalog_.mutex_);
+    if (stop.stop_requested()) return;
     flight_->phase = Utf8Text(phase);
     flight_->progress = done;
   }
@@ -98,7 +99,6 @@ Catalog::Catalog(std::unique_ptr<Loader> loader, CatalogOptions options)
 
 Catalog::~Catalog() {
   const std::lock_guard lock(mutex_);
-  is_closing_ = true;
   for (auto& [id, entry] : entries_) {
     if (entry.flight) entry.flight->stop.request_stop();
   }
@@ -206,14 +206,8 @@ std::shared_ptr<Catalog::Attempt> Catalog::NewAttempt(Entry& entry) {
 
 void Catalog::Finish(Attempt& attempt, absl::StatusOr<IndexPtr> result) {
   std::unique_lock lock(mutex_);
-  if (is_closing_) return;
+  if (attempt.stop.stop_requested()) return;
   Entry& entry = entries_.at(attempt.id);
-  if (attempt.stop.stop_requested()) {
-    std::shared_ptr<Attempt> again = NewAttempt(entry);
-    lock.unlock();
-    loader_->Start(std::move(again));
-    return;
-  }
   const Lookup before = entry.known;
   entry.history = attempt.history;
   Settle(entry, std::move(result));
@@ -255,16 +249,17 @@ std::optional<Lookup> Catalog::Peek(const BuildId& id) {
 }
 
 void Catalog::Invalidate(const BuildId& id) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto found = entries_.find(id);
   if (found == entries_.end()) return;
   Entry& entry = found->second;
   if (!entry.flight) return Erase(entry);
-  // The attempt is made anew when it ends, for the same waiters.
-  entry.flight->stop.request_stop();
-  entry.flight->meanwhile = nullptr;
+  if (!entry.flight->stop.request_stop()) return;  // The catalog is being destroyed.
   entry.history = {};
   SetKnown(entry, {});
+  std::shared_ptr<Attempt> again = NewAttempt(entry);
+  lock.unlock();
+  loader_->Start(std::move(again));
 }
 
 void Catalog::StopWaiting() {

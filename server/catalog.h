@@ -111,7 +111,6 @@ class Catalog {
   std::list<Entry*> unmapped_;
   Usage usage_;
   bool is_draining_ = false;
-  bool is_closing_ = false;
 
   std::unique_ptr<Loader> loader_;  // Last, as its threads use the rest.
 };

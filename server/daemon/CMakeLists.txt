@@ -14,5 +14,5 @@ typesight_library(daemon
           lib::prometheus-cpp-core lib::seccomp nlohmann_json::nlohmann_json OpenSSL::SSL)
 target_compile_definitions(typesight_daemon PRIVATE TYPESIGHT_VERSION="${PROJECT_VERSION}")
 
-add_executable(typesightd EXCLUDE_FROM_ALL main.cc)
+add_executable(typesightd main.cc)
 target_link_libraries(typesightd PRIVATE typesight_daemon)

@@ -45,7 +45,7 @@ absl::StatusOr<pid_t> Spawn(const ChildCommand& command, const FileDescriptor& o
   // Without our terminal, it gets no Ctrl-C that is meant to drain the daemon.
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
-  std::vector<std::string> environment;
+  std::vector<std::string> environment = command.environment;
   if (const char* path = std::getenv("LD_LIBRARY_PATH")) {
     environment.push_back(std::string("LD_LIBRARY_PATH=") + path);
   }

@@ -84,16 +84,8 @@ class Daemon {
   absl::Status OpenSources() {
     ASSIGN_OR_RETURN(std::unique_ptr<ObjectStore> store, OpenStore(config_));
     ASSIGN_OR_RETURN(BinaryDirs::Options folders, FoldersOf(config_));
-    // This also shows at the start whether the cache can be written to.
-    ASSIGN_OR_RETURN(ScratchDir downloads, cache_.NewScratch());
-    std::unique_ptr<Debuginfod> debuginfod;
-    if (!config_.debuginfod_urls.empty()) {
-      debuginfod = std::make_unique<Debuginfod>(
-          Debuginfod::Options{config_.debuginfod_urls, config_.debuginfod_timeout,
-                              config_.max_file_size},
-          std::move(downloads));
-    }
-    sources_.emplace(std::move(store), std::move(folders), std::move(debuginfod),
+    RETURN_IF_ERROR(cache_.NewScratch().status());  // Shows whether the cache can be written to.
+    sources_.emplace(std::move(store), std::move(folders),
                      [this](const BuildId& id) { on_change_(id); });
     return absl::OkStatus();
   }
@@ -102,10 +94,12 @@ class Daemon {
     const WorkerOptions worker = {.threads = config_.build_threads,
                                   .memory = config_.build_memory,
                                   .time_limit = absl::Seconds(config_.build_timeout)};
-    auto loader = std::make_unique<FleetLoader>(
-        FleetLoaderOptions{
-            .worker = worker, .builds = config_.max_builds, .queue = config_.max_queue},
-        *sources_, cache_, metrics_);
+    const FleetLoaderOptions loading = {
+        .worker = worker,
+        .debuginfod = {config_.debuginfod_urls, config_.debuginfod_timeout, config_.max_file_size},
+        .builds = config_.max_builds,
+        .queue = config_.max_queue};
+    auto loader = std::make_unique<FleetLoader>(loading, *sources_, cache_, metrics_);
     catalog_ = std::make_shared<Catalog>(
         std::move(loader), CatalogOptions{.mapped_bytes = config_.max_mapped,
                                           .recheck = absl::Seconds(config_.recheck_interval),

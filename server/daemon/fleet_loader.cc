@@ -77,7 +77,7 @@ absl::Status FleetLoader::ChooseInputs(Job& job) {
   const BuildId& id = job.load->id;
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
   ASSIGN_OR_RETURN(job.inputs, sources_.Choose(id, uploads));
-  // A file may have come a moment ago. If so, this load is stopped and made anew.
+  // A file may have come a moment ago. If so, this load is stopped and another starts.
   if (job.inputs.missing() != 0) sources_.Rescan();
   RETURN_IF_ERROR(sources_.folders().CheckConflict(id));
   const absl::StatusOr<IndexName> name = job.inputs.Name();
@@ -87,7 +87,7 @@ absl::Status FleetLoader::ChooseInputs(Job& job) {
 }
 
 bool FleetLoader::ShouldSearch(const Job& job) const {
-  return sources_.debuginfod() != nullptr && !Includes(job.contents(), kComplete) &&
+  return !options_.debuginfod.urls.empty() && !Includes(job.contents(), kComplete) &&
          absl::Now() >= job.load->history.searched_until;
 }
 
@@ -184,13 +184,11 @@ absl::Status FleetLoader::SearchFor(Job& job, Contents piece) {
   const Load& load = *job.load;
   Inputs& inputs = job.inputs;
   const BuildId id = piece == kHasAlt ? inputs.debug->traits.alt_id : load.id;
-  const char* name = piece == kHasCode ? "executable" : piece == kHasAlt ? "alt" : "debuginfo";
-  const std::filesystem::path path = job.scratch->path() / name;
-  const auto kind =
-      piece == kHasCode ? Debuginfod::Kind::kExecutable : Debuginfod::Kind::kDebugFile;
-  RETURN_IF_ERROR(sources_.debuginfod()->Fetch(id, kind, path, load.stop));
-
   const Worker worker(options_.worker, job.scratch->path(), load.stop);
+  const DebuginfodFile kind =
+      piece == kHasCode ? DebuginfodFile::kExecutable : DebuginfodFile::kDebug;
+  ASSIGN_OR_RETURN(const std::filesystem::path path,
+                   worker.Download(options_.debuginfod, id, kind));
   ASSIGN_OR_RETURN(const Worker::Inspection found, worker.Inspect(path));
   std::error_code ignored;
   const SourceFile file = {.origin = Origin::kDebuginfod,

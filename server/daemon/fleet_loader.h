@@ -15,6 +15,7 @@ namespace typesight {
 
 struct FleetLoaderOptions {
   WorkerOptions worker;
+  DebuginfodOptions debuginfod;
   int builds = 1;
   int queue = 10'000;  // Binaries that are past the quick look and not yet finished.
   absl::Duration malformed_lifetime = absl::Hours(1);

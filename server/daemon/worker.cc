@@ -55,38 +55,47 @@ absl::StatusOr<bool> IsYes(const absl::StatusOr<std::string>& outcome) {
 
 }  // namespace
 
-absl::StatusOr<std::string> Worker::Run(std::string_view task, const std::vector<fs::path>& files,
-                                        bool is_trusted, const Progress& progress) const {
+absl::StatusOr<std::string> Worker::Run(const Task& task) const {
   Transcript transcript;
   ChildCommand command = {
       .program = options_.program,
-      .arguments = {"typesightd", std::string(kWorkerFlag), std::string(task),
+      .arguments = {"typesightd", std::string(kWorkerFlag), std::string(task.name),
                     std::to_string(getpid()), std::to_string(options_.memory),
-                    std::to_string(options_.threads), is_trusted ? "1" : "0", scratch_},
+                    std::to_string(options_.threads), task.is_trusted ? "1" : "0", scratch_},
+      .environment = task.environment,
       .time_limit = options_.time_limit,
       .stop = stop_,
-      .on_line = [&](std::string_view line) { transcript.Add(line, progress); },
+      .on_line = [&](std::string_view line) { transcript.Add(line, task.progress); },
   };
-  command.arguments.insert(command.arguments.end(), files.begin(), files.end());
-  const absl::StatusOr<int> ending = RunChild(command);
-  if (absl::IsDeadlineExceeded(ending.status())) {
-    return absl::FailedPreconditionError(
-        fmt::format("reading it took more than {} (--build-timeout)",
-                    absl::FormatDuration(options_.time_limit)));
-  }
-  RETURN_IF_ERROR(ending.status());
+  command.arguments.insert(command.arguments.end(), task.files.begin(), task.files.end());
+  ASSIGN_OR_RETURN(const int ending, RunChild(command));
   if (transcript.code == 0) return std::move(transcript.text);
-  if (transcript.code < 0) return ExplainDeath(*ending, transcript.last_words);
-  if (SpeaksOfMemory(transcript.text)) return ExplainDeath(*ending, transcript.text);
+  if (transcript.code < 0) return ExplainDeath(ending, transcript.last_words);
+  if (SpeaksOfMemory(transcript.text)) return ExplainDeath(ending, transcript.text);
+  return absl::Status(static_cast<absl::StatusCode>(transcript.code), transcript.text);
+}
 
-  for (const fs::path& file : files) {
-    if (file.empty()) continue;
-    absl::StrReplaceAll({{file.string(), file.filename().string()}}, &transcript.text);
+// Runs a task on binaries, and tells their faults from the machine's.
+absl::StatusOr<std::string> Worker::Read(const Task& task) const {
+  absl::StatusOr<std::string> outcome = Run(task);
+  if (outcome.ok()) return outcome;
+  std::string message(outcome.status().message());
+  for (const fs::path& file : task.files) {
+    if (!file.empty()) absl::StrReplaceAll({{file.string(), file.filename().string()}}, &message);
   }
-  // A file that went away meanwhile says nothing about the binary.
-  const auto code = static_cast<absl::StatusCode>(transcript.code);
-  return absl::Status(code == absl::StatusCode::kNotFound ? absl::StatusCode::kUnavailable : code,
-                      transcript.text);
+  switch (const absl::StatusCode code = outcome.status().code()) {
+    case absl::StatusCode::kDeadlineExceeded:
+      return absl::FailedPreconditionError(
+          fmt::format("reading it took more than {} (--build-timeout)",
+                      absl::FormatDuration(options_.time_limit)));
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kPermissionDenied:
+    case absl::StatusCode::kOutOfRange:
+    case absl::StatusCode::kUnknown:  // These are what a system call's errors become.
+      return absl::UnavailableError(message);
+    default:
+      return absl::Status(code, message);
+  }
 }
 
 absl::Status Worker::ExplainDeath(int status, const std::string& last_words) const {
@@ -106,7 +115,7 @@ absl::Status Worker::ExplainDeath(int status, const std::string& last_words) con
 }
 
 absl::StatusOr<Worker::Inspection> Worker::Inspect(const fs::path& file) const {
-  ASSIGN_OR_RETURN(const std::string outcome, Run(kInspectTask, {file}));
+  ASSIGN_OR_RETURN(const std::string outcome, Read({kInspectTask, {file}}));
   const std::vector<std::string> words = absl::StrSplit(outcome, ' ');
   Inspection found;
   if (words.size() != 4 || !absl::SimpleAtoi(words[0], &found.traits.contents) ||
@@ -121,18 +130,28 @@ absl::StatusOr<Worker::Inspection> Worker::Inspect(const fs::path& file) const {
 }
 
 absl::StatusOr<bool> Worker::CodeDiffers(const fs::path& a, const fs::path& b) const {
-  return IsYes(Run(kCompareTask, {a, b}));
+  return IsYes(Read({kCompareTask, {a, b}}));
 }
 
 absl::StatusOr<bool> Worker::IsPackageOf(const fs::path& dwp, const fs::path& debug) const {
-  return IsYes(Run(kMatchTask, {dwp, debug}));
+  return IsYes(Read({kMatchTask, {dwp, debug}}));
 }
 
 absl::StatusOr<fs::path> Worker::Index(const BinaryFiles& files, bool is_trusted,
                                        const Progress& progress) const {
   const std::vector<fs::path> paths = {files.executable, files.debug, files.alt, files.dwp};
-  RETURN_IF_ERROR(Run(kIndexTask, paths, is_trusted, progress).status());
+  RETURN_IF_ERROR(Read({kIndexTask, paths, is_trusted, progress}).status());
   return scratch_ / kWorkerIndexName;
+}
+
+absl::StatusOr<fs::path> Worker::Download(const DebuginfodOptions& options, const BuildId& id,
+                                          DebuginfodFile kind) const {
+  const absl::StatusOr<std::string> path =
+      Run({.name = kind == DebuginfodFile::kDebug ? kDownloadDebugTask : kDownloadExecutableTask,
+           .files = {id.Hex()},
+           .environment = DebuginfodEnvironment(options, scratch_ / "debuginfod")});
+  if (!absl::IsDeadlineExceeded(path.status())) return path;
+  return absl::UnavailableError("the download from debuginfod took longer than --build-timeout");
 }
 
 }  // namespace typesight

@@ -11,6 +11,7 @@
 #include "absl/time/time.h"
 #include "core/base/build_id.h"
 #include "core/elf/binary_files.h"
+#include "server/sources/debuginfod.h"
 #include "server/sources/inputs.h"
 
 namespace typesight {
@@ -51,10 +52,22 @@ class Worker {
   absl::StatusOr<std::filesystem::path> Index(const BinaryFiles& files, bool is_trusted,
                                               const Progress& progress) const;
 
+  // Returns the file, in the scratch folder. Only this child has the network, and it reads no
+  // binary.
+  absl::StatusOr<std::filesystem::path> Download(const DebuginfodOptions& options,
+                                                 const BuildId& id, DebuginfodFile kind) const;
+
  private:
-  absl::StatusOr<std::string> Run(std::string_view task,
-                                  const std::vector<std::filesystem::path>& files,
-                                  bool is_trusted = false, const Progress& progress = {}) const;
+  struct Task {
+    std::string_view name;
+    std::vector<std::filesystem::path> files;
+    bool is_trusted = false;
+    Progress progress;
+    std::vector<std::string> environment;
+  };
+
+  absl::StatusOr<std::string> Run(const Task& task) const;
+  absl::StatusOr<std::string> Read(const Task& task) const;
   absl::Status ExplainDeath(int status, const std::string& last_words) const;
 
   const WorkerOptions options_;

@@ -17,6 +17,7 @@
 #include "server/daemon/worker_protocol.h"
 #include "server/files.h"
 #include "server/index_name.h"
+#include "server/sources/debuginfod.h"
 
 namespace typesight {
 namespace {
@@ -61,6 +62,13 @@ absl::StatusOr<std::string> RunTask(std::span<char* const> arguments) {
     return absl::CancelledError("the daemon is gone");
   }
 
+  const std::string_view task = arguments[kWorkerTask];
+  if (task == kDownloadDebugTask || task == kDownloadExecutableTask) {
+    return FetchFromDebuginfod(
+        BuildId::FromHex(arguments[kWorkerFiles]).value_or(BuildId()),
+        task == kDownloadDebugTask ? DebuginfodFile::kDebug : DebuginfodFile::kExecutable);
+  }
+
   std::vector<fs::path> files(arguments.begin() + kWorkerFiles, arguments.end());
   SandboxRules rules = {.memory = number(kWorkerMemory),
                         .writable = arguments[kWorkerScratch],
@@ -71,7 +79,6 @@ absl::StatusOr<std::string> RunTask(std::span<char* const> arguments) {
   RETURN_IF_ERROR(EnterSandbox(rules));
 
   files.resize(4);
-  const std::string_view task = arguments[kWorkerTask];
   if (task == kInspectTask) return InspectFile(files[0]);
   if (task == kCompareTask) return YesOrNo(CodeDiffers(files[0], files[1]));
   if (task == kMatchTask) return YesOrNo(IsPackageOf(files[0], files[1]));

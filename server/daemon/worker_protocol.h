@@ -30,6 +30,10 @@ inline constexpr std::string_view kInspectTask = "inspect";  // FILE: "CONTENTS 
 inline constexpr std::string_view kCompareTask = "compare";  // FILE FILE: 1 if their code differs
 inline constexpr std::string_view kMatchTask = "match";      // DWP DEBUG: 1 if they share a unit
 
+// These two are given a build-id and no file, and so run outside the sandbox. They give a path.
+inline constexpr std::string_view kDownloadDebugTask = "download-debug";
+inline constexpr std::string_view kDownloadExecutableTask = "download-executable";
+
 inline constexpr std::string_view kWorkerIndexName = "index";  // In the scratch folder.
 
 inline constexpr int kOutOfMemoryExit = 86;

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <memory>
 
-#include "absl/cleanup/cleanup.h"
-#include "absl/strings/str_join.h"
+#include "absl/strings/ascii.h"
+#include "core/base/file_descriptor.h"
 
 namespace typesight {
 namespace {
@@ -53,45 +53,41 @@ absl::Status ExplainFailure(int cause, std::string_view trace) {
 
 }  // namespace
 
-Debuginfod::Debuginfod(const Options& options, ScratchDir cache) : cache_(std::move(cache)) {
-  const auto set = [](const char* name, const auto& value) {
-    setenv(name, fmt::format("{}", value).c_str(), /*replace=*/1);
+std::vector<std::string> DebuginfodEnvironment(const DebuginfodOptions& options,
+                                               const std::filesystem::path& folder) {
+  std::vector<std::string> environment = {
+      fmt::format(DEBUGINFOD_URLS_ENV_VAR "={}", fmt::join(options.urls, " ")),
+      fmt::format(DEBUGINFOD_CACHE_PATH_ENV_VAR "={}", folder.string()),
+      fmt::format(DEBUGINFOD_TIMEOUT_ENV_VAR "={}", options.stall_seconds),
+      fmt::format(DEBUGINFOD_MAXSIZE_ENV_VAR "={}", options.max_file_bytes),
+      DEBUGINFOD_RETRY_LIMIT_ENV_VAR "=0",  // The catalog retries, and backs off.
   };
-  set(DEBUGINFOD_URLS_ENV_VAR, absl::StrJoin(options.urls, " "));
-  set(DEBUGINFOD_CACHE_PATH_ENV_VAR, cache_.path().string());
-  set(DEBUGINFOD_TIMEOUT_ENV_VAR, options.stall_seconds);
-  set(DEBUGINFOD_MAXSIZE_ENV_VAR, options.max_file_bytes);
-  set(DEBUGINFOD_RETRY_LIMIT_ENV_VAR, 0);  // The catalog retries, and backs off.
+  for (char** next = environ; *next != nullptr; ++next) {
+    const std::string variable = *next;
+    const std::string name = absl::AsciiStrToUpper(variable.substr(0, variable.find('=')));
+    if (name.ends_with("_PROXY") || name == DEBUGINFOD_HEADERS_FILE_ENV_VAR) {
+      environment.push_back(variable);
+    }
+  }
+  return environment;
 }
 
-absl::Status Debuginfod::Fetch(const BuildId& id, Kind kind,
-                               const std::filesystem::path& destination,
-                               std::stop_token stop) const {
+absl::StatusOr<std::string> FetchFromDebuginfod(const BuildId& id, DebuginfodFile kind) {
   const std::unique_ptr<debuginfod_client, void (*)(debuginfod_client*)> client(debuginfod_begin(),
                                                                                 debuginfod_end);
   const FileDescriptor trace(memfd_create("debuginfod-trace", MFD_CLOEXEC));
   if (!client || trace.get() < 0) return absl::UnavailableError("cannot start libdebuginfod");
   debuginfod_set_verbose_fd(client.get(), trace.get());
-  debuginfod_set_user_data(client.get(), &stop);
-  debuginfod_set_progressfn(client.get(), [](debuginfod_client* asker, long, long) {
-    return static_cast<int>(
-        static_cast<std::stop_token*>(debuginfod_get_user_data(asker))->stop_requested());
-  });
 
-  // The library would remember a 503 as a miss, and would keep files that an index makes needless.
-  char* path = nullptr;
-  const absl::Cleanup forget = [&] {
-    free(path);
-    std::error_code ignored;
-    std::filesystem::remove_all(cache_.path() / id.Hex(), ignored);
-  };
   const auto find =
-      kind == Kind::kDebugFile ? debuginfod_find_debuginfo : debuginfod_find_executable;
-  const int result = find(client.get(), reinterpret_cast<const unsigned char*>(id.bytes().data()),
-                          static_cast<int>(id.bytes().size()), &path);
-  if (result < 0) return ExplainFailure(-result, ReadTrace(trace));
-  close(result);
-  return MoveInto(path, destination);
+      kind == DebuginfodFile::kDebug ? debuginfod_find_debuginfo : debuginfod_find_executable;
+  char* path = nullptr;
+  const FileDescriptor file(find(client.get(),
+                                 reinterpret_cast<const unsigned char*>(id.bytes().data()),
+                                 static_cast<int>(id.bytes().size()), &path));
+  const std::unique_ptr<char, void (*)(void*)> owned_path(path, free);
+  if (file.get() < 0) return ExplainFailure(-file.get(), ReadTrace(trace));
+  return path;
 }
 
 }  // namespace typesight

@@ -1,38 +1,31 @@
+// Fetches files from debuginfod servers. libdebuginfod takes its settings from the environment and
+// cannot be interrupted while a server stalls, so each fetch is for a process of its own.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <stop_token>
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "core/base/build_id.h"
-#include "server/files.h"
 
 namespace typesight {
 
-// Fetches files from debuginfod servers. Thread-safe.
-class Debuginfod {
- public:
-  enum class Kind { kDebugFile, kExecutable };
+enum class DebuginfodFile { kDebug, kExecutable };
 
-  struct Options {
-    std::vector<std::string> urls;
-    int stall_seconds = 30;
-    uint64_t max_file_bytes = 0;
-  };
-
-  // libdebuginfod takes its settings from the environment, so a process makes only one of these,
-  // before it has threads. Downloads pass through `cache`.
-  Debuginfod(const Options& options, ScratchDir cache);
-
-  // `destination` is on the file system of the cache. Fails with NOT_FOUND if every server says
-  // that it has no such file, and otherwise with UNAVAILABLE or RESOURCE_EXHAUSTED.
-  absl::Status Fetch(const BuildId& id, Kind kind, const std::filesystem::path& destination,
-                     std::stop_token stop) const;
-
- private:
-  ScratchDir cache_;
+struct DebuginfodOptions {
+  std::vector<std::string> urls;
+  int stall_seconds = 30;
+  uint64_t max_file_bytes = 0;
 };
+
+// The environment for a process that fetches into `folder`, as NAME=VALUE.
+std::vector<std::string> DebuginfodEnvironment(const DebuginfodOptions& options,
+                                               const std::filesystem::path& folder);
+
+// Returns where the file now is. Fails with NOT_FOUND if every server says that it has no such
+// file, and otherwise with UNAVAILABLE or RESOURCE_EXHAUSTED.
+absl::StatusOr<std::string> FetchFromDebuginfod(const BuildId& id, DebuginfodFile kind);
 
 }  // namespace typesight

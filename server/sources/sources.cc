@@ -5,12 +5,8 @@
 namespace typesight {
 
 Sources::Sources(std::unique_ptr<ObjectStore> objects, BinaryDirs::Options folders,
-                 std::unique_ptr<Debuginfod> debuginfod,
                  std::function<void(const BuildId&)> on_change)
-    : store_(std::move(objects)),
-      folders_(std::move(folders)),
-      debuginfod_(std::move(debuginfod)),
-      on_change_(std::move(on_change)) {
+    : store_(std::move(objects)), folders_(std::move(folders)), on_change_(std::move(on_change)) {
   folders_.Scan();
 }
 

@@ -10,21 +10,19 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "server/sources/binary_dirs.h"
-#include "server/sources/debuginfod.h"
 #include "server/sources/store.h"
 
 namespace typesight {
 
-// Everywhere that the daemon gets binaries from. Thread-safe.
+// The files that the daemon has at hand: in its store and in its folders. Thread-safe.
 class Sources {
  public:
   // `on_change` is told of each binary whose files changed.
   Sources(std::unique_ptr<ObjectStore> objects, BinaryDirs::Options folders,
-          std::unique_ptr<Debuginfod> debuginfod, std::function<void(const BuildId&)> on_change);
+          std::function<void(const BuildId&)> on_change);
 
   Store& store() { return store_; }
   BinaryDirs& folders() { return folders_; }
-  const Debuginfod* debuginfod() const { return debuginfod_.get(); }  // Null unless configured.
 
   // The best files of `id` among its `uploads` and in the folders. It fetches none.
   absl::StatusOr<Inputs> Choose(const BuildId& id, const Store::Uploads& uploads);
@@ -45,7 +43,6 @@ class Sources {
  private:
   Store store_;
   BinaryDirs folders_;
-  std::unique_ptr<Debuginfod> debuginfod_;
   std::function<void(const BuildId&)> on_change_;
 
   std::mutex mutex_;

@@ -1,0 +1,97 @@
+"""Budgets, and things going wrong."""
+
+import queue
+import shutil
+import unittest
+from pathlib import Path
+
+import trials
+from rig import (BIN, IS_SANITIZED, DaemonTest, build_id_of, describe_rows, eventually, state_of,
+                 upload_parts)
+
+
+class BudgetsTest(DaemonTest):
+    def test_binaries_cycle_through_a_tenth_of_their_size(self) -> None:
+        trials.soak(self.folder, self.build("node"), ids=20, seconds=0.5)
+
+    def test_the_least_recently_used_index_leaves_the_disk_and_no_upload_does(self) -> None:
+        program = self.build("node")
+        daemon = self.start()
+        first, second, third = (program.clone(self.folder / str(n), n) for n in range(3))
+        for clone in (first, second, third):
+            daemon.upload(clone.id, clone.path)
+        daemon.answer(first)
+        size = daemon.metric("typesight_cache_bytes")
+        daemon.stop()
+        daemon = self.start("--max-cache", str(int(2.5 * size)), "--max-mapped", "1")
+        for clone in (second, first, third):
+            self.assertEqual(daemon.answer(clone), self.KEY)
+        self.assertEqual({path.name for path in daemon.home.glob("cache/indexes/*")},
+                         {first.id.hex(), third.id.hex()})
+        self.assertEqual(daemon.answer(second), self.KEY)
+
+    def test_many_callers_cause_one_build(self) -> None:
+        program, daemon = self.build("served/node"), self.start()
+        request = daemon.request_for(program)
+        count = 100 if IS_SANITIZED else 1000
+        calls = [daemon.queries.Resolve.future(request) for _ in range(count)]
+        self.assertEqual({describe_rows(call.result())[0][0] for call in calls}, {self.KEY})
+        self.assertEqual(daemon.builds(), 1)
+
+    def test_a_build_that_takes_too_long_is_malformed_and_is_not_repeated(self) -> None:
+        program = self.build("served/node")
+        daemon = self.start("--build-timeout", "0.001", "--recheck-interval", "0")
+        for _ in range(2):
+            status = daemon.status(program.id)
+            self.assertEqual(state_of(status), "malformed")
+            self.assertIn("--build-timeout", status.message)
+            self.assertGreater(status.retry_after_ms, 3_000_000)
+        self.assertEqual(daemon.builds(), 1)
+
+    @unittest.skipIf(IS_SANITIZED, "a sanitizer's memory cannot be limited")
+    def test_a_build_that_takes_too_much_memory_is_malformed(self) -> None:
+        large = Path(shutil.copy(BIN / "typesightd", self.served))
+        status = self.start("--build-memory", "1MiB").status(build_id_of(large))
+        self.assertEqual(state_of(status), "malformed")
+        self.assertIn("--build-memory", status.message)
+
+    def test_uploads_beyond_the_limit_are_refused_and_a_cut_one_leaves_nothing(self) -> None:
+        program, daemon = self.build("node"), self.start("--max-uploads", "1")
+        parts: queue.Queue[object] = queue.Queue()
+        self.addCleanup(parts.put, None)
+        for part in upload_parts(program.id, program.path.read_bytes())[:-1]:
+            parts.put(part)
+        stalled = daemon.binaries.Upload.future(iter(parts.get, None))
+        eventually(lambda: list(daemon.home.glob("store/tmp/*/*")))
+        with self.refused("RESOURCE_EXHAUSTED", "--max-uploads"):
+            daemon.upload(program.id, program.path)
+        stalled.cancel()
+        eventually(lambda: 'code="CANCELLED"' in daemon.page("/metrics")[1])
+        self.assertEqual(list(daemon.home.glob("store/*/*")), [])
+        self.assertTrue(daemon.upload(program.id, program.path).stored)
+
+
+class FaultsTest(DaemonTest):
+    def test_kills_lose_nothing(self) -> None:
+        trials.kill_rounds(self.folder, self.build("node"), rounds=6)
+
+    def test_mutated_binaries_get_an_answer_or_an_error(self) -> None:
+        fates = trials.mutations(self.folder, [self.build("node")], count=25)
+        self.assertGreater(fates["answered"], 0)
+
+    def test_a_damaged_index_is_rebuilt_whether_or_not_it_is_mapped(self) -> None:
+        program, daemon = self.build("served/node"), self.start()
+        daemon.answer(program)
+        [index] = daemon.home.glob("cache/indexes/*/*")
+        sound = index.read_bytes()
+        for damaged in (b"", sound[:len(sound) // 2], sound.replace(b"key", b"kez")):
+            index.write_bytes(damaged)
+            self.assertEqual(daemon.answer(program), self.KEY)
+            daemon.stop()
+            index.write_bytes(damaged)
+            daemon = self.start()
+            self.assertEqual((daemon.answer(program), daemon.builds()), (self.KEY, 1))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,151 @@
+"""Security, settings, metrics and logs."""
+
+import json
+import shutil
+import subprocess
+import unittest
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from rig import Daemon, DaemonTest, binary_pb, eventually, query_pb, state_of
+
+
+def succeeds(call: Callable[[], Any]) -> bool:
+    try:
+        call()
+    except grpc.RpcError:
+        return False
+    return True
+
+
+class SecurityTest(DaemonTest):
+    def admits(self, daemon: Daemon, *pem_files: Path) -> bool:
+        daemon.connect(grpc.ssl_channel_credentials(*(path.read_bytes() for path in pem_files)))
+        return succeeds(lambda: daemon.status(b"any"))
+
+    def test_rights_are_separate_and_tokens_are_reloaded(self) -> None:
+        tokens, program = self.folder / "tokens", self.build("node")
+        tokens.write_text("\ufeff# Who may do what\r\n\r\nt0ken-q query\r\nt0ken-u\tUpload\r\n"
+                          "t0ken-qd query, delete  # operators\r\n")
+        daemon = self.start("--token-file", tokens, "--log-level", "debug")
+
+        def bearer(token: str) -> dict[str, Any]:
+            return {"metadata": [("authorization", f"Bearer {token}")]}
+
+        batch = query_pb.ResolveStreamRequest(batch=daemon.request_for(program))
+        calls: dict[str, list[Callable[[dict[str, Any]], Any]]] = {
+            "t0ken-u": [lambda c: daemon.upload(program.id, program.path, **c),
+                        lambda c: daemon.binaries.FindMissing(binary_pb.FindMissingRequest(), **c)],
+            "t0ken-q": [lambda c: daemon.resolve(program, **c),
+                        lambda c: list(daemon.queries.ResolveStream(iter([batch]), **c)),
+                        lambda c: daemon.binaries.ListBinaries(binary_pb.ListBinariesRequest(), **c)],
+            "t0ken-qd": [lambda c: daemon.delete(program.id, **c)]}
+        for token, its_calls in calls.items():
+            for call in its_calls:
+                for stranger in ({}, bearer("t0ken-x")):
+                    with self.refused("UNAUTHENTICATED"):
+                        call(stranger)
+                with self.refused("PERMISSION_DENIED", "lacks the right"):
+                    call(bearer("t0ken-u" if token == "t0ken-q" else "t0ken-q"))
+                call(bearer(token))
+
+        tokens.write_text("t0ken-new query\n")
+        eventually(lambda: succeeds(lambda: daemon.resolve(program, **bearer("t0ken-new"))))
+        self.assertFalse(succeeds(lambda: daemon.resolve(program, **bearer("t0ken-q"))))
+        (self.folder / "mine").write_text("t0ken-new\n")
+        self.typesight(daemon, "binaries", "--token-file", self.folder / "mine")
+        tokens.write_text("query t0ken-backwards\n")
+        eventually(lambda: "line 1" in daemon.log())
+        self.assertNotIn("t0ken", daemon.log())
+
+    def test_mutual_tls_with_a_renewed_certificate(self) -> None:
+        (server, key), (client, client_key) = self.certificate("server"), self.certificate("client")
+        stranger, stranger_key = self.certificate("stranger")
+        daemon = self.start("--tls-cert", server, "--tls-key", key, "--tls-client-ca", client)
+        self.assertFalse(succeeds(lambda: daemon.status(b"any")))
+        self.assertFalse(self.admits(daemon, server))
+        self.assertFalse(self.admits(daemon, server, stranger_key, stranger))
+        self.assertTrue(self.admits(daemon, server, client_key, client))
+        self.typesight(daemon, "upload", self.build("node").path, "--tls-ca", server,
+                       "--tls-cert", client, "--tls-key", client_key)
+
+        old = Path(shutil.copy(server, self.folder / "old.crt"))
+        self.certificate("server")
+        eventually(lambda: self.admits(daemon, server, client_key, client))
+        self.assertFalse(self.admits(daemon, old, client_key, client))
+
+    def test_broken_settings_stop_the_start(self) -> None:
+        certificate, _ = self.certificate("server")
+        (tokens := self.folder / "tokens").write_text("t0ken query\n")
+        taken = self.start(name="first").address
+        cases: list[tuple[list[str | Path], str]] = [
+            (["--tls-client-ca", certificate], "needs both --tls-cert and --tls-key"),
+            (["--tls-cert", certificate, "--tls-key", self.certificate("other")[1]], "--tls-key"),
+            (["--token-file", self.folder / "absent"], "No such file"),
+            (["--binary-dir", self.folder / "absent"], "cannot read --binary-dir"),
+            (["--cache-dir", tokens / "cache"], "cannot create"),
+            (["--store", "s3://bucket"], "--s3-endpoint"),
+            (["--listen", "7461"], "expected HOST:PORT"),
+            (["--listen", taken], "another program"),
+            (["--max-cache", "lots"], "--max-cache")]
+        for flags, message in cases:
+            with self.subTest(message), self.assertRaisesRegex(ChildProcessError, message):
+                self.start(*flags)
+
+
+class OperationTest(DaemonTest):
+    def test_flags_come_before_the_file_and_the_file_before_the_environment(self) -> None:
+        config = self.folder / "typesightd.toml"
+        config.write_text('# Budgets\r\nmax-mapped = "2 MiB"\r\n\r\nmax-cache = "3MiB"\r\n')
+        environment = {"TYPESIGHTD_CONFIG": str(config), "TYPESIGHTD_MAX_CACHE": "1g",
+                       "TYPESIGHTD_MAX_BUILDS": "5"}
+        daemon = self.start("--max-mapped", "7MB", env=environment)
+        self.assertIn("7 MiB mapped, 3 MiB on disk, 5 builds", daemon.log())
+        with self.assertRaisesRegex(ChildProcessError, "--max-builds"):
+            self.start(name="bad-variable", env={"TYPESIGHTD_MAX_BUILDS": "many"})
+        config.write_text("max-cash = 1\n")
+        with self.assertRaisesRegex(ChildProcessError, "max-cash"):
+            self.start(name="misspelt", env=environment)
+
+    def test_metrics_count_and_name_no_binary(self) -> None:
+        program, daemon = self.build("served/node"), self.start()
+        daemon.resolve(program, program)
+        with self.refused("INVALID_ARGUMENT"):
+            daemon.delete(b"")
+        self.assertEqual(daemon.metric('typesight_addresses_total{outcome="ok"}'), 2)
+        self.assertEqual(
+            daemon.metric('typesight_calls_total{code="INVALID_ARGUMENT",method="Delete"}'), 1)
+        metrics = daemon.page("/metrics")[1]
+        self.assertNotIn(program.id.hex(), metrics)
+        self.assertEqual([daemon.page(path)[0] for path in ("/healthz", "/readyz?x", "/")],
+                         [200, 200, 404])
+        if not shutil.which("promtool"):
+            self.skipTest("promtool is not installed")
+        subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+
+    def test_health_and_reflection_are_on(self) -> None:
+        channel = self.start().channel
+        self.assertEqual(channel.unary_unary("/grpc.health.v1.Health/Check")(b""), b"\x08\x01")
+        list_services = b"\x3a\x00"
+        [reply] = channel.stream_stream(
+            "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")(iter([list_services]))
+        self.assertIn(b"typesight.v1.QueryService", reply)
+
+    def test_a_log_entry_is_one_line_whatever_it_quotes(self) -> None:
+        program = self.build("served/node")
+        program.with_other_code(self.served / 'a"b\n\x1b[31m')
+        for style in ("text", "json"):
+            daemon = self.start("--log-format", style, name=style)
+            self.assertEqual(state_of(daemon.status(program.id)), "malformed")
+            daemon.stop()
+            self.assertIn("conflict", daemon.log())
+            for line in daemon.log().splitlines():
+                self.assertRegex(line if style == "text" else json.loads(line)["time"],
+                                 r"^\d{4}-\d\d-\d\dT[ -~]+$")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,313 @@
+"""Runs the real daemon, and talks to it through a Python client generated from proto/."""
+
+import fcntl
+import hashlib
+import importlib
+import os
+import re
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, TypeVar
+
+import grpc
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("TYPESIGHT_BIN", ROOT / "build/release/bin"))
+IS_SANITIZED = os.environ.get("TYPESIGHT_SANITIZED") == "1"
+PATIENCE = 60  # Seconds. Only a test that fails waits this long.
+Value = TypeVar("Value")
+
+
+def generate_client() -> list[Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            ["protoc", f"-I{ROOT}/proto", f"--python_out={folder}", f"--grpc_out={folder}",
+             "--plugin=protoc-gen-grpc=/usr/bin/grpc_python_plugin",
+             *ROOT.glob("proto/typesight/v1/*.proto")], check=True)
+        sys.path.insert(0, folder)
+        return [importlib.import_module(f"typesight.v1.{name}") for name in (
+            "answer_pb2", "binary_service_pb2", "query_service_pb2",
+            "binary_service_pb2_grpc", "query_service_pb2_grpc")]
+
+
+answer_pb, binary_pb, query_pb, binary_rpc, query_rpc = generate_client()
+
+
+def run(*command: str | Path, cwd: Path | None = None) -> str:
+    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def eventually(attempt: Callable[[], Value | None], patience: float = PATIENCE) -> Value:
+    """The first result that is true."""
+    end = time.monotonic() + patience
+    while not (result := attempt()):
+        if time.monotonic() > end:
+            raise AssertionError(f"it did not happen in {patience} s")
+        time.sleep(0.01)
+    return result
+
+
+def isolate() -> None:
+    """Starts this program again with only loopback, and with mounts of its own."""
+    if "TYPESIGHT_ISOLATED" not in os.environ:
+        if subprocess.run(["unshare", "-rnm", "true"], stderr=subprocess.DEVNULL).returncode != 0:
+            print("skipped: this user cannot make a network namespace")
+            sys.exit(77)
+        os.environ["TYPESIGHT_ISOLATED"] = "1"
+        os.execvp("unshare", ["unshare", "-rnm", sys.executable, *sys.argv])
+    set_interface_flags, up = 0x8914, 1
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, set_interface_flags, struct.pack("16sH22x", b"lo", up))
+
+
+def build_id_of(path: Path) -> bytes:
+    return bytes.fromhex(re.findall(r"Build ID: (\w+)", run("readelf", "-n", path))[0])
+
+
+@dataclass
+class Program:
+    """A build of fixtures/node.c."""
+
+    path: Path
+    id: bytes
+    get_key: int
+
+    @staticmethod
+    def build(path: Path, *flags: str) -> "Program":
+        path.parent.mkdir(parents=True, exist_ok=True)
+        build_id = hashlib.sha1(path.name.encode()).digest()[:19] + b"\x01"
+        run("gcc", "-O2", "-g", "-fcf-protection=none", "-DSCALE=3", "-o", path.name,
+            f"-Wl,--build-id=0x{build_id.hex()}", *flags, Path(__file__).parent / "fixtures/node.c",
+            cwd=path.parent)
+        address = re.findall(r"(\w+) [Tt] get_key", run("nm", path))[0]
+        return Program(path, build_id, int(address, 16))
+
+    def clone(self, path: Path, number: int) -> "Program":
+        """The same program under another build-id."""
+        build_id = hashlib.sha1(self.id + str(number).encode()).digest()[:19] + b"\x01"
+        path.write_bytes(self.path.read_bytes().replace(self.id, build_id))
+        return Program(path, build_id, self.get_key)
+
+    def with_other_code(self, folder: Path) -> Path:
+        return Program.build(folder / self.path.name, "-O0").path
+
+    def split(self) -> tuple[Path, Path]:
+        """A stripped executable and a debug-only file."""
+        stripped, debug = self.path.with_suffix(".stripped"), self.path.with_suffix(".dbg")
+        run("objcopy", "--strip-all", self.path, stripped)
+        run("objcopy", "--only-keep-debug", self.path, debug)
+        return stripped, debug
+
+    def share_with_dwz(self) -> Path:
+        """Moves the types to an alt file, which it names by its absolute path."""
+        twin, alt = self.clone(self.path.with_suffix(".twin"), 0), self.path.with_suffix(".alt")
+        run("dwz", "-m", alt, "-M", alt, self.path, twin.path)
+        twin.path.unlink()
+        return alt
+
+
+def upload_parts(build_id: bytes, data: bytes, **header: Any) -> list[Any]:
+    fields = {"build_id": build_id, "size": len(data), "sha256": hashlib.sha256(data).digest()}
+    step = max(4096, len(data) // 8)
+    return [binary_pb.UploadRequest(header=fields | header)] + [
+        binary_pb.UploadRequest(chunk=data[at:at + step]) for at in range(0, len(data), step)]
+
+
+def describe_rows(reply: Any) -> list[list[str]]:
+    """For each address of each group, "TYPE.MEMBER" or else its outcome."""
+    table = reply.answers
+
+    def describe(row: int) -> str:
+        if table.type[row]:
+            return f"{table.types[table.type[row]].name}.{table.strings[table.member[row]]}"
+        return str(answer_pb.Outcome.Name(table.outcome[row])).removeprefix("OUTCOME_").lower()
+
+    return [[describe(row) for row in group.rows] for group in reply.groups]
+
+
+def state_of(status: Any) -> str:
+    return str(binary_pb.BinaryState.Name(status.state)).removeprefix("BINARY_STATE_").lower()
+
+
+class Daemon:
+    """A typesightd on loopback whose cache, store and log are under `home`."""
+
+    def __init__(self, home: Path, *flags: str | Path, env: dict[str, str] | None = None,
+                 launcher: Sequence[str] = ()) -> None:
+        home.mkdir(parents=True, exist_ok=True)
+        self.home, self.log_path = home, home / "log"
+        settings = {"TYPESIGHTD_LISTEN": "127.0.0.1:0", "TYPESIGHTD_HTTP_LISTEN": "127.0.0.1:0",
+                    "TYPESIGHTD_CACHE_DIR": str(home / "cache"),
+                    "TYPESIGHTD_STORE": str(home / "store"), "TYPESIGHTD_DEBUG_DIR": str(home)}
+        settings |= {name: value for name, value in os.environ.items() if "SAN_" in name}
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen(
+                ["/usr/bin/setpriv", "--pdeathsig=KILL", *launcher, BIN / "typesightd", *flags],
+                stderr=log, env=settings | (env or {}))
+        eventually(lambda: "listening on" in self.log() or self.process.poll() is not None)
+        if self.process.poll() is not None:
+            raise ChildProcessError(self.log())
+        self.address, self.http_address = (
+            re.findall(rf"{before} ([\d.]+:\d+)", self.log())[0]
+            for before in ("listening on", "/readyz on"))
+        self.channel: Any = None
+        self.connect()
+
+    def connect(self, credentials: Any = None) -> None:
+        if self.channel:
+            self.channel.close()
+        options = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0),
+                   ("grpc.use_local_subchannel_pool", 1)]
+        self.channel = (grpc.secure_channel(self.address, credentials, options) if credentials
+                        else grpc.insecure_channel(self.address, options))
+        self.queries = query_rpc.QueryServiceStub(self.channel)
+        self.binaries = binary_rpc.BinaryServiceStub(self.channel)
+
+    def log(self) -> str:
+        return self.log_path.read_text()
+
+    def stop(self) -> None:
+        """Fails unless it stops cleanly, which it does not if a sanitizer found something."""
+        self.channel.close()
+        if self.process.returncode is None:
+            self.process.terminate()
+            if self.process.wait(PATIENCE) != 0:
+                raise AssertionError(f"exit status {self.process.returncode}\n{self.log()}")
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    @staticmethod
+    def request_for(*programs: Program, wait: float = PATIENCE) -> Any:
+        groups = [{"build_id": program.id, "addresses": [program.get_key]} for program in programs]
+        return query_pb.ResolveRequest(groups=groups, wait_ms=int(wait * 1000))
+
+    def resolve(self, *programs: Program, wait: float = PATIENCE, **call: Any) -> Any:
+        return self.queries.Resolve(self.request_for(*programs, wait=wait), **call)
+
+    def answer(self, program: Program, **call: Any) -> str:
+        return describe_rows(self.resolve(program, **call))[0][0]
+
+    def status(self, build_id: bytes, wait: float = PATIENCE) -> Any:
+        request = binary_pb.PrefetchRequest(build_id=build_id, wait_ms=int(wait * 1000))
+        return self.binaries.Prefetch(request).status
+
+    def upload(self, build_id: bytes, path: Path, **call: Any) -> Any:
+        return self.binaries.Upload(iter(upload_parts(build_id, path.read_bytes())), **call)
+
+    def delete(self, build_id: bytes, **call: Any) -> bool:
+        return bool(self.binaries.Delete(binary_pb.DeleteRequest(build_id=build_id), **call).found)
+
+    def missing(self, build_id: bytes) -> list[str]:
+        reply = self.binaries.FindMissing(binary_pb.FindMissingRequest(build_ids=[build_id]))
+        return [binary_pb.Piece.Name(piece)[6:].lower() for piece in reply.binaries[0].pieces]
+
+    def page(self, path: str) -> tuple[int, str]:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            with opener.open(f"http://{self.http_address}{path}") as reply:
+                return reply.status, reply.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, ""
+
+    def metric(self, name: str) -> float:
+        return float(re.findall(rf"(?m)^{re.escape(name)} (\S+)$", self.page("/metrics")[1])[0])
+
+    def builds(self) -> float:
+        return self.metric("typesight_build_duration_seconds_count")
+
+
+class MockDebuginfod(ThreadingHTTPServer):
+    """Answers each path with a file or a status, 404 by default, once `gate` is set."""
+
+    class Handler(BaseHTTPRequestHandler):
+        server: "MockDebuginfod"
+
+        def do_GET(self) -> None:
+            self.server.asked.append(self.path)
+            self.server.gate.wait(PATIENCE)
+            reply = self.server.replies.get(self.path, 404)
+            body = reply.read_bytes() if isinstance(reply, Path) else b""
+            self.send_response(200 if isinstance(reply, Path) else reply)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.replies: dict[str, Path | int] = {}
+        self.asked: list[str] = []
+        self.gate = threading.Event()
+        self.gate.set()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def answer(self, build_id: bytes, **replies: Path | int) -> None:
+        for kind, reply in replies.items():
+            self.replies[f"/buildid/{build_id.hex()}/{kind}"] = reply
+
+    def handle_error(self, *_: Any) -> None:
+        """The daemon hangs up on a server that stalls."""
+
+    def __exit__(self, *_: Any) -> None:
+        self.gate.set()
+        self.shutdown()
+        self.server_close()
+
+
+class DaemonTest(unittest.TestCase):
+    KEY = "struct node.key"  # What get_key touches.
+
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.served = self.folder / "served"
+        self.served.mkdir()
+
+    def start(self, *flags: str | Path, name: str = "daemon", **options: Any) -> Daemon:
+        daemon = Daemon(self.folder / name, "--binary-dir", self.served, *flags, **options)
+        self.addCleanup(daemon.stop)
+        return daemon
+
+    def build(self, name: str, *flags: str) -> Program:
+        return Program.build(self.folder / name, *flags)
+
+    def certificate(self, name: str) -> tuple[Path, Path]:
+        certificate, key = self.folder / f"{name}.crt", self.folder / f"{name}.key"
+        subprocess.run(
+            ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+             "-nodes", "-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1",
+             "-out", certificate, "-keyout", key], check=True, capture_output=True)
+        return certificate, key
+
+    def typesight(self, daemon: Daemon, *arguments: str | Path, status: int = 0) -> str:
+        """What the command line prints on both of its outputs."""
+        result = subprocess.run(
+            [BIN / "typesight", *arguments, "--server", daemon.address], text=True,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            env=os.environ | {"HOME": str(self.folder), "no_grpc_proxy": "127.0.0.1"})
+        self.assertEqual(result.returncode, status, result.stdout)
+        return result.stdout
+
+    @contextmanager
+    def refused(self, code: str, message: str = "") -> Iterator[None]:
+        with self.assertRaises(grpc.RpcError) as caught:
+            yield
+        self.assertEqual(caught.exception.code().name, code, caught.exception.details())
+        self.assertIn(message, caught.exception.details())

@@ -1,0 +1,174 @@
+"""Binaries that arrive in folders and by upload."""
+
+import json
+import shutil
+import unittest
+
+from rig import (DaemonTest, binary_pb, build_id_of, eventually, run, state_of, upload_parts)
+
+
+class FoldersTest(DaemonTest):
+    def test_new_files_are_noticed_in_either_order(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        stripped, debug = program.split()
+        self.assertEqual(daemon.answer(program), "unknown_binary")
+        (self.served / "deep").mkdir()
+        (self.served / "deep/loop").symlink_to(self.served)
+        shutil.copy(debug, self.served / "deep")
+        eventually(lambda: daemon.answer(program) == "no_code")
+        shutil.copy(stripped, self.served)
+        eventually(lambda: daemon.answer(program) == self.KEY)
+
+    def test_files_with_one_id_and_different_code_conflict(self) -> None:
+        program = self.build("served/node")
+        program.split()
+        daemon = self.start()
+        self.assertEqual(daemon.answer(program), self.KEY)
+        impostor = program.with_other_code(self.served / "other")
+        eventually(lambda: daemon.answer(program) == "unknown_binary")
+        self.assertRegex(daemon.status(program.id).message, "conflict: .*/node.* and .*/other/node")
+        impostor.unlink()
+        eventually(lambda: daemon.answer(program) == self.KEY)
+
+
+class UploadsTest(DaemonTest):
+    def test_a_better_file_counts_at_once_and_a_worse_one_never(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        stripped, debug = program.split()
+        self.assertEqual(daemon.answer(program), "unknown_binary")
+        self.assertEqual(daemon.missing(program.id), ["executable", "debug"])
+
+        self.assertEqual(daemon.upload(program.id, stripped).pieces, [binary_pb.PIECE_EXECUTABLE])
+        self.assertIn(daemon.answer(program), ("no_symbol", "no_debug_info"))
+        self.assertEqual(daemon.missing(program.id), ["debug"])
+        self.assertTrue(daemon.upload(program.id, debug).stored)
+        self.assertEqual(daemon.answer(program), self.KEY)
+        self.assertEqual(daemon.missing(program.id), [])
+
+        run("objcopy", "--strip-debug", program.path, self.folder / "symbols")
+        for path in (stripped, self.folder / "symbols", program.path):
+            self.assertFalse(daemon.upload(program.id, path).stored)
+        self.assertEqual((daemon.answer(program), daemon.builds()), (self.KEY, 2))
+
+    def test_uploads_outlive_the_cache_and_go_only_when_deleted(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        daemon.upload(program.id, program.path)
+        daemon.kill()
+        shutil.rmtree(daemon.home / "cache")
+        daemon = self.start()
+        self.assertEqual(daemon.answer(program), self.KEY)
+        self.assertTrue(daemon.delete(program.id))
+        self.assertEqual(daemon.answer(program), "unknown_binary")
+        self.assertFalse(daemon.delete(program.id))
+        self.assertEqual(list(daemon.home.glob("*/**/" + program.id.hex())), [])
+
+    def test_the_stored_layout_stays_readable(self) -> None:
+        program = self.build("node")
+        digest = run("sha256sum", program.path)[:64]
+        stored = self.folder / f"daemon/store/v1/binaries/{program.id.hex()}"
+        stored.mkdir(parents=True)
+        shutil.copy(program.path, stored / f"000001-code.symbols.dwarf-{digest}")
+        self.assertEqual(self.start().answer(program), self.KEY)
+
+    def test_bad_uploads_are_refused_and_leave_nothing(self) -> None:
+        daemon, program = self.start("--max-file-size", "1MiB"), self.build("node")
+        data, good = program.path.read_bytes(), program.id
+        for code, message, parts in [
+            ("INVALID_ARGUMENT", "starts with a header", []),
+            ("INVALID_ARGUMENT", "starts with a header", upload_parts(good, data)[1:]),
+            ("INVALID_ARGUMENT", "only one header", upload_parts(good, data)[:1] * 2),
+            ("INVALID_ARGUMENT", "build-id is empty", upload_parts(b"\0", data)),
+            ("INVALID_ARGUMENT", f"build-id {good.hex()}, not 2e2e", upload_parts(b"..", data)),
+            ("INVALID_ARGUMENT", "the file is not an ELF file", upload_parts(good, b"#!/bin/sh")),
+            ("INVALID_ARGUMENT", "cut short", upload_parts(good, data[:-100])),
+            ("DATA_LOSS", "bytes came", upload_parts(good, data)[:-1]),
+            ("DATA_LOSS", "bytes came", upload_parts(good, data, size=10)),
+            ("DATA_LOSS", "SHA-256", upload_parts(good, data, sha256=b"x" * 32)),
+            ("RESOURCE_EXHAUSTED", "--max-file-size", upload_parts(good, data, size=2 << 20)),
+        ]:
+            with self.subTest(message), self.refused(code, message):
+                daemon.binaries.Upload(iter(parts))
+        self.assertEqual(list(daemon.home.glob("store/*/*")), [])
+
+    def test_other_code_never_overwrites(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        daemon.upload(program.id, program.split()[0])
+        with self.refused("ALREADY_EXISTS", "conflict"):
+            daemon.upload(program.id, program.with_other_code(self.folder / "other"))
+        daemon.upload(program.id, program.path)
+        self.assertEqual(daemon.answer(program), self.KEY)
+
+    def test_an_alt_file_is_taken_from_an_upload_and_never_from_its_path(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        alt = program.share_with_dwz()
+        daemon.upload(program.id, program.path)
+        self.assertNotEqual(daemon.answer(program), self.KEY)
+        self.assertEqual(daemon.missing(program.id), ["alt"])
+        self.assertEqual(daemon.upload(build_id_of(alt), alt).pieces, [binary_pb.PIECE_ALT])
+        self.assertEqual((daemon.answer(program), daemon.missing(program.id)), (self.KEY, []))
+
+    def test_an_upload_repairs_a_damaged_store(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        daemon.upload(program.id, program.path)
+        [stored] = daemon.home.glob("store/v1/binaries/*/*")
+        stored.write_bytes(stored.read_bytes().replace(b"key", b"kez"))
+        status = daemon.status(program.id)
+        self.assertEqual(state_of(status), "malformed")
+        self.assertIn("is damaged in the store", status.message)
+        self.assertEqual(daemon.missing(program.id), ["executable", "debug"])
+        self.assertTrue(daemon.upload(program.id, program.path).stored)
+        self.assertEqual(daemon.answer(program), self.KEY)
+        self.assertFalse(stored.exists())
+
+    def test_pages_list_every_binary_once(self) -> None:
+        program = self.build("served/node")
+        in_folder = [program.clone(self.served / str(n), n) for n in range(3)]
+        uploaded = [program.clone(self.folder / str(n), n) for n in range(2, 7)]
+        daemon = self.start()
+        for clone in uploaded:
+            daemon.upload(clone.id, clone.path)
+        listed, token = [], ""
+        while True:
+            page = daemon.binaries.ListBinaries(
+                binary_pb.ListBinariesRequest(page_size=3, page_token=token))
+            listed += [binary.build_id for binary in page.binaries]
+            if not (token := page.next_page_token):
+                break
+        self.assertEqual(listed, sorted({each.id for each in [program, *in_folder, *uploaded]}))
+
+
+class CommandLineTest(DaemonTest):
+    def test_a_folder_is_uploaded_listed_prefetched_and_deleted(self) -> None:
+        daemon, program = self.start(), self.build("out/node")
+        program.share_with_dwz()
+        stripped, _ = program.split()
+        program.path.unlink()
+        (self.folder / "out/notes.txt").write_text("not a binary")
+        self.assertRegex(self.typesight(daemon, "upload", self.folder / "out"),
+                         r"\Astored .*\(debug\)\nstored .*\(executable\)\nstored .*\(alt\)\n\Z")
+        self.assertRegex(self.typesight(daemon, "upload", self.folder / "out"), r"\Apresent .*\n\Z")
+        self.assertIn("unindexed", self.typesight(daemon, "binaries"))
+
+        self.assertIn("ready", self.typesight(daemon, "prefetch", stripped))
+        row = json.loads(self.typesight(daemon, "binaries", "--format", "jsonl"))
+        self.assertEqual((row["build_id"], row["state"], row["missing"], len(row["files"])),
+                         (program.id.hex(), "ready", [], 3))
+        self.assertTrue(row["index_size"] and row["last_use"])
+        self.assertEqual(daemon.answer(program), self.KEY)
+
+        self.typesight(daemon, "delete", program.id.hex().upper())
+        self.assertIn("no binaries", self.typesight(daemon, "binaries"))
+        self.assertIn("does not have", self.typesight(daemon, "prefetch", stripped, status=1))
+
+    def test_one_bad_file_does_not_stop_the_others(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        (self.folder / "text").write_text("hello")
+        output = self.typesight(daemon, "upload", self.folder / "text", program.path, status=1)
+        self.assertIn("text is not an ELF file", output)
+        self.assertEqual(daemon.answer(program), self.KEY)
+        impostor = program.with_other_code(self.folder / "other")
+        self.assertIn("conflict", self.typesight(daemon, "upload", impostor, status=1))
+
+
+if __name__ == "__main__":
+    unittest.main()
