@@ -9,21 +9,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 import trials
-from rig import Daemon, Program, run, state_of
+from rig import Daemon, Program, state_of
 from subjects import Subject, load_command, serve
 
 
-def real_program(folder: Path) -> Program:
-    """Lua, as one file with its debug information."""
+def real_program() -> Program:
     lua = Subject.named("lua")
-    if lua.debug_file == lua.path:
-        return Program(lua.path, lua.id, 0)
-    run("eu-unstrip", lua.path, lua.debug_file, "-o", folder / "lua")
-    return Program(folder / "lua", lua.id, 0)
+    return Program(lua.path, lua.id, 0)
 
 
 def soak(folder: Path) -> str:
-    calls, memory = trials.soak(folder, real_program(folder), ids=200, seconds=600)
+    calls, memory = trials.soak(folder, real_program(), ids=200, seconds=600)
     tenths = [max(memory[len(memory) * n // 10:len(memory) * (n + 1) // 10]) for n in range(10)]
     return (f"{calls} calls, none failed; most MiB in each minute: "
             + ", ".join(f"{each / 2**20:.0f}" for each in tenths))
@@ -51,7 +47,7 @@ def latency(folder: Path) -> str:
 
 
 def kills(folder: Path) -> str:
-    return str(dict(trials.kill_rounds(folder, real_program(folder), rounds=100)))
+    return str(dict(trials.kill_rounds(folder, real_program(), rounds=100)))
 
 
 def mutations(folder: Path) -> str:
