@@ -17,14 +17,12 @@ bool IsPending(const v1::BinaryStatus& status) {
   return status.state() == v1::BINARY_STATE_PENDING;
 }
 
-absl::Status AppendAnswers(const v1::ResolveResponse& reply, int addresses,
-                           Resolution& resolution) {
+absl::Status Mismatch() { return absl::InternalError("the reply does not match the request"); }
+
+absl::Status AppendAnswers(const v1::ResolveResponse& reply, Resolution& resolution) {
   RETURN_IF_ERROR(CheckAnswerTable(reply.answers()));
   const uint32_t count = reply.answers().outcome_size();
-  if (reply.groups_size() != 1 || reply.groups(0).rows_size() != addresses ||
-      std::ranges::any_of(reply.groups(0).rows(), [&](uint32_t row) { return row >= count; })) {
-    return absl::InternalError("the reply does not match the request");
-  }
+  if (!AllBelow(reply.groups(0).rows(), count)) return Mismatch();
   const uint32_t first = resolution.answers.size();
   for (const uint32_t row : reply.groups(0).rows()) resolution.rows.push_back(first + row);
   for (uint32_t row = 0; row < count; ++row) {
@@ -66,26 +64,46 @@ absl::Status Client::ForEachBatch(v1::AddressGroup group,
   return absl::OkStatus();
 }
 
-absl::Status Client::ResolveBatch(v1::AddressGroup batch, Resolution& resolution) const {
-  v1::ResolveRequest request;
+template <typename Response, typename Request>
+absl::StatusOr<Response> Client::CallAboutGroup(Request request, v1::AddressGroup batch) const {
   const v1::AddressGroup& group = *request.add_groups() = std::move(batch);
-  ASSIGN_OR_RETURN(auto reply, Call<v1::ResolveResponse>(request));
+  ASSIGN_OR_RETURN(auto reply, Call<Response>(request));
   const Clock::time_point end = Clock::now() + options_.wait_for;
   // More than once if the replica that was waited for goes away.
   while (reply.groups_size() == 1 && IsPending(reply.groups(0).status()) && Clock::now() < end) {
     RETURN_IF_ERROR(Await(group.build_id()).status());
-    ASSIGN_OR_RETURN(reply, Call<v1::ResolveResponse>(request));
+    ASSIGN_OR_RETURN(reply, Call<Response>(request));
   }
-  return AppendAnswers(reply, group.addresses_size(), resolution);
+  if (reply.groups_size() != 1 || reply.groups(0).rows_size() != group.addresses_size()) {
+    return Mismatch();
+  }
+  return reply;
 }
 
-absl::StatusOr<Resolution> Client::Resolve(v1::AddressGroup group) const {
+absl::StatusOr<Resolution> Client::Resolve(v1::AddressGroup group, bool with_frames) const {
   Resolution resolution;
   resolution.rows.reserve(group.addresses_size());
-  RETURN_IF_ERROR(ForEachBatch(std::move(group), [&](v1::AddressGroup batch) {
-    return ResolveBatch(std::move(batch), resolution);
+  v1::ResolveRequest request;
+  request.set_frames(with_frames);
+  RETURN_IF_ERROR(ForEachBatch(std::move(group), [&](v1::AddressGroup batch) -> absl::Status {
+    ASSIGN_OR_RETURN(auto reply, CallAboutGroup<v1::ResolveResponse>(request, std::move(batch)));
+    RETURN_IF_ERROR(AppendAnswers(reply, resolution));
+    if (!with_frames) return absl::OkStatus();
+    const v1::ResolveResponse::Group& rows = reply.groups(0);
+    if (rows.frame_rows_size() != rows.rows_size()) return Mismatch();
+    return resolution.frames.Append(std::move(*reply.mutable_frames()), rows.frame_rows());
   }));
   return resolution;
+}
+
+absl::StatusOr<Symbolization> Client::Symbolize(v1::AddressGroup group) const {
+  Symbolization symbolization;
+  RETURN_IF_ERROR(ForEachBatch(std::move(group), [&](v1::AddressGroup batch) -> absl::Status {
+    ASSIGN_OR_RETURN(auto reply, CallAboutGroup<v1::SymbolizeResponse>(v1::SymbolizeRequest(),
+                                                                       std::move(batch)));
+    return symbolization.Append(std::move(*reply.mutable_frames()), reply.groups(0).rows());
+  }));
+  return symbolization;
 }
 
 absl::StatusOr<Resolution> Client::Resolve(std::span<const Sample> samples) const {

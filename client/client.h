@@ -17,6 +17,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "client/retry.h"
+#include "client/symbolization.h"
 #include "client/transport.h"
 
 namespace typesight {
@@ -42,6 +43,7 @@ struct Sample {
 struct Resolution {
   std::vector<v1::Answer> answers;  // Addresses with equal answers mostly share one.
   std::vector<uint32_t> rows;       // For each address, its position in `answers`.
+  Symbolization frames;             // Empty unless they were asked for.
 
   const v1::Answer& operator[](size_t address) const { return answers[rows[address]]; }
 };
@@ -56,7 +58,8 @@ class Client {
   absl::StatusOr<v1::BinaryStatus> Await(const std::string& build_id) const;
 
   // A binary that cannot be had is no error: its addresses get UNKNOWN_BINARY or PENDING.
-  absl::StatusOr<Resolution> Resolve(v1::AddressGroup group) const;
+  absl::StatusOr<Resolution> Resolve(v1::AddressGroup group, bool with_frames = false) const;
+  absl::StatusOr<Symbolization> Symbolize(v1::AddressGroup group) const;
 
   // The same for samples of any binaries, in any order. Each call is about one binary.
   absl::StatusOr<Resolution> Resolve(std::span<const Sample> samples) const;
@@ -93,7 +96,9 @@ class Client {
     return response;
   }
 
-  absl::Status ResolveBatch(v1::AddressGroup batch, Resolution& resolution) const;
+  // Sends a request with one group, until its binary is no longer pending.
+  template <typename Response, typename Request>
+  absl::StatusOr<Response> CallAboutGroup(Request request, v1::AddressGroup batch) const;
 
   std::unique_ptr<Transport> transport_;
   ClientOptions options_;

@@ -55,6 +55,9 @@ class GrpcTransport final : public Transport {
   absl::Status Send(const v1::ResolveRequest& in, v1::ResolveResponse& out) override {
     return Invoke(queries_, &Queries::Resolve, in, out);
   }
+  absl::Status Send(const v1::SymbolizeRequest& in, v1::SymbolizeResponse& out) override {
+    return Invoke(queries_, &Queries::Symbolize, in, out);
+  }
   absl::Status Send(const v1::ExplainRequest& in, v1::ExplainResponse& out) override {
     return Invoke(queries_, &Queries::Explain, in, out);
   }

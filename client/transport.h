@@ -13,6 +13,7 @@ class Transport {
 
   virtual absl::Status Send(const v1::PrefetchRequest&, v1::PrefetchResponse&) = 0;
   virtual absl::Status Send(const v1::ResolveRequest&, v1::ResolveResponse&) = 0;
+  virtual absl::Status Send(const v1::SymbolizeRequest&, v1::SymbolizeResponse&) = 0;
   virtual absl::Status Send(const v1::ExplainRequest&, v1::ExplainResponse&) = 0;
   virtual absl::Status Send(const v1::ListVariablesRequest&, v1::ListVariablesResponse&) = 0;
   virtual absl::Status Send(const v1::GetTypeRequest&, v1::GetTypeResponse&) = 0;

@@ -5,19 +5,17 @@
 namespace typesight {
 namespace {
 
-using Positions = google::protobuf::RepeatedField<uint32_t>;
-
-bool AllBelow(const Positions& positions, int limit) {
-  return std::all_of(positions.begin(), positions.end(),
-                     [&](int64_t position) { return position < limit; });
-}
-
 void CopyList(const v1::AnswerTable& table, uint32_t list,
               google::protobuf::RepeatedPtrField<std::string>& strings) {
   for (const uint32_t string : table.lists(list).strings()) *strings.Add() = table.strings(string);
 }
 
 }  // namespace
+
+bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& positions, int limit) {
+  return std::all_of(positions.begin(), positions.end(),
+                     [&](int64_t position) { return position < limit; });
+}
 
 absl::Status CheckAnswerTable(const v1::AnswerTable& table) {
   const int rows = table.outcome_size();
@@ -52,6 +50,33 @@ v1::Answer AnswerAt(const v1::AnswerTable& table, uint32_t row) {
   CopyList(table, table.alternatives(row), *answer.mutable_alternatives());
   CopyList(table, table.candidates(row), *answer.mutable_candidates());
   return answer;
+}
+
+void AppendAnswer(const v1::Answer& answer, v1::AnswerTable& table) {
+  const auto add_string = [&](const std::string& text) {
+    table.add_strings(text);
+    return table.strings_size() - 1;
+  };
+  const auto add_list = [&](const google::protobuf::RepeatedPtrField<std::string>& texts) {
+    if (texts.empty()) return 0;
+    v1::AnswerTable::StringList& list = *table.add_lists();
+    for (const std::string& text : texts) list.add_strings(add_string(text));
+    return table.lists_size() - 1;
+  };
+  table.add_outcome(answer.outcome());
+  table.add_kind(answer.kind());
+  table.add_evidence(answer.evidence());
+  table.add_access(answer.access());
+  table.add_width(answer.width());
+  table.add_offset(answer.offset());
+  table.add_type(answer.has_type() ? table.types_size() : 0);
+  if (answer.has_type()) *table.add_types() = answer.type();
+  table.add_member(add_string(answer.member()));
+  table.add_member_type(add_string(answer.member_type()));
+  table.add_variable(add_string(answer.variable()));
+  table.add_members(add_list(answer.members()));
+  table.add_alternatives(add_list(answer.alternatives()));
+  table.add_candidates(add_list(answer.candidates()));
 }
 
 }  // namespace typesight

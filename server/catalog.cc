@@ -21,6 +21,8 @@ v1::BinaryState StateOf(const absl::Status& error) {
 Lookup ReadyLookup(IndexPtr index) {
   Lookup lookup = {.index = std::move(index)};
   lookup.status.set_state(v1::BINARY_STATE_READY);
+  const Table<char>& shortfall = lookup.index->program().shortfall;
+  lookup.status.set_message(Utf8Text({shortfall.data(), shortfall.size()}));
   return lookup;
 }
 

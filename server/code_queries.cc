@@ -101,9 +101,13 @@ Outcome WhyUndescribed(const Program& program, const Function* function) {
 
 }  // namespace
 
-void ExplainAddress(const LoadedIndex& binary, Address address, v1::ExplainResponse& response) {
+void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse& response) {
+  *response.mutable_answer() = AnswerFor(locator, given);
+  const Locator::Place place = locator.Locate(given);
+  if (!place.address) return;
+  const LoadedIndex& binary = locator.binary();
   const Program& program = binary.program();
-  *response.mutable_answer() = AnswerFor(binary, address);
+  const Address address = binary.index().answers().AccessOf(*place.address);
   SetPlace(program.image, address, *response.mutable_place());
 
   Listing listing(binary.index());
@@ -118,6 +122,7 @@ void ExplainAddress(const LoadedIndex& binary, Address address, v1::ExplainRespo
     response.set_unit_die_offset(unit.die_offset);
   }
 
+  if (place.outcome != v1::OUTCOME_OK) return;
   const Explanation explanation = binary.index().Explain(address);
   response.set_frame_base(explanation.frame_base);
   response.set_scope_count(explanation.scope_count);
@@ -186,7 +191,15 @@ absl::Status AnnotateFunctionAt(const LoadedIndex& binary, Address address,
   }
 
   google::protobuf::RepeatedField<uint32_t> rows;
-  ReplyTable(*response.mutable_answers()).Resolve(binary, addresses, rows);
+  ReplyTable table(*response.mutable_answers());
+  for (const Address& each : addresses) {
+    // The listing shows the compare's answer once, and not again at the jump.
+    if (binary.index().answers().IsFused(each)) {
+      table.Refuse(v1::OUTCOME_NO_MEMORY_OPERAND, 1, rows);
+    } else {
+      table.Resolve(binary, {&each, 1}, rows);
+    }
+  }
   for (size_t i = 0; i < addresses.size(); ++i) {
     v1::AnnotateFunctionResponse::Instruction& instruction = *response.add_instructions();
     instruction.set_address(addresses[i]);

@@ -3,11 +3,12 @@
 
 #include "absl/status/status.h"
 #include "server/loaded_index.h"
+#include "server/locator.h"
 #include "typesight/v1/query_service.pb.h"
 
 namespace typesight {
 
-void ExplainAddress(const LoadedIndex& binary, Address address, v1::ExplainResponse& response);
+void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse& response);
 
 void ListVariablesAt(const LoadedIndex& binary, Address address,
                      v1::ListVariablesResponse& response);

@@ -60,7 +60,7 @@ std::vector<IndexCache::File> IndexCache::FilesOf(const BuildId& id) const {
 
 IndexPtr IndexCache::Open(const BuildId& id, const IndexPtr& current,
                           absl::FunctionRef<bool(const IndexName&)> wanted) {
-  if (current && wanted(current->name())) {
+  if (current && wanted(current->name()) && !current->CouldBeFuller()) {
     MarkUsed(PathOf(id, current->name()));
     return current;
   }
@@ -68,7 +68,7 @@ IndexPtr IndexCache::Open(const BuildId& id, const IndexPtr& current,
     if (!wanted(file.name)) continue;
     const fs::path path = PathOf(id, file.name);
     absl::StatusOr<IndexPtr> index = LoadedIndex::Open(path, file.name);
-    if (index.ok()) {
+    if (index.ok() && !(*index)->CouldBeFuller()) {
       MarkUsed(path);
       return *std::move(index);
     }

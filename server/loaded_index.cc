@@ -32,6 +32,12 @@ bool LoadedIndex::WasAltered() const {
           now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec);
 }
 
+bool LoadedIndex::CouldBeFuller() const {
+  const std::string path(program().awaited_file.begin(), program().awaited_file.end());
+  std::error_code ignored;
+  return !path.empty() && std::filesystem::exists(path, ignored);
+}
+
 const LoadedIndex::TypeFacts& LoadedIndex::FactsOf(TypeId type) const {
   {
     const std::shared_lock lock(mutex_);

@@ -38,6 +38,9 @@ class LoadedIndex {
   // it must not be read again. Removing or replacing the file does no harm.
   bool WasAltered() const;
 
+  // Whether a .dwo file that was missing when the index was built is there now.
+  bool CouldBeFuller() const;
+
   // The reference lasts as long as this object.
   const TypeFacts& FactsOf(TypeId type) const;
 

@@ -1,6 +1,7 @@
 #include "server/reply_table.h"
 
 #include "proto/answer_rows.h"
+#include "server/data_answers.h"
 #include "server/text.h"
 
 namespace typesight {
@@ -72,22 +73,61 @@ void ReplyTable::Resolve(const LoadedIndex& binary, std::span<const Address> add
   Positions& positions = positions_[&binary];
   positions.binary = &binary;
   const AnswerTable& answers = binary.index().answers();
-  const size_t first_new_row = rows_.size();
   rows.Reserve(rows.size() + addresses.size());
 
   std::array<AnswerId, kLookupRun> ids;
   while (!addresses.empty()) {
-    const std::span run = std::span(ids).first(std::min(addresses.size(), ids.size()));
-    binary.index().Resolve(addresses.first(run.size()), run);
+    const std::span run = addresses.first(std::min(addresses.size(), ids.size()));
+    binary.index().Resolve(run, std::span(ids).first(run.size()));
     addresses = addresses.subspan(run.size());
-    for (const AnswerId id : run) {
-      const auto [entry, is_new] = positions.rows.try_emplace(id, rows_.size());
-      if (is_new) rows_.push_back({.answer = &answers[id]});
-      ++rows_[entry->second].uses;
-      rows.AddAlreadyReserved(entry->second);
+    for (size_t i = 0; i < run.size(); ++i) {
+      std::optional<uint32_t> row;
+      if (ids[i] == BareAnswer(Outcome::kNoCode)) row = DataRow(positions, run[i]);
+      if (!row) {
+        const auto [entry, is_new] = positions.rows.try_emplace(ids[i], rows_.size());
+        if (is_new) rows_.push_back({.answer = &answers[ids[i]]});
+        row = entry->second;
+      }
+      ++rows_[*row].uses;
+      rows.AddAlreadyReserved(*row);
     }
   }
-  for (const Row& row : std::span(rows_).subspan(first_new_row)) AddRow(positions, *row.answer);
+  WriteRows(positions);
+}
+
+// Answers lie all over the index, and fetching many together hides the wait for each.
+void ReplyTable::WriteRows(Positions& positions) {
+  for (const Row& row : std::span(rows_).subspan(table_.outcome_size()))
+    AddRow(positions, *row.answer);
+}
+
+std::optional<uint32_t> ReplyTable::DataRow(Positions& positions, Address address) {
+  static constexpr Answer kDatum = {.kind = MemoryKind::kData, .evidence = Evidence::kVariable};
+  const auto [known, is_new] = positions.data.try_emplace(address);
+  if (!is_new) return known->second;
+  const std::optional<v1::Answer> answer = DataAnswer(*positions.binary, address);
+  if (!answer || !answer->has_type()) return std::nullopt;
+  WriteRows(positions);
+  rows_.push_back({.answer = &kDatum});
+  AppendAnswer(*answer, table_);
+  return known->second = rows_.size() - 1;
+}
+
+void ReplyTable::Resolve(const Locator& locator, std::span<const uint64_t> given,
+                         google::protobuf::RepeatedField<uint32_t>& rows) {
+  if (locator.is_plain()) return Resolve(locator.binary(), given, rows);
+  std::vector<Address> located;
+  for (const uint64_t address : given) {
+    const Locator::Place place = locator.Locate(address);
+    if (place.outcome == v1::OUTCOME_OK) {
+      located.push_back(*place.address);
+      continue;
+    }
+    Resolve(locator.binary(), located, rows);
+    located.clear();
+    Refuse(place.outcome, 1, rows);
+  }
+  Resolve(locator.binary(), located, rows);
 }
 
 void ReplyTable::Refuse(v1::Outcome outcome, size_t count,
@@ -160,10 +200,10 @@ uint32_t ReplyTable::AddList(Positions& positions, ListId id) {
   });
 }
 
-v1::Answer AnswerFor(const LoadedIndex& binary, Address address) {
+v1::Answer AnswerFor(const Locator& locator, uint64_t given) {
   v1::AnswerTable table;
   google::protobuf::RepeatedField<uint32_t> rows;
-  ReplyTable(table).Resolve(binary, {&address, 1}, rows);
+  ReplyTable(table).Resolve(locator, {&given, 1}, rows);
   return AnswerAt(table, rows[0]);
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "server/loaded_index.h"
+#include "server/locator.h"
 #include "typesight/v1/answer.pb.h"
 
 namespace typesight {
@@ -40,6 +41,10 @@ class ReplyTable {
   void Resolve(const LoadedIndex& binary, std::span<const Address> addresses,
                google::protobuf::RepeatedField<uint32_t>& rows);
 
+  // The same for addresses in a request's form.
+  void Resolve(const Locator& locator, std::span<const uint64_t> given,
+               google::protobuf::RepeatedField<uint32_t>& rows);
+
   // Appends, `count` times, a row that has only an outcome.
   void Refuse(v1::Outcome outcome, size_t count, google::protobuf::RepeatedField<uint32_t>& rows);
 
@@ -51,6 +56,7 @@ class ReplyTable {
   struct Positions {
     const LoadedIndex* binary = nullptr;
     absl::flat_hash_map<AnswerId, uint32_t> rows;
+    absl::flat_hash_map<Address, std::optional<uint32_t>> data;
     absl::flat_hash_map<StringId, uint32_t> strings;
     absl::flat_hash_map<TypeId, uint32_t> types;
     absl::flat_hash_map<TypeId, uint32_t> type_names;
@@ -62,6 +68,10 @@ class ReplyTable {
     uint32_t uses = 0;
   };
 
+  // Empty unless the address is in a global variable of a known type.
+  std::optional<uint32_t> DataRow(Positions& positions, Address address);
+
+  void WriteRows(Positions& positions);
   void AddRow(Positions& positions, const Answer& answer);
   uint32_t AddString(Positions& positions, StringId id);
   uint32_t AddType(Positions& positions, TypeId id);
@@ -75,6 +85,6 @@ class ReplyTable {
 };
 
 // The answer for one address.
-v1::Answer AnswerFor(const LoadedIndex& binary, Address address);
+v1::Answer AnswerFor(const Locator& locator, uint64_t given);
 
 }  // namespace typesight

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/base/status_macros.h"
+#include "server/batch_queries.h"
 #include "server/catalog.h"
 #include "server/code_queries.h"
 #include "server/local_loader.h"
@@ -12,13 +13,6 @@
 
 namespace typesight {
 namespace {
-
-// A call is checked for cancellation after about this many addresses: a few milliseconds.
-constexpr size_t kAddressesBetweenChecks = 250'000;
-
-std::span<const Address> SpanOf(const google::protobuf::RepeatedField<Address>& addresses) {
-  return {addresses.data(), static_cast<size_t>(addresses.size())};
-}
 
 // `Request` is any of those that are about one binary.
 template <typename Request>
@@ -47,11 +41,6 @@ absl::StatusOr<std::vector<BuildId>> CheckGroups(
   return ids;
 }
 
-v1::Outcome WhyRefused(const Lookup& lookup) {
-  return lookup.status.state() == v1::BINARY_STATE_PENDING ? v1::OUTCOME_PENDING
-                                                           : v1::OUTCOME_UNKNOWN_BINARY;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Local(const std::filesystem::path& cache_dir) {
@@ -78,43 +67,33 @@ absl::Status Service::Prefetch(const Call& call, const v1::PrefetchRequest& requ
 absl::Status Service::Resolve(const Call& call, const v1::ResolveRequest& request,
                               v1::ResolveResponse& response) {
   ASSIGN_OR_RETURN(const std::vector<BuildId> ids, CheckGroups(request.groups()));
-  const std::vector<Lookup> lookups =
-      catalog_->Find(ids, absl::Milliseconds(request.wait_ms()), call);
+  return ResolveGroups(call, request,
+                       catalog_->Find(ids, absl::Milliseconds(request.wait_ms()), call), response);
+}
 
-  ReplyTable table(*response.mutable_answers());
-  size_t unchecked = 0;
-  for (size_t i = 0; i < lookups.size(); ++i) {
-    std::span<const Address> addresses = SpanOf(request.groups(i).addresses());
-    v1::ResolveResponse::Group& group = *response.add_groups();
-    *group.mutable_status() = lookups[i].status;
-    if (!lookups[i].index) {
-      table.Refuse(WhyRefused(lookups[i]), addresses.size(), *group.mutable_rows());
-      continue;
-    }
-    while (!addresses.empty()) {
-      const std::span part = addresses.first(std::min(addresses.size(), kAddressesBetweenChecks));
-      table.Resolve(*lookups[i].index, part, *group.mutable_rows());
-      addresses = addresses.subspan(part.size());
-      if ((unchecked += part.size()) < kAddressesBetweenChecks) continue;
-      RETURN_IF_ERROR(call.Check());
-      unchecked = 0;
-    }
-  }
-  table.WriteCounts(*response.mutable_counts());
-  return absl::OkStatus();
+absl::Status Service::Symbolize(const Call& call, const v1::SymbolizeRequest& request,
+                                v1::SymbolizeResponse& response) {
+  ASSIGN_OR_RETURN(const std::vector<BuildId> ids, CheckGroups(request.groups()));
+  return SymbolizeGroups(
+      call, request, catalog_->Find(ids, absl::Milliseconds(request.wait_ms()), call), response);
 }
 
 absl::Status Service::Explain(const Call& call, const v1::ExplainRequest& request,
                               v1::ExplainResponse& response) {
   ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  ExplainAddress(*binary, request.address(), response);
+  RETURN_IF_ERROR(CheckMeansAccess(request.form()));
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
+  ExplainAddress(locator, request.address(), response);
   return absl::OkStatus();
 }
 
 absl::Status Service::ListVariables(const Call& call, const v1::ListVariablesRequest& request,
                                     v1::ListVariablesResponse& response) {
   ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  ListVariablesAt(*binary, request.address(), response);
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
+  const Locator::Place place = locator.Locate(request.address());
+  response.set_outcome(place.outcome);
+  if (place.address) ListVariablesAt(*binary, *place.address, response);
   return absl::OkStatus();
 }
 
@@ -131,13 +110,19 @@ absl::Status Service::GetStats(const Call& call, const v1::GetStatsRequest& requ
   const Index& index = binary->index();
   const AnswerTable& answers = index.answers();
 
-  std::vector<AnswerId> asked(request.addresses_size());
-  index.Resolve(SpanOf(request.addresses()), asked);
-  Tally tally;
-  for (const AnswerId id : asked.empty() ? answers.by_access.subspan(0) : asked) {
-    tally.Add(answers[id], 1);
+  if (request.addresses().empty()) {
+    Tally tally;
+    for (const AnswerId id : answers.by_access) tally.Add(answers[id], 1);
+    tally.WriteTo(*response.mutable_counts());
+  } else {
+    RETURN_IF_ERROR(CheckMeansAccess(request.form()));
+    ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
+    v1::AnswerTable unused;
+    google::protobuf::RepeatedField<uint32_t> rows;
+    ReplyTable table(unused);
+    table.Resolve(locator, SpanOf(request.addresses()), rows);
+    table.WriteCounts(*response.mutable_counts());
   }
-  tally.WriteTo(*response.mutable_counts());
 
   uint64_t instructions = 0;
   for (const CodeGranule& granule : answers.granules) {
@@ -146,7 +131,7 @@ absl::Status Service::GetStats(const Call& call, const v1::GetStatsRequest& requ
   response.set_instructions(instructions);
   response.set_functions(std::ranges::count_if(
       index.program().debug.functions,
-      [](const Function& function) { return !kImportAddresses.Contains(function.entry); }));
+      [&](const Function& function) { return !index.program().image.IsImport(function.entry); }));
   response.set_units(index.program().debug.units.size());
   response.set_types(index.program().types.types.size() - 1);  // The first is void.
   response.set_index_size(index.file_size());
@@ -156,20 +141,25 @@ absl::Status Service::GetStats(const Call& call, const v1::GetStatsRequest& requ
 absl::Status Service::AnnotateFunction(const Call& call, const v1::AnnotateFunctionRequest& request,
                                        v1::AnnotateFunctionResponse& response) {
   ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  return AnnotateFunctionAt(*binary, request.address(), response);
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
+  const std::optional<Address> address = locator.Locate(request.address()).address;
+  if (!address) return absl::NotFoundError("the address is not in the binary");
+  return AnnotateFunctionAt(*binary, *address, response);
 }
 
 absl::Status Service::FindSymbols(const Call& call, const v1::FindSymbolsRequest& request,
                                   v1::FindSymbolsResponse& response) {
   RETURN_IF_ERROR(CheckCount(request.names_size(), kMaxBatchNames, "names"));
   ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
   const Image& image = binary->program().image;
   size_t found = 0;
   for (const std::string& name : request.names()) {
     auto& addresses = *response.add_symbols()->mutable_addresses();
     for (const uint32_t position : image.SymbolsNamed(name)) {
       const Symbol& symbol = image.symbols[position];
-      if (symbol.kind != SymbolKind::kImport) addresses.Add(symbol.address);
+      const std::optional<uint64_t> address = locator.Express(symbol.address);
+      if (address && symbol.kind != SymbolKind::kImport) addresses.Add(*address);
     }
     std::sort(addresses.begin(), addresses.end());
     addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());

@@ -33,6 +33,8 @@ class Service {
                         v1::PrefetchResponse& response);
   absl::Status Resolve(const Call& call, const v1::ResolveRequest& request,
                        v1::ResolveResponse& response);
+  absl::Status Symbolize(const Call& call, const v1::SymbolizeRequest& request,
+                         v1::SymbolizeResponse& response);
   absl::Status Explain(const Call& call, const v1::ExplainRequest& request,
                        v1::ExplainResponse& response);
   absl::Status ListVariables(const Call& call, const v1::ListVariablesRequest& request,

@@ -3,14 +3,17 @@ find_package(CLI11 REQUIRED)
 typesight_library(cli
   SOURCES
     address_list.cc
+    address_rows.cc
     addresses.cc
     annotate_command.cc
     binaries_command.cc
     explain_command.cc
+    form_flags.cc
     local_transport.cc
     resolve_command.cc
     session.cc
     stats_command.cc
+    symbolize_command.cc
     terminal.cc
     type_command.cc
     upload_command.cc

@@ -18,9 +18,11 @@ struct QueryOptions {
   std::string target;
   std::vector<std::string> addresses;  // Without any, standard input is read.
   Format format = Format::kText;
+  bool frames = false;  // For `resolve`.
 };
 
 absl::Status RunResolve(const QueryOptions& options);
+absl::Status RunSymbolize(const QueryOptions& options);
 absl::Status RunExplain(const QueryOptions& options);
 absl::Status RunVariables(const QueryOptions& options);
 absl::Status RunAnnotate(const QueryOptions& options);

@@ -13,6 +13,9 @@ class ServiceTransport final : public Transport {
   absl::Status Send(const v1::ResolveRequest& in, v1::ResolveResponse& out) override {
     return service_.Resolve({}, in, out);
   }
+  absl::Status Send(const v1::SymbolizeRequest& in, v1::SymbolizeResponse& out) override {
+    return service_.Symbolize({}, in, out);
+  }
   absl::Status Send(const v1::ExplainRequest& in, v1::ExplainResponse& out) override {
     return service_.Explain({}, in, out);
   }

@@ -60,6 +60,42 @@ void AddSessionFlags(CLI::App& command, SessionOptions& options) {
   AddServerFlags(command, options);
 }
 
+void AddFormFlags(CLI::App& command, FormFlags& form) {
+  const std::string group = "Addresses (by default, ELF virtual addresses)";
+  const std::vector<CLI::Option*> forms = {
+      command.add_flag("--file-offsets", form.file_offsets, "They are offsets in the executable"),
+      command.add_option("--load-bias", form.load_bias, "They were moved up by this much")
+          ->type_name("HEX"),
+      command
+          .add_option("--mapping", form.mappings,
+                      "They lie in this mapping, or line of /proc/PID/maps. May be repeated")
+          ->type_name("START-LIMIT@OFFSET")
+          ->allow_extra_args(false),
+      command
+          .add_option("--symbol-at", form.symbol,
+                      "They moved with this symbol, such as a kernel's _text or _stext")
+          ->type_name("NAME=HEX"),
+      command
+          .add_option("--section", form.sections,
+                      "They lie in a module with this section, or with those of a folder like "
+                      "/sys/module/NAME/sections. May be repeated")
+          ->type_name("NAME=HEX|DIR")
+          ->allow_extra_args(false),
+  };
+  for (CLI::Option* option : forms) {
+    option->group(group);
+    for (CLI::Option* other : forms) {
+      if (other != option) option->excludes(other);
+    }
+  }
+  AddChoice(command, "--samples", form.meaning,
+            {{"exact", v1::SAMPLE_MEANING_EXACT},
+             {"return", v1::SAMPLE_MEANING_RETURN_ADDRESS},
+             {"skidded", v1::SAMPLE_MEANING_SKIDDED}},
+            "Each is the instruction, a return address, or where an interrupt came just after it")
+      ->group(group);
+}
+
 void AddFormatFlag(CLI::App& command, Format& format) {
   AddChoice(command, "--format", format, {{"text", Format::kText}, {"jsonl", Format::kJsonLines}},
             "Aligned text, or one JSON object a line");
@@ -126,13 +162,18 @@ class CommandLine {
     return command;
   }
 
-  void AddAddresses(CLI::App& command, const std::string& help = kAddressHelp) {
+  CLI::App& AddAddresses(CLI::App& command, const std::string& help = kAddressHelp) {
     command.add_option("ADDRESS", query_.addresses, help)->type_name("");
+    AddFormFlags(command, query_.session.form);
+    return command;
   }
 
   void AddQueryCommands() {
     AddAddresses(AddQuery("resolve", "Say which type and member each instruction touches",
-                          "vmlinux schedule+0xeb", RunResolve));
+                          "vmlinux schedule+0xeb", RunResolve))
+        .add_flag("--frames", query_.frames, "Also give what `symbolize` does");
+    AddAddresses(AddQuery("symbolize", "Give each address's function, file, line and inlined calls",
+                          "vmlinux schedule+0xeb", RunSymbolize));
     AddAddresses(AddQuery("explain", "Show how the answer for an instruction was reached",
                           "vmlinux schedule+0xeb", RunExplain));
     AddAddresses(AddQuery("variables",

@@ -1,91 +1,61 @@
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <utility>
 
-#include "client/cli/addresses.h"
+#include "client/cli/address_rows.h"
 #include "client/cli/commands.h"
 #include "client/cli/terminal.h"
 #include "client/render/answer.h"
+#include "client/render/frames.h"
 #include "core/base/status_macros.h"
 
 namespace typesight {
 namespace {
 
-// Each distinct answer is rendered once. A row is then `before`, the address and its answer's text.
-struct RowParts {
-  std::string heading;
-  std::string_view before;
-  size_t address_width = 0;
-  std::vector<std::string> after;
-};
-
-RowParts JsonParts(const Resolution& resolution) {
-  RowParts parts{.before = R"({"address":")"};
-  for (const v1::Answer& answer : resolution.answers) {
-    parts.after.push_back("\"," + AnswerJson(answer).members() + "}\n");
-  }
-  return parts;
+// Each distinct answer is rendered once.
+absl::Status PrintAnswersAsJson(const AddressBatch& batch, const Resolution& resolution) {
+  std::vector<std::string> answers;
+  answers.reserve(resolution.answers.size());
+  for (const v1::Answer& answer : resolution.answers)
+    answers.push_back(AnswerJson(answer).members());
+  const FrameJson frames(resolution.frames);
+  return PrintJsonRows(batch, [&](size_t n, fmt::memory_buffer& out) {
+    AppendText(answers[resolution.rows[n]], out);
+    if (resolution.frames.rows.empty()) return;
+    out.push_back(',');
+    frames.AppendFrames(resolution.frames[n], out);
+  });
 }
 
-RowParts TextParts(const Resolution& resolution, const v1::AddressGroup& group) {
-  if (group.addresses().empty()) return {};
+absl::Status PrintAnswersAsText(const AddressBatch& batch, const Resolution& resolution,
+                                bool with_heading) {
   TextTable table(kAnswerAlignments);
   for (const v1::Answer& answer : resolution.answers) table.Add(AnswerCells(answer));
   table.AddHeading(AnswerHeadings());
-
-  constexpr std::string_view kHeading = "ADDRESS";
-  RowParts parts{.after = table.Lines(StandardPainter())};
-  parts.address_width =
-      std::max(kHeading.size(), Hex(std::ranges::max(group.addresses())).size()) + 2;
-  parts.heading =
-      StandardPainter()(Style::kHeading, fmt::format("{:{}}", kHeading, parts.address_width)) +
-      parts.after.back();
-  return parts;
-}
-
-absl::Status PrintRows(const AddressBatch& batch, const Resolution& resolution,
-                       const RowParts& parts, Format format) {
-  constexpr size_t kBlockBytes = 1 << 16;
-  fmt::memory_buffer block;
-  const auto flush = [&] {
-    Print({block.data(), block.size()});
-    block.clear();
-  };
-  const absl::Status status = batch.ForEach(
-      [&](size_t n) {
-        block.append(parts.before);
-        const size_t column_end = block.size() + parts.address_width;
-        fmt::format_to(fmt::appender(block), FMT_COMPILE("0x{:x}"), batch.group.addresses(n));
-        while (block.size() < column_end) block.push_back(' ');
-        block.append(parts.after[resolution.rows[n]]);
-        if (block.size() >= kBlockBytes) flush();
-        return absl::OkStatus();
-      },
-      [&](const BadAddress& bad) { block.append(bad.Row(format)); });
-  flush();
-  return status;
+  const Painter& paint = StandardPainter();
+  const std::vector<std::string> lines = table.Lines(paint);
+  const size_t width = AddressColumnWidth(batch);
+  if (with_heading && !batch.group.addresses().empty()) {
+    Print(paint(Style::kHeading, fmt::format("{:{}}", "ADDRESS", width)) + lines.back());
+  }
+  const FrameText frames(resolution.frames, paint);
+  return PrintTextRows(batch, [&](size_t n, fmt::memory_buffer& out) {
+    AppendText(lines[resolution.rows[n]], out);
+    if (resolution.frames.rows.empty() || resolution.frames[n].depth == 0) return;
+    fmt::format_to(fmt::appender(out), "{:{}}in ", "", width);
+    frames.Append(resolution.frames[n], width, out);
+  });
 }
 
 }  // namespace
 
 absl::Status RunResolve(const QueryOptions& options) {
-  ASSIGN_OR_RETURN(const auto session, Session::Open(options.session));
-  ASSIGN_OR_RETURN(const Target target, session->Find(options.target));
-  if (!target.is_ready()) {
-    // "unknown_binary" is an answer, which lets a pipeline go on.
-    absl::Status why = session->WhyNotReady(target);
-    if (!absl::IsNotFound(why)) return why;
-    Warn(std::string(why.message()));
-  }
-  bool has_heading = false;
-  return ForEachAddressBatch(
-      options, *session, target, [&](const AddressBatch& batch) -> absl::Status {
-        ASSIGN_OR_RETURN(const Resolution resolution, session->client().Resolve(batch.group));
-        const RowParts parts = options.format == Format::kText ? TextParts(resolution, batch.group)
-                                                               : JsonParts(resolution);
-        if (!std::exchange(has_heading, true)) Print(parts.heading);
-        return PrintRows(batch, resolution, parts, options.format);
+  bool is_first = true;
+  return ForEachBatchOfAnyBinary(
+      options, [&](const Client& client, const AddressBatch& batch) -> absl::Status {
+        ASSIGN_OR_RETURN(const Resolution resolution, client.Resolve(batch.group, options.frames));
+        if (options.format == Format::kJsonLines) return PrintAnswersAsJson(batch, resolution);
+        return PrintAnswersAsText(batch, resolution, std::exchange(is_first, false));
       });
 }
 

@@ -71,6 +71,7 @@ Session::~Session() = default;
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Open(const SessionOptions& options) {
   std::unique_ptr<Session> session(new Session(options));
+  ASSIGN_OR_RETURN(session->form_, ParseForm(options.form));
   // Someone is watching, who would rather hear of a wrong port at once.
   ClientOptions patience{.retry_for = std::chrono::seconds(1)};
   if (CanShowProgress()) {
@@ -108,10 +109,7 @@ absl::StatusOr<Target> Session::Index(const FoundFiles& found, std::string name)
   if (!found.files.executable.empty() || !found.files.debug.empty()) {
     local_->Register(found.id, found.files);
   }
-  return Await({.id = found.id,
-                .name = std::move(name),
-                .search = found.DescribeSearch(),
-                .missing_alt = found.missing_alt});
+  return Await({.id = found.id, .name = std::move(name), .search = found.DescribeSearch()});
 }
 
 absl::StatusOr<Target> Session::FindFile(const fs::path& file) {
@@ -164,6 +162,7 @@ absl::StatusOr<Target> Session::Find(const std::string& file_or_id) {
   ASSIGN_OR_RETURN(Target target,
                    is_id ? FindId(*id, "build-id " + id->Hex()) : FindFile(file_or_id));
   if (target.is_ready()) RETURN_IF_ERROR(CheckDebugInfo(target));
+  target.form = form_;
   return target;
 }
 
@@ -201,13 +200,12 @@ absl::Status Session::CheckDebugInfo(const Target& target) const {
   ASSIGN_OR_RETURN(const auto stats, client_->Ask<v1::GetStatsResponse>(request));
   const std::string way_out = local_ ? "--debug-dir DIR, or set DEBUGINFOD_URLS"
                                      : "typesight upload DEBUG_FILE --server " + server_;
-  if (stats.units() == 0) {
+  if (!target.status.message().empty()) {
+    Warn(fmt::format("{} {}.{}\n  try: {}", target.name, target.status.message(), target.search,
+                     way_out));
+  } else if (stats.units() == 0) {
     Warn(fmt::format("{} has no debug information.{}\n  try: {}", target.name, target.search,
                      way_out));
-  } else if (!target.missing_alt.empty()) {
-    Warn(fmt::format(
-        "{} lacks its dwz alt file (build-id {}), which holds many of its types.{}\n  try: {}",
-        target.name, target.missing_alt.Hex(), target.search, way_out));
   }
   return absl::OkStatus();
 }

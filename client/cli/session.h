@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/cli/form_flags.h"
 #include "client/client.h"
 #include "client/connection.h"
 #include "core/base/build_id.h"
@@ -26,6 +27,8 @@ struct SessionOptions {
   std::string tls_cert;
   std::string tls_key;
   std::string token_file;
+
+  FormFlags form;
 };
 
 // A binary that a command asks about.
@@ -34,7 +37,7 @@ struct Target {
   std::string name;  // For messages: "ld.bfd (build-id 6f1c…)".
   v1::BinaryStatus status;
   std::string search;  // Where its files were looked for, as FoundFiles::DescribeSearch puts it.
-  BuildId missing_alt;
+  std::optional<v1::AddressForm> form;  // Of the addresses that the user gives.
 
   bool is_ready() const { return status.state() == v1::BINARY_STATE_READY; }
 
@@ -43,6 +46,9 @@ struct Target {
   Request Ask() const {
     Request request;
     request.set_build_id(id.bytes());
+    if constexpr (requires { request.form(); }) {
+      if (form) *request.mutable_form() = *form;
+    }
     return request;
   }
 };
@@ -84,6 +90,7 @@ class Session {
 
   std::string server_;
   SearchPlaces places_;
+  v1::AddressForm form_;
   std::unique_ptr<Service> local_;
   std::optional<Connection> connection_;
   std::optional<Client> client_;

@@ -24,6 +24,7 @@ struct Tally {
 
 absl::Status Count(const Client& client, const v1::AddressGroup& group, Tally& tally) {
   v1::GetStatsRequest request;
+  *request.mutable_form() = group.form();
   request.set_build_id(group.build_id());
   *request.mutable_addresses() = group.addresses();
   ASSIGN_OR_RETURN(tally.binary, client.Ask<v1::GetStatsResponse>(request));

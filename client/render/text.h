@@ -1,6 +1,8 @@
 // Text for a terminal.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,6 +25,12 @@ class Painter {
  private:
   bool colour_;
 };
+
+inline void AppendText(std::string_view text, fmt::memory_buffer& out) {
+  // The buffer's own append copies byte by byte.
+  out.resize(out.size() + text.size());
+  text.copy(out.end() - text.size(), text.size());
+}
 
 // "0x11b5".
 std::string Hex(uint64_t number);

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/byte_stream.h"
 #include "core/base/cpu.h"
 
 namespace typesight {
@@ -53,6 +54,9 @@ struct Abi {
 
   // The name of any DWARF register, vector registers included.
   std::string (*register_name)(unsigned dwarf_number);
+
+  // Whether neighbouring instructions run as one, which is sampled at the second. May be null.
+  bool (*are_fused)(Bytes first, Bytes second);
 };
 
 // Null for Cpu::kUnsupported.

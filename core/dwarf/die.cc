@@ -9,7 +9,9 @@ int Attributes::Gather(Dwarf_Attribute* attribute, void* self) {
   const unsigned name =
       attribute->code == DW_AT_MIPS_linkage_name ? unsigned{DW_AT_linkage_name} : attribute->code;
   if (name >= kNames) return DWARF_CB_OK;
-  gathered.attributes_[gathered.count_] = *attribute;
+  Dwarf_Attribute& kept = gathered.attributes_[gathered.count_] = *attribute;
+  // libdw 0.192 looks for the target of DWARF 5's reference to the alt file in the wrong file.
+  if (kept.form == DW_FORM_ref_sup4) kept.form = DW_FORM_GNU_ref_alt;
   gathered.slots_[name] = ++gathered.count_;
   return gathered.count_ < gathered.attributes_.size() ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
@@ -29,6 +31,17 @@ std::optional<Dwarf_Die> Attributes::Reference(unsigned name) {
   Dwarf_Die die;
   return Has(name) && dwarf_formref_die(Find(name), &die) != nullptr ? std::optional(die)
                                                                      : std::nullopt;
+}
+
+std::optional<Dwarf_Die> TypeDieOf(Dwarf_Die die) {
+  for (int depth = 0; depth < kMaxOriginDepth; ++depth) {
+    Attributes attributes(die);
+    if (attributes.Has(DW_AT_type)) return attributes.Reference(DW_AT_type);
+    const std::optional<Dwarf_Die> origin = attributes.Origin();
+    if (!origin) break;
+    die = *origin;
+  }
+  return std::nullopt;
 }
 
 }  // namespace typesight

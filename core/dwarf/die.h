@@ -11,6 +11,8 @@
 
 namespace typesight {
 
+inline constexpr int kMaxOriginDepth = 8;
+
 // Calls `visit` with each child of `parent`.
 void ForEachChild(Dwarf_Die parent, auto visit) {
   Dwarf_Die child;
@@ -53,5 +55,8 @@ class Attributes {
   std::array<Dwarf_Attribute, 32> attributes_;
   uint8_t count_ = 0;
 };
+
+// What DW_AT_type refers to, in a DIE or in the abstract ones that it completes.
+std::optional<Dwarf_Die> TypeDieOf(Dwarf_Die die);
 
 }  // namespace typesight

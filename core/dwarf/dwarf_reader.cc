@@ -1,11 +1,14 @@
 #include "core/dwarf/dwarf_reader.h"
 
-#include <memory>
-#include <mutex>
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "core/base/parallel.h"
+#include "core/dwarf/dwarf_session.h"
+#include "core/dwarf/split_units.h"
 #include "core/dwarf/unit_reader.h"
 #include "core/program/debug_info_builder.h"
 
@@ -20,26 +23,8 @@ constexpr uint64_t kMinPartBytes = 256 << 10;
 // libdw keeps every location expression that it has parsed until the Dwarf is closed.
 constexpr uint64_t kBytesBetweenReopening = 4 << 20;
 
-// One thread's handles: libdw is not thread-safe, though the Elf beneath it may be shared.
-class DwarfSession {
- public:
-  explicit DwarfSession(const Binary& binary)
-      : alt_(Open(binary.alt_elf())), main_(Open(binary.debug_elf())) {
-    if (main_ != nullptr && alt_ != nullptr) dwarf_setalt(main_.get(), alt_.get());
-  }
-
-  Dwarf* get() const { return main_.get(); }
-
- private:
-  using Handle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
-
-  static Handle Open(Elf* elf) {
-    return {elf != nullptr ? dwarf_begin_elf(elf, DWARF_C_READ, nullptr) : nullptr, dwarf_end};
-  }
-
-  Handle alt_;
-  Handle main_;
-};
+// What a skeleton's other half is taken to weigh, since finding out means opening it.
+constexpr uint64_t kSplitUnitBytes = 256 << 10;
 
 struct UnitExtent {
   Dwarf_Off die = 0;
@@ -49,16 +34,22 @@ struct UnitExtent {
 std::vector<std::vector<UnitExtent>> CutIntoParts(const Binary& binary) {
   const DwarfSession session(binary);
   std::vector<UnitExtent> units;
+  uint64_t total = 0;
   Dwarf_Off offset = 0;
   Dwarf_Off next = 0;
   size_t header_size = 0;
   while (session.get() != nullptr &&
          dwarf_nextcu(session.get(), offset, &next, &header_size, nullptr, nullptr, nullptr) == 0) {
-    units.push_back({offset + header_size, next - offset});
+    UnitExtent& unit = units.emplace_back(UnitExtent{offset + header_size, next - offset});
+    Dwarf_Die die;
+    if (dwarf_offdie(session.get(), unit.die, &die) != nullptr && SplitUnits::IsSkeleton(die)) {
+      unit.size = kSplitUnitBytes;
+    }
+    total += unit.size;
     offset = next;
   }
 
-  const uint64_t part_bytes = std::max(offset / kParts, kMinPartBytes);
+  const uint64_t part_bytes = std::max(total / kParts, kMinPartBytes);
   std::vector<std::vector<UnitExtent>> parts;
   uint64_t bytes = part_bytes;
   for (const UnitExtent& unit : units) {
@@ -72,10 +63,22 @@ std::vector<std::vector<UnitExtent>> CutIntoParts(const Binary& binary) {
   return parts;
 }
 
-DebugInfoPart ReadPart(const Binary& binary, const Image& image,
-                       std::span<const UnitExtent> units) {
-  DebugInfoPart part;
-  UnitReader reader(image, part);
+struct Part {
+  DebugInfoPart debug;
+  SourcePart source;
+  std::vector<MissingUnit> missing;
+};
+
+LineSections LineSectionsOf(const ElfFile& file) {
+  if (file.header().e_ident[EI_DATA] != ELFDATA2LSB) return {};
+  return {DebugSection(file, "line"), DebugSection(file, "line_str"), DebugSection(file, "str")};
+}
+
+Part ReadPart(const Binary& binary, const Image& image, const SplitUnits& split,
+              std::span<const UnitExtent> units) {
+  Part part;
+  SourceReader source(image, LineSectionsOf(binary.debug_file()), part.source);
+  UnitReader reader(image, part.debug, source);
   std::optional<DwarfSession> session;
   uint64_t bytes = kBytesBetweenReopening;
   for (const UnitExtent& unit : units) {
@@ -86,12 +89,29 @@ DebugInfoPart ReadPart(const Binary& binary, const Image& image,
     }
     bytes += unit.size;
     Dwarf_Die die;
-    if (dwarf_offdie(session->get(), unit.die, &die) != nullptr &&
-        dwarf_tag(&die) == DW_TAG_compile_unit) {
-      reader.Read(session->get(), die);
-    }
+    if (dwarf_offdie(session->get(), unit.die, &die) == nullptr) continue;
+    if (dwarf_tag(&die) != DW_TAG_compile_unit && dwarf_tag(&die) != DW_TAG_skeleton_unit) continue;
+    Attributes attributes(die);
+    source.BeginUnit(attributes.Number(DW_AT_stmt_list).value_or(UINT64_MAX),
+                     attributes.Text(DW_AT_comp_dir));
+    const std::optional<Dwarf_Die> whole =
+        SplitUnits::IsSkeleton(die) ? split.Find(die, part.missing) : die;
+    if (whole) reader.Read(dwarf_cu_getdwarf(whole->cu), *whole);
+    source.EndUnit(/*is_partial=*/!whole);
   }
   return part;
+}
+
+Table<char> TextTable(std::string_view text) {
+  return Table(std::vector<char>(text.begin(), text.end()));
+}
+
+// What -g1 and -gline-tables-only leave.
+bool HasOnlyLines(const Program& program) {
+  return !program.debug.units.empty() &&
+         std::ranges::all_of(program.types.types, [](const Type& type) {
+           return type.kind == TypeKind::kVoid || type.kind == TypeKind::kFunction;
+         });
 }
 
 }  // namespace
@@ -99,15 +119,37 @@ DebugInfoPart ReadPart(const Binary& binary, const Image& image,
 void ReadDwarf(const Binary& binary, int threads, absl::FunctionRef<void(double)> progress,
                Program& program) {
   const std::vector<std::vector<UnitExtent>> parts = CutIntoParts(binary);
-  DebugInfoBuilder builder;
+  const SplitUnits split(binary.files());
+  DebugInfoBuilder debug;
+  SourceTableBuilder source;
+  std::vector<MissingUnit> missing;
   OrderedParallelFor(
       parts.size(), threads,
-      [&](size_t item, int /*worker*/) { return ReadPart(binary, program.image, parts[item]); },
-      [&](size_t item, DebugInfoPart part) {
-        builder.Absorb(std::move(part));
+      [&](size_t item, int /*worker*/) {
+        return ReadPart(binary, program.image, split, parts[item]);
+      },
+      [&](size_t item, Part part) {
+        debug.Absorb(std::move(part.debug));
+        source.Absorb(part.source);
+        std::ranges::move(part.missing, std::back_inserter(missing));
         progress(static_cast<double>(item + 1) / static_cast<double>(parts.size()));
       });
-  std::move(builder).Finish(program);
+  std::move(debug).Finish(program);
+  program.source = std::move(source).Finish(program.debug);
+
+  if (!missing.empty()) {
+    program.shortfall = TextTable(split.DescribeLack(missing, program.debug.units.size()));
+    if (binary.files().may_read_dwo && missing.front().problem == nullptr)
+      program.awaited_file = TextTable(missing.front().dwo.native());
+  } else if (!binary.missing_alt().empty() || HasOnlyLines(program)) {
+    // With some of the types gone, the rest would give other answers: inner objects for outer ones.
+    DebugInfoBuilder().Finish(program);
+    program.shortfall =
+        TextTable(binary.missing_alt().empty()
+                      ? "has line tables but no types, as after -g1"
+                      : fmt::format("lacks its dwz alt file (build-id {}), which holds its types",
+                                    binary.missing_alt().Hex()));
+  }
 }
 
 }  // namespace typesight

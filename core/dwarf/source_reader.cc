@@ -12,25 +12,29 @@ void SourceReader::BeginUnit(uint64_t line_offset, std::string_view directory) {
   subroutines_.clear();
   extents_.clear();
   entries_.clear();
+  callees_.clear();
 }
 
-void SourceReader::EndUnit() {
+void SourceReader::EndUnit(bool is_partial) {
+  DropFoldedFunctions();
   FlattenExtents();
-  lines_->ForEachSequence([&](std::span<const LineRow> rows) { AddSequence(rows); });
+  lines_->ForEachSequence([&](std::span<const LineRow> rows) { AddSequence(rows, is_partial); });
 }
 
-// Of functions that the linker folded, the first is kept, as the first of their sequences is.
-SourceReader::Subroutine SourceReader::AddFunction(std::string_view name,
+SourceReader::Subroutine SourceReader::AddFunction(std::string_view name, uint32_t line,
                                                    std::span<const AddressRange> ranges) {
-  return Add({.function = name, .is_repeated = !entries_.insert(ranges.front().begin).second},
-             ranges);
+  const Subroutine function = subroutines_.size();
+  entries_.push_back({ranges.front().begin, line, function});
+  return Add({.function = name, .root = function}, ranges);
 }
 
-SourceReader::Subroutine SourceReader::AddCall(Subroutine caller, StringId callee, uint64_t file,
-                                               uint32_t line, uint32_t column,
+SourceReader::Subroutine SourceReader::AddCall(Subroutine caller, std::string_view callee,
+                                               uint64_t file, uint32_t line, uint32_t column,
                                                std::span<const AddressRange> ranges) {
   Origin origin = subroutines_[caller];
-  part_.calls.push_back({origin.call, callee, {FileNamed(file), line, column}});
+  const auto [name, is_new] = callees_.try_emplace(callee.data());
+  if (is_new) name->second = Intern(callee);
+  part_.calls.push_back({origin.call, name->second, {FileNamed(file), line, column}});
   origin.call = part_.calls.size() - 1;
   return Add(origin, ranges);
 }
@@ -38,9 +42,7 @@ SourceReader::Subroutine SourceReader::AddCall(Subroutine caller, StringId calle
 SourceReader::Subroutine SourceReader::Add(Origin origin, std::span<const AddressRange> ranges) {
   const Subroutine subroutine = subroutines_.size();
   subroutines_.push_back(origin);
-  if (!origin.is_repeated) {
-    for (const AddressRange& range : ranges) extents_.push_back({range, subroutine});
-  }
+  for (const AddressRange& range : ranges) extents_.push_back({range, subroutine});
   return subroutine;
 }
 
@@ -48,6 +50,26 @@ StringId SourceReader::FileNamed(uint64_t file) {
   if (file >= files_.size()) return StringId::kEmpty;
   if (!files_[file]) files_[file] = Intern(lines_->PathOf(file));
   return *files_[file];
+}
+
+// Functions that the linker folded each have a sequence at their common address, of which the first
+// holds. The function that goes with it is the one whose definition is nearest to its first line.
+void SourceReader::DropFoldedFunctions() {
+  std::ranges::stable_sort(entries_, {}, &Entry::address);
+  if (std::ranges::adjacent_find(entries_, {}, &Entry::address) == entries_.end()) return;
+  std::vector<bool> is_dropped(subroutines_.size());
+  absl::flat_hash_set<Address> seen;
+  lines_->ForEachSequence([&](std::span<const LineRow> rows) {
+    const auto folded = std::ranges::equal_range(entries_, rows[0].address, {}, &Entry::address);
+    if (!seen.insert(rows[0].address).second) return;
+    const auto kept = std::ranges::min_element(folded, {}, [&](const Entry& entry) {
+      return std::abs(int64_t{entry.line} - rows[0].line);
+    });
+    for (const Entry& entry : folded) is_dropped[entry.function] = entry.function != kept->function;
+  });
+  std::erase_if(extents_, [&](const Extent& extent) {
+    return is_dropped[subroutines_[extent.subroutine].root];
+  });
 }
 
 // Leaves the extents in order and without overlaps. Each address goes to the last subroutine that
@@ -77,13 +99,14 @@ std::vector<SourceReader::Extent>::const_iterator SourceReader::FirstExtentEndin
                                   [](const Extent& extent) { return extent.range.end; });
 }
 
-void SourceReader::AddSequence(std::span<const LineRow> rows) {
+void SourceReader::AddSequence(std::span<const LineRow> rows, bool is_partial) {
   // What the linker discarded starts at 0, and may reach into live code.
   if (!image_.IsCode(rows.front().address)) return;
   const Address end =
       std::min(rows.back().address, image_.SectionAt(rows.front().address)->range.end);
   for (Address at = rows.front().address; at < end;) {
     SourcePart::Run run = RunFrom(at, at + std::min<uint64_t>(end - at, UINT32_MAX));
+    run.is_partial = is_partial;
     if (run.function != StringId::kEmpty) AddRows(run, rows);
     at = run.range.end;
   }
@@ -105,6 +128,9 @@ SourcePart::Run SourceReader::RunFrom(Address begin, Address limit) {
     stop_at(symbol->address + symbol->size);
     run.function = symbol->name;
     run.is_symbol = true;
+    for (const Symbol& alias : image_.SymbolsStartingAt(symbol->address).subspan(1)) {
+      if (image_.names[alias.name] == name) run.alias = alias.name;
+    }
   } else if (is_described) {
     Address end = begin;
     for (; extent != extents_.end() && extent->range.begin <= end && end < run.range.end &&

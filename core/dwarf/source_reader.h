@@ -21,20 +21,27 @@ class SourceReader {
       : image_(image), sections_(sections), part_(part) {}
 
   void BeginUnit(uint64_t line_offset, std::string_view directory);
-  void EndUnit();
+
+  // `is_partial` says that the walk did not see the inlined calls.
+  void EndUnit(bool is_partial);
 
   // Names are raw, and must last until EndUnit.
-  Subroutine AddFunction(std::string_view name, std::span<const AddressRange> ranges);
-  Subroutine AddCall(Subroutine caller, StringId callee, uint64_t file, uint32_t line,
+  Subroutine AddFunction(std::string_view name, uint32_t line,
+                         std::span<const AddressRange> ranges);
+  Subroutine AddCall(Subroutine caller, std::string_view callee, uint64_t file, uint32_t line,
                      uint32_t column, std::span<const AddressRange> ranges);
-
-  StringId Intern(std::string_view name) { return part_.names.Intern(name); }
 
  private:
   struct Origin {
     std::string_view function;
-    uint32_t call = 0;  // In the part.
-    bool is_repeated = false;
+    uint32_t call = 0;    // In the part.
+    Subroutine root = 0;  // The function that it is, or was inlined into.
+  };
+
+  struct Entry {
+    Address address = 0;
+    uint32_t line = 0;  // Of its definition.
+    Subroutine function = 0;
   };
 
   struct Extent {
@@ -43,9 +50,11 @@ class SourceReader {
   };
 
   Subroutine Add(Origin origin, std::span<const AddressRange> ranges);
+  StringId Intern(std::string_view name) { return part_.names.Intern(name); }
   StringId FileNamed(uint64_t file);
+  void DropFoldedFunctions();
   void FlattenExtents();
-  void AddSequence(std::span<const LineRow> rows);
+  void AddSequence(std::span<const LineRow> rows, bool is_partial);
   SourcePart::Run RunFrom(Address begin, Address limit);
   void AddRows(SourcePart::Run& run, std::span<const LineRow> rows);
   std::vector<Extent>::const_iterator FirstExtentEndingAfter(Address address) const;
@@ -58,7 +67,8 @@ class SourceReader {
   std::vector<std::optional<StringId>> files_;
   std::vector<Origin> subroutines_;
   std::vector<Extent> extents_;
-  absl::flat_hash_set<Address> entries_;
+  std::vector<Entry> entries_;
+  absl::flat_hash_map<const char*, StringId> callees_;  // C++ names are slow to hash.
 };
 
 }  // namespace typesight

@@ -37,6 +37,7 @@ std::string_view QualifierName(int tag) {
 
 void TypeReader::BeginUnit(Dwarf* dwarf, Language language) {
   dwarf_ = dwarf;
+  is_rust_ = language == Language::kRust;
   is_qualified_ = language != Language::kC;
 }
 
@@ -220,6 +221,10 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
       case DW_TAG_subprogram:
         ReadMethod(child, record, members);
         break;
+      case DW_TAG_variant_part:
+        record.kind = TypeKind::kUnion;
+        ReadVariants(child, members);
+        break;
       case DW_TAG_template_type_parameter:
         if (!first_argument) first_argument = Attributes(child).Reference(DW_AT_type);
         break;
@@ -228,6 +233,7 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
     }
   });
 
+  if (is_rust_) RetypeRustPointer(name, members);
   // A template that is nothing but bytes, as many as its argument has, is storage for one.
   if (first_argument && members.size() == 1 && IsRawStorage(members.front().type)) {
     const TypeId payload = Read(*first_argument, Reach::kUntilPointer);
@@ -239,6 +245,36 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
     return std::pair(member.is_laid_out() ? MemberRole::kField : member.role, member.offset);
   });
   return types_.Add(record, name, members);
+}
+
+// A Rust enum becomes a union of its variants and its tag, which may lie in a niche of one of them.
+void TypeReader::ReadVariants(Dwarf_Die& part, std::vector<Member>& members) {
+  const auto add = [&](Dwarf_Die& die) {
+    if (dwarf_tag(&die) != DW_TAG_member) return;
+    if (std::optional<Member> field = ReadField(die, MemberRole::kField)) {
+      if (field->name == StringId::kEmpty) field->name = types_.Intern("_tag");
+      members.push_back(*field);
+    }
+  };
+  ForEachChild(part, [&](Dwarf_Die& child) {
+    if (dwarf_tag(&child) == DW_TAG_variant) ForEachChild(child, add);
+  });
+  ForEachChild(part, add);
+}
+
+// A slice points to many elements where its DWARF says one. Vec and its kin erase the type of
+// theirs to bytes, which must not be taken at its word.
+void TypeReader::RetypeRustPointer(std::string_view record, std::vector<Member>& members) {
+  if (members.empty() || !types_.Stripped(members[0].type).is_pointer()) return;
+  Type pointer = types_.Stripped(members[0].type);
+  if (members.size() == 2 && members[0].name == types_.Intern("data_ptr")) {
+    pointer.target = types_.Add({.target = pointer.target, .kind = TypeKind::kArray}, "");
+  } else if (record.ends_with("::NonNull<u8>")) {
+    pointer.target = TypeId::kVoid;
+  } else {
+    return;
+  }
+  members[0].type = types_.Add(pointer, "");
 }
 
 bool TypeReader::IsRawStorage(TypeId id) const {
@@ -292,12 +328,8 @@ TypeId TypeReader::PrototypeOf(Dwarf_Die& subprogram) {
   std::vector<Member> parameters;
   ReadParameters(subprogram, parameters);
   Type function = Blank(subprogram, TypeKind::kFunction);
-  Dwarf_Attribute attribute;
-  Dwarf_Die result;
-  if (dwarf_formref_die(dwarf_attr_integrate(&subprogram, DW_AT_type, &attribute), &result) !=
-      nullptr) {
-    function.target = Read(result, Reach::kNone);
-  }
+  if (std::optional<Dwarf_Die> result = TypeDieOf(subprogram))
+    function.target = Read(*result, Reach::kNone);
   return types_.Add(function, "", parameters);
 }
 
@@ -306,11 +338,8 @@ void TypeReader::ReadParameters(Dwarf_Die& function, std::vector<Member>& parame
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_GNU_formal_parameter_pack && depth == 0) ReadParameters(child, parameters, 1);
     if (tag != DW_TAG_formal_parameter) return;
-    Dwarf_Attribute attribute;
-    Dwarf_Die type;
-    const bool is_typed =
-        dwarf_formref_die(dwarf_attr_integrate(&child, DW_AT_type, &attribute), &type) != nullptr;
-    parameters.push_back({.type = is_typed ? Read(type, Reach::kNone) : TypeId::kVoid});
+    std::optional<Dwarf_Die> type = TypeDieOf(child);
+    parameters.push_back({.type = type ? Read(*type, Reach::kNone) : TypeId::kVoid});
   });
 }
 

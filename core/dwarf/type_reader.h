@@ -47,6 +47,8 @@ class TypeReader {
   TypeId ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reach);
   TypeId DefineRecord(Dwarf_Die& die, Type record, const std::string& name);
   std::optional<Member> ReadField(Dwarf_Die& die, MemberRole role);
+  void ReadVariants(Dwarf_Die& part, std::vector<Member>& members);
+  void RetypeRustPointer(std::string_view record, std::vector<Member>& members);
   void ReadMethod(Dwarf_Die& die, Type& record, std::vector<Member>& members);
   void ReadParameters(Dwarf_Die& function, std::vector<Member>& parameters, int depth = 0);
   bool IsRawStorage(TypeId id) const;
@@ -58,6 +60,7 @@ class TypeReader {
   TypeCollector& types_;
   Dwarf* dwarf_ = nullptr;
   bool is_qualified_ = false;  // The language has namespaces rather than tags.
+  bool is_rust_ = false;
   int depth_ = 0;
   Qualifier qualifier_;
   absl::flat_hash_map<uintptr_t, TypeId> by_die_;

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/base/status_macros.h"
-#include "core/elf/binary.h"
+#include "core/dwarf/dwarf_session.h"
 #include "core/elf/inflate.h"
 
 namespace typesight {
@@ -18,9 +18,7 @@ absl::StatusOr<std::vector<uint64_t>> SkeletonUnitIds(const std::filesystem::pat
   if (DebugSection(file, "addr").empty()) return ids;
 
   ASSIGN_OR_RETURN(const auto binary, Binary::Open({.debug = debug_file}, /*threads=*/1));
-  const std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf(
-      binary->debug_elf() ? dwarf_begin_elf(binary->debug_elf(), DWARF_C_READ, nullptr) : nullptr,
-      dwarf_end);
+  const DwarfSession dwarf(*binary);
   uint8_t kind = 0;
   for (Dwarf_CU* unit = nullptr;
        dwarf_get_units(dwarf.get(), unit, &unit, nullptr, &kind, nullptr, nullptr) == 0;) {
@@ -31,12 +29,11 @@ absl::StatusOr<std::vector<uint64_t>> SkeletonUnitIds(const std::filesystem::pat
   return ids;
 }
 
-absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
-                                 const std::filesystem::path& debug_file) {
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(debug_file));
+absl::StatusOr<std::vector<uint64_t>> PackagedUnitIds(const std::filesystem::path& dwp) {
+  std::vector<uint64_t> ids;
   ASSIGN_OR_RETURN(ElfFile file, ElfFile::Open(dwp));
   const auto found = std::ranges::find(file.sections(), ".debug_cu_index", &ElfSection::name);
-  if (found == file.sections().end()) return false;
+  if (found == file.sections().end()) return ids;
   ElfSection* section = &*found;
   RETURN_IF_ERROR(InflateSections(file, {&section, 1}, /*threads=*/1));
 
@@ -45,10 +42,18 @@ absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
   index.Take(3 * sizeof(uint32_t));
   const auto slot_count = index.Fixed<uint32_t>();
   for (ByteReader slots(index.Take(slot_count * sizeof(uint64_t))); !slots.done();) {
-    const auto id = slots.Fixed<uint64_t>();
-    if (id != 0 && std::ranges::binary_search(skeletons, id)) return true;
+    if (const auto id = slots.Fixed<uint64_t>(); id != 0) ids.push_back(id);
   }
-  return false;
+  std::ranges::sort(ids);
+  return ids;
+}
+
+absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
+                                 const std::filesystem::path& debug_file) {
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(debug_file));
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> packaged, PackagedUnitIds(dwp));
+  return std::ranges::any_of(skeletons,
+                             [&](uint64_t id) { return std::ranges::binary_search(packaged, id); });
 }
 
 }  // namespace typesight

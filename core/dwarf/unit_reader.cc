@@ -4,12 +4,12 @@
 
 #include "core/base/hash.h"
 #include "core/dwarf/location_reader.h"
+#include "core/program/folding.h"
 
 namespace typesight {
 namespace {
 
 constexpr int kMaxScopeDepth = 1000;
-constexpr int kMaxOriginDepth = 8;
 
 Language LanguageOf(Dwarf_Die& unit) {
   switch (dwarf_srclang(&unit)) {
@@ -61,6 +61,7 @@ void UnitReader::Read(Dwarf* dwarf, Dwarf_Die unit) {
                          .language = language});
   part_.records.emplace_back();
   if (language == Language::kAssembly) return;
+  dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, nullptr, &split_id_, nullptr, nullptr);
   types_.BeginUnit(dwarf, language);
   ReadChildren(unit, {});
   CollectRecords();
@@ -74,6 +75,7 @@ void UnitReader::CollectRecords() {
 void UnitReader::ForgetDies() {
   types_.ForgetDies();
   origins_.clear();
+  if (split_id_ != 0) visited_.clear();  // Its file is unmapped with the Dwarf.
 }
 
 void UnitReader::ReadChildren(Dwarf_Die& parent, Place place) {
@@ -134,14 +136,38 @@ void UnitReader::ReadFunction(Dwarf_Die& die, Place place) {
   if (attributes.Has(DW_AT_declaration)) return ReadDeclaration(die, attributes);
 
   FunctionInfo info;
-  const bool has_code = (attributes.Has(DW_AT_low_pc) || attributes.Has(DW_AT_ranges)) &&
-                        AddScope(die, StringId::kEmpty, 0, info);
-  // An abstract function still holds its static variables and local classes.
-  ReadChildren(die,
-               {.function = has_code ? &info : nullptr, .depth = place.depth, .is_local = true});
-  if (!has_code) return;
-
+  Place inside = {.depth = place.depth, .is_local = true};
+  if (!(attributes.Has(DW_AT_low_pc) || attributes.Has(DW_AT_ranges)) || !AddScope(die, 0, info)) {
+    if (!attributes.Has(DW_AT_inline)) ReadFoldedFunction(die, attributes);
+    return ReadChildren(die, inside);  // It still holds its static variables and local classes.
+  }
   const Description description = Describe(attributes, /*is_variable=*/false);
+  inside.function = &info;
+  inside.subroutine = source_.AddFunction(description.linkage_name, description.line, info.ranges);
+  ReadChildren(die, inside);
+  AddFunction(die, attributes, description, std::move(info), /*is_ghost=*/false);
+}
+
+// lld, mold and GCC itself leave a function that they folded into another without an address. Its
+// symbol still says where it went, and its prototype what it takes the arguments for.
+void UnitReader::ReadFoldedFunction(Dwarf_Die& die, Attributes& attributes) {
+  const Description description = Describe(attributes, /*is_variable=*/false);
+  for (const uint32_t position : image_.SymbolsNamed(description.linkage_name)) {
+    const Symbol& symbol = image_.symbols[position];
+    if (symbol.kind != SymbolKind::kFunction ||
+        (symbol.is_global != 0 && !description.is_external) ||
+        image_.SymbolsStartingAt(symbol.address).size() < 2) {
+      continue;
+    }
+    AddFunction(die, attributes, description,
+                {.scopes = {{.range_count = 1}},
+                 .ranges = {{symbol.address, symbol.address + symbol.size}}},
+                /*is_ghost=*/true);
+  }
+}
+
+void UnitReader::AddFunction(Dwarf_Die& die, Attributes& attributes, const Description& description,
+                             FunctionInfo info, bool is_ghost) {
   info.scopes.front().name = description.name;
   info.frame_base = ReadFrameBase(attributes.Find(DW_AT_frame_base));
   Function function{.entry = info.ranges.front().begin,
@@ -152,22 +178,35 @@ void UnitReader::ReadFunction(Dwarf_Die& die, Place place) {
   if (description.is_no_return) function.flags |= Function::kNoReturn;
   if (attributes.Number(DW_AT_calling_convention) == DW_CC_nocall)
     function.flags |= Function::kIrregular;
-  part_.functions.push_back({function, std::move(info), HashText(description.linkage_name)});
+  uint64_t name_hash = HashText(description.linkage_name);
+  // Static functions of one name are still different ones.
+  if (!description.is_external && !IsSharedByUnits(image_, function.entry)) {
+    name_hash = HashNumbers(
+        name_hash, split_id_,
+        description.first_origin != 0 ? description.first_origin : dwarf_dieoffset(&die));
+  }
+  part_.functions.push_back({function, std::move(info), name_hash, is_ghost});
 }
 
 void UnitReader::ReadScope(Dwarf_Die& die, Place place) {
   FunctionInfo* function = place.function;
   if (function == nullptr) return ReadChildren(die, place);
 
-  StringId name = StringId::kEmpty;
-  if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
-    Attributes attributes(die);
-    name = Describe(attributes, /*is_variable=*/false).name;
-  }
   const size_t variables_before = function->variables.size();
   const uint32_t scope = function->scopes.size();
-  const bool has_code = AddScope(die, name, place.scope, *function);
+  const bool has_code = AddScope(die, place.scope, *function);
   if (has_code) place.scope = scope;
+  if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
+    Attributes attributes(die);
+    const Description callee = Describe(attributes, /*is_variable=*/false);
+    if (has_code) function->scopes[scope].name = callee.name;
+    place.subroutine = source_.AddCall(
+        place.subroutine, callee.linkage_name,
+        attributes.Number(DW_AT_call_file).value_or(UINT64_MAX),
+        attributes.Number(DW_AT_call_line).value_or(0),
+        attributes.Number(DW_AT_call_column).value_or(0),
+        has_code ? function->RangesOf(function->scopes[scope]) : std::span<const AddressRange>());
+  }
   ReadChildren(die, place);
   if (has_code &&
       function->variables.size() == variables_before) {  // Nothing in it has a location.
@@ -177,8 +216,7 @@ void UnitReader::ReadScope(Dwarf_Die& die, Place place) {
 }
 
 // Adds nothing if the scope has no code. The linker leaves what it discarded at address 0.
-bool UnitReader::AddScope(Dwarf_Die& die, StringId name, uint32_t parent,
-                          FunctionInfo& function) const {
+bool UnitReader::AddScope(Dwarf_Die& die, uint32_t parent, FunctionInfo& function) const {
   const uint32_t first = function.ranges.size();
   Dwarf_Addr base = 0;
   AddressRange range;
@@ -194,7 +232,7 @@ bool UnitReader::AddScope(Dwarf_Die& die, StringId name, uint32_t parent,
     function.ranges.push_back(range);
   }
   const uint32_t count = function.ranges.size() - first;
-  if (count > 0) function.scopes.push_back({parent, name, first, count});
+  if (count > 0) function.scopes.push_back({parent, StringId::kEmpty, first, count});
   return count > 0;
 }
 
@@ -244,7 +282,7 @@ void UnitReader::ReadDeclaration(Dwarf_Die& die, Attributes& attributes) {
   if (plain_name.starts_with("__builtin_")) return;
   const std::string_view name =
       attributes.Has(DW_AT_linkage_name) ? attributes.Text(DW_AT_linkage_name) : plain_name;
-  if (!declared_.insert(name).second) return;
+  if (!declared_.insert(HashText(name)).second) return;
   for (const uint32_t position : image_.SymbolsNamed(name)) {
     const Symbol& symbol = image_.symbols[position];
     if (symbol.is_global == 0 && image_.SymbolsNamed(name).size() > 1) continue;
@@ -269,6 +307,7 @@ UnitReader::Description UnitReader::Describe(Attributes& attributes, bool is_var
     } else {
       Attributes inherited(*origin);
       description = Describe(inherited, is_variable, depth + 1);
+      if (description.first_origin == 0) description.first_origin = dwarf_dieoffset(&*origin);
       origins_.emplace(origin->addr, description);
     }
   }
@@ -279,6 +318,9 @@ UnitReader::Description UnitReader::Describe(Attributes& attributes, bool is_var
   if (attributes.Has(DW_AT_linkage_name))
     description.linkage_name = attributes.Text(DW_AT_linkage_name);
   if (is_variable && attributes.Has(DW_AT_type)) description.type = types_.TypeOf(attributes);
+  if (!is_variable)
+    description.line = attributes.Number(DW_AT_decl_line).value_or(description.line);
+  description.is_external |= attributes.Has(DW_AT_external);
   description.is_no_return |= attributes.Has(DW_AT_noreturn);
   return description;
 }

@@ -5,18 +5,20 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "core/dwarf/die.h"
+#include "core/dwarf/source_reader.h"
 #include "core/dwarf/type_reader.h"
 #include "core/program/debug_info_builder.h"
 #include "core/program/image.h"
 
 namespace typesight {
 
-// Walks units once and adds their functions, scopes and variables to a part. What cannot be read
-// is left out, so damage costs only the DIEs that it touches.
+// Walks units once and adds their functions, scopes and variables to a part, and tells the source
+// reader of their inlined calls. What cannot be read is left out, so damage costs only the DIEs
+// that it touches.
 class UnitReader {
  public:
-  UnitReader(const Image& image, DebugInfoPart& part)
-      : image_(image), part_(part), types_(part.types) {}
+  UnitReader(const Image& image, DebugInfoPart& part, SourceReader& source)
+      : image_(image), part_(part), source_(source), types_(part.types) {}
 
   void Read(Dwarf* dwarf, Dwarf_Die unit);
 
@@ -29,6 +31,9 @@ class UnitReader {
     std::string_view linkage_name;  // The plain name where there is no other.
     StringId name = StringId::kEmpty;
     TypeId type = TypeId::kVoid;  // Of a variable.
+    Dwarf_Off first_origin = 0;   // The most abstract DIE, or 0 without one.
+    uint32_t line = 0;            // Of a function.
+    bool is_external = false;
     bool is_no_return = false;
   };
 
@@ -36,6 +41,7 @@ class UnitReader {
   struct Place {
     FunctionInfo* function = nullptr;
     uint32_t scope = 0;
+    SourceReader::Subroutine subroutine = 0;
     int depth = 0;
     bool is_local = false;
   };
@@ -45,22 +51,27 @@ class UnitReader {
   void ReadChild(Dwarf_Die& die, Place place);
   void ReadImport(Dwarf_Die& die, Place place);
   void ReadFunction(Dwarf_Die& die, Place place);
+  void ReadFoldedFunction(Dwarf_Die& die, Attributes& attributes);
+  void AddFunction(Dwarf_Die& die, Attributes& attributes, const Description& description,
+                   FunctionInfo info, bool is_ghost);
   void ReadScope(Dwarf_Die& die, Place place);
   void ReadVariable(Dwarf_Die& die, Place place);
   void ReadCallSite(Dwarf_Die& die);
   void ReadDeclaration(Dwarf_Die& die, Attributes& attributes);
 
-  bool AddScope(Dwarf_Die& die, StringId name, uint32_t parent, FunctionInfo& function) const;
+  bool AddScope(Dwarf_Die& die, uint32_t parent, FunctionInfo& function) const;
   Description Describe(Attributes& attributes, bool is_variable, int depth = 0);
 
   const Image& image_;
   DebugInfoPart& part_;
+  SourceReader& source_;
   TypeReader types_;
   UnitId unit_ = UnitId::kNone;
+  uint64_t split_id_ = 0;  // Of the current unit, or 0 if it is whole.
   absl::flat_hash_map<void*, Description> origins_;
   absl::flat_hash_map<void*, std::vector<TypeId>> imported_records_;
-  absl::flat_hash_set<void*> visited_;  // Callees' declarations.
-  absl::flat_hash_set<std::string_view> declared_;
+  absl::flat_hash_set<void*> visited_;      // Callees' declarations.
+  absl::flat_hash_set<uint64_t> declared_;  // Hashes of names.
   std::vector<Location> locations_;
 };
 

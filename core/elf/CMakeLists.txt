@@ -4,7 +4,7 @@ typesight_find_library(lzma lzma.h)
 typesight_find_library(zstd zstd.h)
 
 typesight_library(elf
-  SOURCES binary.cc binary_files.cc elf_file.cc file_identity.cc image_reader.cc inflate.cc
-          kernel_tables.cc module_linker.cc relocations.cc symbols.cc
+  SOURCES binary.cc binary_files.cc compression.cc elf_file.cc file_identity.cc image_reader.cc
+          inflate.cc kernel_tables.cc module_linker.cc package_link.cc relocations.cc symbols.cc
   PUBLIC typesight_program lib::elf
   PRIVATE lib::deflate lib::lzma lib::zstd)

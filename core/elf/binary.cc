@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/status_macros.h"
+#include "core/elf/file_identity.h"
 #include "core/elf/image_reader.h"
 #include "core/elf/inflate.h"
 #include "core/elf/module_linker.h"
@@ -51,6 +52,7 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
   const std::filesystem::path& debug = files.debug.empty() ? files.executable : files.debug;
   if (debug.empty()) return absl::InvalidArgumentError("there is no file to read");
   auto binary = std::make_unique<Binary>();
+  binary->files_ = files;
   ASSIGN_OR_RETURN(binary->debug_, OpenForDwarf(debug, threads));
   if (!files.executable.empty() && files.executable != debug) {
     ASSIGN_OR_RETURN(binary->executable_, ElfFile::Open(files.executable));
@@ -58,6 +60,13 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
   }
   if (!files.alt.empty()) {
     ASSIGN_OR_RETURN(binary->alt_, OpenForDwarf(files.alt, threads));
+  } else if (binary->debug_.Section(".gnu_debugaltlink") != nullptr ||
+             binary->debug_.Section(".debug_sup") != nullptr) {
+    ASSIGN_OR_RETURN(const FileIdentity identity, Identify(debug));
+    binary->missing_alt_ = identity.alt_id;
+  }
+  if (!files.dwp.empty()) {
+    ASSIGN_OR_RETURN(binary->package_link_, PackageLink::Make(files.dwp, binary->debug_));
   }
   return binary;
 }

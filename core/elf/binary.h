@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "core/elf/binary_files.h"
 #include "core/elf/elf_file.h"
+#include "core/elf/package_link.h"
 #include "core/program/image.h"
 
 namespace typesight {
@@ -28,6 +29,11 @@ class Binary {
   Elf* debug_elf() const;
   Elf* alt_elf() const { return alt_ ? alt_->elf() : nullptr; }
 
+  const BinaryFiles& files() const { return files_; }
+
+  // The id of the alt file, if the DWARF needs one and it was not given.
+  const BuildId& missing_alt() const { return missing_alt_; }
+
   // The executable, or without one the debug file.
   const ElfFile& main_file() const { return executable_ ? *executable_ : debug_; }
 
@@ -35,6 +41,9 @@ class Binary {
   const ElfFile& debug_file() const { return debug_; }
 
  private:
+  BinaryFiles files_;
+  BuildId missing_alt_;
+  std::unique_ptr<PackageLink> package_link_;
   std::optional<ElfFile> executable_;  // Empty also where the debug file has the code.
   ElfFile debug_;
   std::optional<ElfFile> alt_;

@@ -72,6 +72,7 @@ class Search {
     for (const fs::path& path : LinkedDebugPaths()) Try(path);
     if (found_.has_dwarf) {
       if (!found_.files.executable.empty()) found_.looked_in.clear();
+      found_.files.may_read_dwo = places_.follow_links;
       FindAlt();
       FindDwp(known);
     }

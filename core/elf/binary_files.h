@@ -18,6 +18,9 @@ struct BinaryFiles {
   std::filesystem::path alt;         // Has what dwz moved out of the debug file.
   std::filesystem::path dwp;         // Has the split units.
 
+  // Whether split units may be read from the .dwo paths that the debug file names.
+  bool may_read_dwo = false;
+
   bool operator==(const BinaryFiles&) const = default;
 };
 
@@ -28,7 +31,7 @@ struct SearchPlaces {
   std::vector<std::filesystem::path> debug_dirs;  // Laid out like /usr/lib/debug.
   std::filesystem::path perf_cache;               // Laid out like ~/.debug.
 
-  // Whether to try the paths that a file names for its debug file and alt file, wherever they
+  // Whether to try the paths that a file names for its debug, alt and .dwo files, wherever they
   // lead. Turn it off for files that others sent.
   bool follow_links = true;
 

@@ -15,6 +15,12 @@ void StartLibelf() { [[maybe_unused]] static const unsigned kVersion = elf_versi
 }  // namespace
 
 absl::StatusOr<ElfFile> ElfFile::Open(const std::filesystem::path& path) {
+  if (path.stem().extension() == ".ko" &&
+      (path.extension() == ".xz" || path.extension() == ".zst")) {
+    ASSIGN_OR_RETURN(const Mapping input, Mapping::OfFile(path));
+    return Inflated(path.extension() == ".xz" ? Compression::kXz : Compression::kZstd,
+                    input.bytes(), path);
+  }
   StartLibelf();
   ElfFile file;
   file.path_ = path;
@@ -24,12 +30,16 @@ absl::StatusOr<ElfFile> ElfFile::Open(const std::filesystem::path& path) {
   return file;
 }
 
-absl::StatusOr<ElfFile> ElfFile::InMemory(Mapping bytes, const std::filesystem::path& path) {
+absl::StatusOr<ElfFile> ElfFile::Inflated(Compression method, Bytes input,
+                                          const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(Mapping output, Mapping::Anonymous(InflatedLimit(input.size())));
+  const std::optional<size_t> size = Inflate(method, input, output.bytes());
+  if (!size) return absl::InvalidArgumentError(path.native() + " is damaged, or inflates too far");
   StartLibelf();
   ElfFile file;
   file.path_ = path;
-  file.elf_.reset(elf_memory(reinterpret_cast<char*>(bytes.bytes().data()), bytes.bytes().size()));
-  file.memory_.push_back(std::move(bytes));
+  file.elf_.reset(elf_memory(reinterpret_cast<char*>(output.bytes().data()), *size));
+  file.memory_.push_back(std::move(output));
   RETURN_IF_ERROR(file.ReadHeaders());
   return file;
 }

@@ -14,6 +14,7 @@
 #include "core/base/cpu.h"
 #include "core/base/file_descriptor.h"
 #include "core/base/mapping.h"
+#include "core/elf/compression.h"
 
 namespace typesight {
 
@@ -33,13 +34,16 @@ struct ElfSection {
 // by whoever reads `elf()`.
 class ElfFile {
  public:
+  // Also a compressed kernel module, if its name says so.
   static absl::StatusOr<ElfFile> Open(const std::filesystem::path& path);
 
   // `path` is for messages.
-  static absl::StatusOr<ElfFile> InMemory(Mapping bytes, const std::filesystem::path& path);
+  static absl::StatusOr<ElfFile> Inflated(Compression method, Bytes input,
+                                          const std::filesystem::path& path);
 
   const std::filesystem::path& path() const { return path_; }
   Elf* elf() const { return elf_.get(); }
+  int descriptor() const { return descriptor_.get(); }
   const GElf_Ehdr& header() const { return header_; }
   Cpu cpu() const;
   Bytes bytes() const;

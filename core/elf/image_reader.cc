@@ -142,6 +142,12 @@ Image ImageOf(const ElfFile& main, const ElfFile& debug) {
   image.segments = Table(SegmentsOf(main));
 
   MemoryBuilder memory(main, image.RangeBetween("__start_ro_after_init", "__end_ro_after_init"));
+  // A module's code reaches imported variables directly, so they count as its memory.
+  if (!image.symbols.empty() && image.traits().is_relocatable != 0 &&
+      image.IsImport(image.symbols[0].address)) {
+    memory.sections.insert(memory.sections.begin(),
+                           {.range = {image.symbols[0].address, kModuleBase}});
+  }
   image.sections = Table(std::move(memory.sections));
   if (image.traits().cpu != Cpu::kUnsupported) {
     image.relocations = Table(ReadRelocations(main, image, memory.bytes));

@@ -2,9 +2,6 @@
 
 #include <endian.h>
 #include <fmt/format.h>
-#include <libdeflate.h>
-#include <lzma.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <optional>
@@ -12,18 +9,16 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status_macros.h"
+#include "core/elf/compression.h"
 
 namespace typesight {
 namespace {
 
 constexpr uint32_t kCompressedWithZstd = 2;  // ELFCOMPRESS_ZSTD, which older C libraries lack.
 
-// Real debug information shrinks to between a half and a twentieth.
-uint64_t InflatedLimit(uint64_t compressed_size) { return (64 << 20) + 100 * compressed_size; }
-
 struct Inflation {
   ElfSection* section = nullptr;
-  uint32_t method = ELFCOMPRESS_ZLIB;
+  Compression method = Compression::kZlib;
   Bytes input;
   uint64_t size = 0;
   Mapping output;
@@ -33,28 +28,18 @@ struct Inflation {
 std::optional<Inflation> PlanInflation(const ElfFile& file, ElfSection& section) {
   ByteReader reader(section.contents);
   if ((section.header.sh_flags & SHF_COMPRESSED) != 0) {
-    GElf_Chdr header = {};  // A damaged one has no method.
+    GElf_Chdr header = {};
     gelf_getchdr(section.handle, &header);
     reader.Take(gelf_fsize(file.elf(), ELF_T_CHDR, 1, EV_CURRENT));
-    return Inflation{&section, header.ch_type, reader.rest(), header.ch_size};
+    return Inflation{
+        &section, header.ch_type == kCompressedWithZstd ? Compression::kZstd : Compression::kZlib,
+        reader.rest(), header.ch_size};
   }
   if (section.name.starts_with(".zdebug") && AsText(reader.Take(4)) == "ZLIB") {
     const uint64_t size = be64toh(reader.Fixed<uint64_t>());
-    return Inflation{&section, ELFCOMPRESS_ZLIB, reader.rest(), size};
+    return Inflation{&section, Compression::kZlib, reader.rest(), size};
   }
   return std::nullopt;
-}
-
-bool Inflate(uint32_t method, Bytes input, std::span<uint8_t> output) {
-  if (method == kCompressedWithZstd) {
-    return ZSTD_decompress(output.data(), output.size(), input.data(), input.size()) ==
-           output.size();
-  }
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  return method == ELFCOMPRESS_ZLIB && inflater != nullptr &&
-         libdeflate_zlib_decompress(inflater.get(), input.data(), input.size(), output.data(),
-                                    output.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 }  // namespace
@@ -77,7 +62,7 @@ absl::Status InflateSections(ElfFile& file, std::span<ElfSection* const> section
   std::ranges::sort(jobs, std::greater(), &Inflation::size);
   ParallelFor(jobs.size(), threads, [&](size_t position, int) {
     Inflation& job = jobs[position];
-    job.succeeded = Inflate(job.method, job.input, job.output.bytes());
+    job.succeeded = Inflate(job.method, job.input, job.output.bytes()) == job.size;
   });
   for (Inflation& job : jobs) {
     if (!job.succeeded) {
@@ -87,21 +72,6 @@ absl::Status InflateSections(ElfFile& file, std::span<ElfSection* const> section
     file.Replace(*job.section, std::move(job.output));
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<ElfFile> OpenMiniDebugInfo(const ElfFile& file) {
-  const Bytes input = file.Contents(".gnu_debugdata");
-  if (input.empty()) return absl::NotFoundError("no MiniDebugInfo");
-  ASSIGN_OR_RETURN(Mapping output, Mapping::Anonymous(InflatedLimit(input.size())));
-  uint64_t decoder_memory = 128 << 20;  // Twice what `xz -9` needs.
-  size_t read = 0;
-  size_t written = 0;
-  if (lzma_stream_buffer_decode(&decoder_memory, 0, nullptr, input.data(), &read, input.size(),
-                                output.bytes().data(), &written,
-                                output.bytes().size()) != LZMA_OK) {
-    return absl::InvalidArgumentError(file.path().native() + ": .gnu_debugdata is damaged");
-  }
-  return ElfFile::InMemory(std::move(output), file.path());
 }
 
 }  // namespace typesight

@@ -4,14 +4,12 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/elf/inflate.h"
 
 namespace typesight {
 namespace {
 
 // Imports are numbered from 1.
 Address ImportAddress(const ElfFile& file, size_t number) {
-  constexpr uint64_t kModuleImportSpacing = 32 << 10;
   return file.header().e_type == ET_REL ? kModuleBase - number * kModuleImportSpacing
                                         : kImportAddresses.begin + number * kImportSpacing;
 }
@@ -182,7 +180,11 @@ void ReadSymbols(const ElfFile& main, const ElfFile& debug, Image& image) {
   Collect(main, SHT_DYNSYM, candidates);
   const ElfFile& full = !is_module && debug.SectionOfType(SHT_SYMTAB) != nullptr ? debug : main;
   absl::StatusOr<ElfFile> mini;
-  if (full.SectionOfType(SHT_SYMTAB) == nullptr) mini = OpenMiniDebugInfo(main);
+  // MiniDebugInfo: the symbols that some distributions leave when they strip a file.
+  if (const Bytes packed = main.Contents(".gnu_debugdata");
+      !packed.empty() && full.SectionOfType(SHT_SYMTAB) == nullptr) {
+    mini = ElfFile::Inflated(Compression::kXz, packed, main.path());
+  }
   Collect(mini.ok() ? *mini : full, SHT_SYMTAB, candidates);
   SortByPreference(candidates);
   SettleSizes(candidates);
@@ -196,7 +198,8 @@ void ReadSymbols(const ElfFile& main, const ElfFile& debug, Image& image) {
     if (symbols.empty() || symbols.back().address != candidate.symbol.address) aliases.clear();
     candidate.symbol.name = names.Intern(candidate.name);
     candidate.symbol.size = candidate.end() - candidate.symbol.address;
-    if (!aliases.insert(candidate.symbol.name).second) continue;
+    // A global is in both tables. Locals of one name are functions that the linker folded.
+    if (candidate.symbol.is_global != 0 && !aliases.insert(candidate.symbol.name).second) continue;
     by_name.emplace_back(candidate.name, symbols.size());
     symbols.push_back(candidate.symbol);
   }

@@ -57,6 +57,30 @@ void Collect(const Stages& stages, FunctionFindings& result) {
   }
 }
 
+// What it takes to get from a sampled address to the instruction to blame.
+void CollectNeighbours(const Stages& stages, FunctionFindings& result) {
+  const Subject& subject = stages.subject;
+  const std::vector<Instruction>& instructions = subject.body.instructions;
+  for (InstructionIndex index = 0; index < instructions.size(); ++index) {
+    const Address address = instructions[index].address;
+    const Block& block = stages.flow.blocks()[stages.flow.BlockOf(index)];
+    const std::span<const BlockIndex> sources = stages.flow.PredecessorsOf(block);
+    const Operation* transfer =
+        index > 0 ? subject.body.TransferOf(instructions[index - 1]) : nullptr;
+    if ((transfer != nullptr && transfer->code != Opcode::kBranch) ||
+        (index == block.begin &&
+         (block.is_root || sources.size() != 1 || stages.flow.blocks()[sources[0]].end != index))) {
+      result.joins.push_back(address);
+    } else if (subject.abi.are_fused != nullptr &&
+               subject.body.TransferOf(instructions[index]) != nullptr &&
+               stages.MainAccessOf(instructions[index - 1]) != kNowhere &&
+               subject.abi.are_fused(subject.image().BytesAt(instructions[index - 1].address),
+                                     subject.image().BytesAt(address))) {
+      result.fused.push_back(address);
+    }
+  }
+}
+
 // Folded code is as much one function's as the other's. `other` is null if that one is not
 // described.
 void Reconcile(Finding& finding, const Finding* other) {
@@ -86,10 +110,13 @@ Analyzer::~Analyzer() = default;
 
 const FunctionFindings& Analyzer::Analyze(const Function& function) {
   result_.instructions.clear();
+  result_.joins.clear();
+  result_.fused.clear();
   result_.findings.clear();
   stages_->objects.Trim();
   if (!stages_->Run(function)) return result_;
   Collect(*stages_, result_);
+  CollectNeighbours(*stages_, result_);
   if ((function.flags & Function::kFolded) == 0) return result_;
 
   constexpr size_t kMaxFoldedCompared = 64;

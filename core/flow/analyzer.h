@@ -28,6 +28,8 @@ struct Finding {
 
 struct FunctionFindings {
   std::vector<Address> instructions;
+  std::vector<Address> joins;  // Those that can run after another than the one before them.
+  std::vector<Address> fused;  // Jumps that the CPU runs as one with the access before them.
   std::vector<Finding> findings;
 };
 

@@ -212,7 +212,11 @@ void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& va
       seeder.Seed(variable, location);
   }
 
-  const Signature& own = subject.SummaryOf(*subject.function).signature;
+  // Callers cannot tell which of some folded functions they mean, so those have no summary of it.
+  const Function& function = *subject.function;
+  const Signature own = (function.flags & Function::kFolded) == 0
+                            ? subject.SummaryOf(function).signature
+                            : subject.signatures.OfFunction(function, subject.info, function.entry);
   for (size_t i = 0; i < subject.signatures.registers().size(); ++i) {
     if (own.arguments[i] == TypeId::kVoid) continue;
     views.Attach({Values::EntryValueOf(subject.signatures.registers()[i])},

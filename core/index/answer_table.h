@@ -42,6 +42,7 @@ struct Answer {
 struct CodeGranule {
   uint64_t instructions = 0;  // Where they start.
   uint64_t accesses = 0;      // Those of them that have a row in AnswerTable::by_access.
+  uint64_t fused = 0;         // Jumps that the CPU runs as one with the access before them.
   uint64_t accesses_before = 0;
 };
 
@@ -53,8 +54,16 @@ struct CodeRegion {
 
 // Immutable, and so thread-safe.
 struct AnswerTable {
+  // Stands for one byte of code. The mask is 0 for an address outside all regions.
+  struct Bit {
+    uint64_t granule = 0;
+    uint64_t mask = 0;
+  };
+  static Bit BitOf(std::span<const CodeRegion> regions, Address address);
+
   Table<CodeRegion> regions;
   Table<CodeGranule> granules;
+  Table<uint64_t> joins;      // For each granule, the instructions that IsJoin.
   Table<AnswerId> by_access;  // For each instruction that accesses memory, in address order.
   Table<Answer> answers;
   Table<uint32_t> list_starts;
@@ -70,8 +79,19 @@ struct AnswerTable {
   // In constant time. Where no instruction starts, the outcome is kNotInstruction.
   AnswerId Find(Address address) const;
 
+  // The same, but a fused jump has its compare's answer, since that is where a CPU samples the
+  // pair.
+  AnswerId FindSampled(Address address) const;
+  bool IsFused(Address address) const;
+
+  // The compare of a fused jump. Any other address stands for itself.
+  Address AccessOf(Address sample) const;
+
+  // Whether an instruction can run after another than the one before it.
+  bool IsJoin(Address address) const;
+
   static void VisitTables(auto& self, auto visit) {
-    visit(self.regions, self.granules, self.by_access, self.answers, self.list_starts,
+    visit(self.regions, self.granules, self.joins, self.by_access, self.answers, self.list_starts,
           self.list_items, self.strings.text);
   }
 };

@@ -96,6 +96,8 @@ void AnswerPool::MoveInto(AnswerTable& table) && {
 void AnswerBatch::Add(const Program& program, const FunctionFindings& function) {
   instructions.insert(instructions.end(), function.instructions.begin(),
                       function.instructions.end());
+  joins.insert(joins.end(), function.joins.begin(), function.joins.end());
+  fused.insert(fused.end(), function.fused.begin(), function.fused.end());
   for (const Finding& finding : function.findings)
     accesses.emplace_back(finding.address, pool.Add(program, finding));
 }
@@ -108,18 +110,22 @@ AnswerTableBuilder::AnswerTableBuilder(const Image& image) {
     count += (section.range.size() + 63) / 64;
   }
   granules_.resize(count);
+  joins_.resize(count);
 }
 
 void AnswerTableBuilder::Mark(Address address, uint64_t CodeGranule::* bits) {
-  const CodeRegion* region =
-      LastAtOrBefore(regions_, address, [](const CodeRegion& some) { return some.range.begin; });
-  const uint64_t distance = address - region->range.begin;
-  granules_[region->first_granule + distance / 64].*bits |= uint64_t{1} << distance % 64;
+  const AnswerTable::Bit bit = AnswerTable::BitOf(regions_, address);
+  granules_[bit.granule].*bits |= bit.mask;
 }
 
 void AnswerTableBuilder::Absorb(const AnswerBatch& batch) {
   const std::vector<AnswerId> ours = pool_.Absorb(batch.pool);
   for (const Address address : batch.instructions) Mark(address, &CodeGranule::instructions);
+  for (const Address address : batch.fused) Mark(address, &CodeGranule::fused);
+  for (const Address address : batch.joins) {
+    const AnswerTable::Bit bit = AnswerTable::BitOf(regions_, address);
+    joins_[bit.granule] |= bit.mask;
+  }
   for (const auto& [address, answer] : batch.accesses) {
     Mark(address, &CodeGranule::accesses);
     accesses_.emplace_back(address, ours[Raw(answer)]);
@@ -137,7 +143,7 @@ AnswerTable AnswerTableBuilder::Finish() && {
   std::ranges::transform(accesses_, by_access.begin(), &std::pair<Address, AnswerId>::second);
 
   AnswerTable table{Table(std::move(regions_)), Table(std::move(granules_)),
-                    Table(std::move(by_access))};
+                    Table(std::move(joins_)), Table(std::move(by_access))};
   std::move(pool_).MoveInto(table);
   return table;
 }

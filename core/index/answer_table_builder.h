@@ -41,6 +41,8 @@ struct AnswerBatch {
 
   AnswerPool pool;
   std::vector<Address> instructions;
+  std::vector<Address> joins;
+  std::vector<Address> fused;
   std::vector<std::pair<Address, AnswerId>> accesses;
 };
 
@@ -56,6 +58,7 @@ class AnswerTableBuilder {
 
   std::vector<CodeRegion> regions_;
   std::vector<CodeGranule> granules_;
+  std::vector<uint64_t> joins_;
   std::vector<std::pair<Address, AnswerId>> accesses_;
   AnswerPool pool_;
 };

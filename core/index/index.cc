@@ -26,7 +26,7 @@ absl::StatusOr<std::unique_ptr<const Index>> Index::Open(const std::filesystem::
 
 void Index::Resolve(std::span<const Address> addresses, std::span<AnswerId> answers) const {
   for (size_t i = 0; i < addresses.size(); ++i) {
-    const AnswerId found = contents_.answers.Find(addresses[i]);
+    const AnswerId found = contents_.answers.FindSampled(addresses[i]);
     answers[i] = found != BareAnswer(Outcome::kNotInstruction)
                      ? found
                      : BareAnswer(WhyNoInstructionAt(addresses[i]));

@@ -21,7 +21,7 @@ class Index {
   const AnswerTable& answers() const { return contents_.answers; }
   uint64_t file_size() const { return file_.size(); }
 
-  // Answers each address, whatever it is. The spans have one length.
+  // Answers each sampled address, whatever it is. The spans have one length.
   void Resolve(std::span<const Address> addresses, std::span<AnswerId> answers) const;
 
   // Runs the analysis again on the function around `address`. Empty unless memory is accessed

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
+
 namespace typesight {
 
 class AddressMap::Builder {
@@ -102,6 +104,14 @@ absl::StatusOr<AddressMap> AddressMap::For(const Image& image, const AddressForm
     return absl::InvalidArgumentError(
         fmt::format("two parts of the binary are said to be at {:#x}", overlap[1].first));
   }
+  absl::flat_hash_map<uint64_t, int> votes;
+  int most = 0;
+  for (const Piece& piece : pieces) {
+    const uint64_t bias = piece.first - piece.target;
+    if (++votes[bias] <= most) continue;
+    ++most;
+    map.common_bias_ = bias;
+  }
   return map;
 }
 
@@ -109,6 +119,15 @@ std::optional<Address> AddressMap::Translate(uint64_t given) const {
   const Piece* piece = LastAtOrBefore(pieces_, given, &Piece::first);
   if (piece == nullptr || given > piece->last) return std::nullopt;
   return piece->target + (given - piece->first);
+}
+
+std::optional<uint64_t> AddressMap::Express(Address address) const {
+  if (Translate(address + common_bias_) == address) return address + common_bias_;
+  for (const Piece& piece : pieces_) {
+    const uint64_t offset = address - piece.target;
+    if (offset <= piece.last - piece.first) return piece.first + offset;
+  }
+  return std::nullopt;
 }
 
 }  // namespace typesight

@@ -60,6 +60,9 @@ class AddressMap {
   // Empty if it stands for no address of the binary.
   std::optional<Address> Translate(uint64_t given) const;
 
+  // The other way round. Empty if the form does not cover the address.
+  std::optional<uint64_t> Express(Address address) const;
+
  private:
   class Builder;
 
@@ -73,6 +76,8 @@ class AddressMap {
   };
 
   std::vector<Piece> pieces_;  // By `first`.
+  // A page that two segments share is mapped twice, and this tells the copy that runs.
+  uint64_t common_bias_ = 0;
 };
 
 }  // namespace typesight

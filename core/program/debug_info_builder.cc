@@ -4,6 +4,7 @@
 #include <array>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/program/folding.h"
 
 namespace typesight {
 namespace {
@@ -24,6 +25,18 @@ std::vector<CodeRange> WithoutOverlaps(std::vector<CodeRange> ranges) {
         std::min<uint64_t>(ranges[i - 1].size, ranges[i].begin - ranges[i - 1].begin);
   }
   return ranges;
+}
+
+// Where symbols show more functions at the last entry than DWARF does, one that nothing is known of
+// stands for the others.
+void AddUnknownFolded(const Image& image, std::vector<Function>& functions) {
+  const Function last = functions.back();
+  const auto known = std::ranges::equal_range(functions, last.entry, {}, &Function::entry);
+  if ((last.flags & Function::kDescribed) == 0 ||
+      CountMangledFunctions(image, last.entry) <= known.size())
+    return;
+  functions.back().flags |= Function::kFolded;
+  functions.push_back({.entry = last.entry, .unit = last.unit, .flags = Function::kFolded});
 }
 
 }  // namespace
@@ -57,7 +70,7 @@ void DebugInfoBuilder::Absorb(DebugInfoPart part) {
     PackRecords(part.records[i]);
     units_.push_back(unit);
   }
-  for (auto& [function, info, name_hash] : part.functions) {
+  for (auto& [function, info, name_hash, is_ghost] : part.functions) {
     adopt_name(function.name);
     adopt_type(function.prototype);
     adopt_unit(function.unit);
@@ -72,7 +85,7 @@ void DebugInfoBuilder::Absorb(DebugInfoPart part) {
       info.Pack(function.entry, packed_infos_);
       code = info.RangesOf(info.scopes.front());
     }
-    candidates_.push_back({function, name_hash, {code.begin(), code.end()}});
+    candidates_.push_back({function, name_hash, is_ghost, {code.begin(), code.end()}});
   }
   adopt_globals(part.globals, globals_);
   adopt_globals(part.declared_globals, declared_globals_);
@@ -125,12 +138,15 @@ void DebugInfoBuilder::ChooseFunctions(const Image& image, DebugInfo& debug) {
     return (candidate.function.flags & Function::kDescribed) != 0;
   };
   std::ranges::stable_sort(candidates_, {}, [&](const Candidate& candidate) {
-    return std::tuple(candidate.function.entry, !is_described(candidate), candidate.name_hash);
+    return std::tuple(candidate.function.entry, !is_described(candidate), candidate.name_hash,
+                      candidate.is_ghost);
   });
   std::vector<Function> functions;
   std::vector<CodeRange> ranges;
   for (size_t i = 0; i < candidates_.size(); ++i) {
     const Candidate& candidate = candidates_[i];
+    if (!functions.empty() && functions.back().entry != candidate.function.entry)
+      AddUnknownFolded(image, functions);
     Function function = candidate.function;
     const Symbol* symbol = image.SymbolAt(function.entry);
     if (symbol != nullptr && IsClone(image.names[symbol->name]))
@@ -153,6 +169,7 @@ void DebugInfoBuilder::ChooseFunctions(const Image& image, DebugInfo& debug) {
                         static_cast<FunctionId>(functions.size() - 1)});
     }
   }
+  if (!functions.empty()) AddUnknownFolded(image, functions);
   debug.functions = Table(std::move(functions));
   debug.code_ranges = Table(WithoutOverlaps(std::move(ranges)));
 }
@@ -163,8 +180,10 @@ std::vector<Global> DebugInfoBuilder::ChooseGlobals(const Image& image, const Ty
     const Symbol* symbol = image.SymbolAt(global.address);
     const bool is_its_symbol = symbol != nullptr && symbol->address == global.address;
     global.size = std::max(types.SizeOf(global.type), is_its_symbol ? symbol->size : 0);
-    if (global.size == 0 && kImportAddresses.Contains(global.address))
-      global.size = kImportSpacing / 2;
+    if (global.size == 0 && image.IsImport(global.address)) {
+      global.size =
+          (image.traits().is_relocatable != 0 ? kModuleImportSpacing : kImportSpacing) / 2;
+    }
   };
   const auto largest_first = [](const Global& global) {
     return std::pair(global.address, ~global.size);

@@ -13,6 +13,7 @@ struct DebugInfoPart {
     Function function;
     FunctionInfo info;       // Empty for a function that is only declared.
     uint64_t name_hash = 0;  // Of the linkage name, to tell copies from folded functions.
+    bool is_ghost = false;   // Only its symbol says where it is, so its variables are unknown.
   };
 
   TypeCollector types;
@@ -36,6 +37,7 @@ class DebugInfoBuilder {
   struct Candidate {
     Function function;
     uint64_t name_hash = 0;
+    bool is_ghost = false;
     std::vector<AddressRange> code;
   };
 

@@ -54,6 +54,10 @@ AddressRange Image::RangeBetween(std::string_view first, std::string_view last) 
   return begin && end && begin <= end ? AddressRange{*begin, *end} : AddressRange();
 }
 
+bool Image::IsImport(Address address) const {
+  return traits().is_relocatable != 0 ? address < kModuleBase : kImportAddresses.Contains(address);
+}
+
 bool Image::IsCode(Address address) const {
   const Section* section = SectionAt(address);
   return section != nullptr &&

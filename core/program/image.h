@@ -42,6 +42,7 @@ inline constexpr Address kThreadLocalBase = 0x5000'0000'0000'0000;
 // A kernel module's sections have no addresses, so they are laid out from here, and each is named
 // by a symbol. Its imports lie just below, within reach of a call instruction.
 inline constexpr Address kModuleBase = 0xffff'ffff'c000'0000;
+inline constexpr uint64_t kModuleImportSpacing = 32 << 10;
 
 struct Symbol {
   Address address = 0;
@@ -143,6 +144,8 @@ struct Image {
 
   // Empty unless both symbols exist.
   AddressRange RangeBetween(std::string_view first, std::string_view last) const;
+
+  bool IsImport(Address address) const;
 
   // Whether it lies in a section of code or stubs.
   bool IsCode(Address address) const;

@@ -4,23 +4,22 @@
 
 namespace typesight {
 
-void SourceTable::FramesAt(const Image& image, Address address, std::vector<Frame>& frames) const {
+Outcome SourceTable::FramesAt(const Image& image, Address address,
+                              std::vector<Frame>& frames) const {
   const SourceBlock* block = LastAtOrBefore(blocks, address, &SourceBlock::begin);
   if (block == nullptr || address - block->begin >= block->size) {
     const Symbol* symbol = image.SymbolAt(address);
-    if (symbol != nullptr && symbol->kind == SymbolKind::kFunction) {
-      frames.push_back({&image.names.text[Raw(symbol->name)]});
-    }
-    return;
+    if (symbol == nullptr || symbol->kind != SymbolKind::kFunction) return Outcome::kNoSymbol;
+    frames.push_back({&image.names.text[Raw(symbol->name)]});
+    return Outcome::kOk;
   }
 
   ByteReader rows(packed_rows.subspan(block->rows));
-  const uint64_t function = rows.Unsigned();
   uint64_t file = 0;
   uint64_t call = 0;
   uint32_t line = 0;
   uint32_t column = 0;
-  for (uint64_t left = rows.Unsigned(), at = block->begin; left > 0; --left) {
+  for (uint64_t left = block->row_count, at = block->begin; left > 0; --left) {
     const uint64_t head = rows.Unsigned();
     at += head >> 2;
     if (at > address) break;
@@ -30,17 +29,21 @@ void SourceTable::FramesAt(const Image& image, Address address, std::vector<Fram
     if ((head & kHasCall) != 0) call += rows.Signed();
   }
 
+  bool is_partial = block->is_partial != 0;
   while (call != 0) {
     ByteReader site(packed_calls.subspan(call));
     const uint64_t distance = site.Unsigned();
     frames.push_back({&names.text[site.Unsigned()], &names.text[Raw(files[file])], line, column});
+    is_partial |= *frames.back().function == '\0';  // Its name is in a missing alt file.
     file = site.Unsigned();
     line = site.Unsigned();
     column = site.Unsigned();
     call = distance == 0 ? 0 : call - distance;
   }
-  const StringTable& owner = function % 2 == 0 ? names : image.names;
-  frames.push_back({&owner.text[function / 2], &names.text[Raw(files[file])], line, column});
+  const StringTable& owner = block->is_symbol != 0 ? image.names : names;
+  frames.push_back(
+      {&owner.text[Raw(block->function)], &names.text[Raw(files[file])], line, column});
+  return is_partial ? Outcome::kNoDebugInfo : Outcome::kOk;
 }
 
 }  // namespace typesight

@@ -7,6 +7,7 @@
 #include "core/base/address.h"
 #include "core/base/string_table.h"
 #include "core/base/table.h"
+#include "core/program/answer.h"
 #include "core/program/image.h"
 
 namespace typesight {
@@ -22,13 +23,16 @@ struct Frame {
 
 // A stretch of one function, with few enough rows to be searched by decoding them.
 //
-// Its bytes are LEB128 numbers: the function, the number of rows, and the rows. The function is
-// twice a StringId, plus one if that is the image's. Each row changes a state that starts at zero:
+// Each row is some LEB128 numbers that change a state, which starts at zero:
 //   (address delta << 2 | has file << 1 | has call), line delta, column, [file], [call delta]
 struct SourceBlock {
   Address begin = 0;
   uint32_t size = 0;
-  uint32_t rows = 0;  // Where its bytes start in SourceTable::packed_rows.
+  StringId function = StringId::kEmpty;
+  uint32_t rows = 0;  // Where they start in SourceTable::packed_rows.
+  uint16_t row_count = 0;
+  uint8_t is_symbol = 0;   // The function's name is the image's.
+  uint8_t is_partial = 0;  // The split unit that tells of its inlined calls is missing.
 };
 
 // Immutable, and so thread-safe.
@@ -45,8 +49,8 @@ struct SourceTable {
   StringTable names;
 
   // Appends the frames of `address`, innermost first. Without lines, a function's symbol is its
-  // only frame; outside of functions there are none.
-  void FramesAt(const Image& image, Address address, std::vector<Frame>& frames) const;
+  // only frame. The outcome is kOk, kNoSymbol without a frame, or kNoDebugInfo if they are partial.
+  Outcome FramesAt(const Image& image, Address address, std::vector<Frame>& frames) const;
 
   static void VisitTables(auto& self, auto visit) {
     visit(self.blocks, self.packed_rows, self.packed_calls, self.files, self.names.text);

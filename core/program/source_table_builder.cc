@@ -31,12 +31,15 @@ void SourceTableBuilder::Absorb(const SourcePart& part) {
 void SourceTableBuilder::PackBlock(const SourcePart::Run& run,
                                    std::span<const SourcePart::Row> rows, Address end) {
   const Address begin = run.range.begin + rows.front().offset;
-  blocks_.push_back(
-      {begin, static_cast<uint32_t>(end - begin), static_cast<uint32_t>(packed_rows_.size())});
+  if (run.alias != StringId::kEmpty) aliases_.emplace_back(blocks_.size(), run.alias);
+  blocks_.push_back({.begin = begin,
+                     .size = static_cast<uint32_t>(end - begin),
+                     .function = run.is_symbol ? run.function : NameOf(run.function),
+                     .rows = static_cast<uint32_t>(packed_rows_.size()),
+                     .row_count = static_cast<uint16_t>(rows.size()),
+                     .is_symbol = run.is_symbol,
+                     .is_partial = run.is_partial});
   ByteWriter writer(packed_rows_);
-  writer.Unsigned(run.is_symbol ? uint64_t{Raw(run.function)} * 2 + 1
-                                : uint64_t{Raw(NameOf(run.function))} * 2);
-  writer.Unsigned(rows.size());
   SourcePart::Row last = {.offset = rows.front().offset};
   for (const SourcePart::Row& row : rows) {
     const bool has_file = row.position.file != last.position.file;
@@ -82,7 +85,13 @@ StringId SourceTableBuilder::NameOf(StringId name) {
   return known->second;
 }
 
-SourceTable SourceTableBuilder::Finish() && {
+SourceTable SourceTableBuilder::Finish(const DebugInfo& debug) && {
+  // Any alias names a function, but of folded functions only one goes with these lines.
+  for (const auto& [block, alias] : aliases_) {
+    const Function* function = debug.FunctionAt(blocks_[block].begin);
+    if (function != nullptr && (function->flags & Function::kFolded) != 0)
+      blocks_[block].function = alias;
+  }
   std::ranges::stable_sort(blocks_, {}, &SourceBlock::begin);
   Address covered_until = 0;
   std::erase_if(blocks_, [&](const SourceBlock& block) {

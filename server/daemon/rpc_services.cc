@@ -21,6 +21,7 @@ class QueryHandlers final : public v1::QueryService::Service {
   QueryHandlers(Gate& gate, typesight::Service& service, Metrics& metrics)
       : gate_(gate), service_(service), metrics_(metrics) {}
 
+  TYPESIGHT_FORWARD(Symbolize, service_, Right::kQuery)
   TYPESIGHT_FORWARD(Explain, service_, Right::kQuery)
   TYPESIGHT_FORWARD(ListVariables, service_, Right::kQuery)
   TYPESIGHT_FORWARD(GetType, service_, Right::kQuery)

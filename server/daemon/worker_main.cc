@@ -82,7 +82,7 @@ absl::StatusOr<std::string> RunTask(std::span<char* const> arguments) {
   if (task == kInspectTask) return InspectFile(files[0]);
   if (task == kCompareTask) return YesOrNo(CodeDiffers(files[0], files[1]));
   if (task == kMatchTask) return YesOrNo(IsPackageOf(files[0], files[1]));
-  return IndexFiles({files[0], files[1], files[2], files[3]}, rules,
+  return IndexFiles({files[0], files[1], files[2], files[3], rules.reads_anything}, rules,
                     static_cast<int>(number(kWorkerThreads)));
 }
 

@@ -9,6 +9,9 @@ namespace typesight {
 namespace {
 
 using testing::HasSubstr;
+using Paths = std::pair<std::filesystem::path, std::filesystem::path>;
+
+Paths MainFiles(const FoundFiles& found) { return {found.files.executable, found.files.debug}; }
 
 class BinaryFilesTest : public testing::Test {
  protected:
@@ -65,12 +68,12 @@ TEST_F(BinaryFilesTest, OnlyDifferentCodeIsAConflict) {
 }
 
 TEST_F(BinaryFilesTest, FindsTheDebugFileByBuildIdOrSaysWhereItLooked) {
-  EXPECT_EQ(Find("full").files, (BinaryFiles{bench_ / "full", bench_ / "full"}));
+  EXPECT_EQ(MainFiles(Find("full")), Paths(bench_ / "full", bench_ / "full"));
   const std::string place = bench_ / "dir/.build-id/aa/bbccdd11223344.debug";
   EXPECT_FALSE(Find("full.stripped").has_dwarf);
   EXPECT_THAT(Find("full.stripped").DescribeSearch(), HasSubstr("looked in: the file, " + place));
   bench_.Run("install -D full.debug " + place);
-  EXPECT_EQ(Find("full.stripped").files, (BinaryFiles{bench_ / "full.stripped", place}));
+  EXPECT_EQ(MainFiles(Find("full.stripped")), Paths(bench_ / "full.stripped", place));
 }
 
 TEST_F(BinaryFilesTest, FindsAPaddedIdInPerfsCache) {
@@ -78,7 +81,7 @@ TEST_F(BinaryFilesTest, FindsAPaddedIdInPerfsCache) {
   bench_.Run("install -D full.stripped " + place);
   places_.known_files = [&](const BuildId&) { return std::vector{bench_ / "full.debug"}; };
   const BuildId padded = BuildId::FromBytes(id_.bytes() + std::string(12, '\0'));
-  EXPECT_EQ(FindFiles(padded, places_).files, (BinaryFiles{place, bench_ / "full.debug"}));
+  EXPECT_EQ(MainFiles(FindFiles(padded, places_)), Paths(place, bench_ / "full.debug"));
 }
 
 TEST_F(BinaryFilesTest, FollowsADebugLinkButRefusesAnotherBuild) {

@@ -61,6 +61,7 @@ std::unique_ptr<const Index> IndexBinary(const Workbench& bench, int threads) {
 const Answer& AnswerAt(const Index& index, Address address) {
   AnswerId id{};
   index.Resolve({&address, 1}, {&id, 1});
+  if (index.answers().IsFused(address)) id = BareAnswer(Outcome::kNoMemoryOperand);
   return index.answers()[id];
 }
 

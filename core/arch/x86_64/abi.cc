@@ -50,6 +50,24 @@ std::optional<Intrinsic> FindIntrinsic(std::string_view symbol) {
   return std::nullopt;
 }
 
+// Leaves out segments, branch hints, operand and address sizes, and REX.
+ByteReader WithoutPrefixes(Bytes code) {
+  const auto opcode = std::ranges::find_if(code, [](uint8_t byte) {
+    return byte != 0x2e && byte != 0x3e && (byte & 0xfc) != 0x64 && (byte & 0xf0) != 0x40;
+  });
+  return ByteReader({opcode, code.end()});
+}
+
+// A cmp or test, and then a conditional jump.
+bool AreFused(Bytes first, Bytes second) {
+  const auto [jump, long_jump] = WithoutPrefixes(second).Fixed<std::array<uint8_t, 2>>();
+  if ((jump & 0xf0) != 0x70 && (jump != 0x0f || (long_jump & 0xf0) != 0x80)) return false;
+  const auto [opcode, mod_rm] = WithoutPrefixes(first).Fixed<std::array<uint8_t, 2>>();
+  const int extension = mod_rm >> 3 & 7;
+  return (opcode & 0xfc) == 0x38 || ((opcode & 0xfc) == 0x80 && extension == 7) ||
+         (opcode & 0xfe) == 0x84 || ((opcode & 0xfe) == 0xf6 && extension == 0);
+}
+
 }  // namespace
 
 constinit const Abi kAbi = {
@@ -71,6 +89,7 @@ constinit const Abi kAbi = {
     .tls_dynamic_bias = 0,
     .intrinsic = FindIntrinsic,
     .register_name = RegisterName,
+    .are_fused = AreFused,
 };
 
 }  // namespace typesight::x86_64

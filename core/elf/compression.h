@@ -1,0 +1,22 @@
+// Compressed bytes. What would grow beyond all reason is refused.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "core/base/byte_stream.h"
+
+namespace typesight {
+
+enum class Compression : uint8_t { kZlib, kZstd, kXz };
+
+// Real debug information shrinks to between a half and a twentieth.
+inline uint64_t InflatedLimit(uint64_t compressed_size) {
+  return (64 << 20) + 100 * compressed_size;
+}
+
+// Returns the bytes written. Empty if `input` is damaged or does not fit.
+std::optional<size_t> Inflate(Compression method, Bytes input, std::span<uint8_t> output);
+
+}  // namespace typesight

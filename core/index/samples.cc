@@ -1,0 +1,35 @@
+#include "core/index/samples.h"
+
+namespace typesight {
+namespace {
+
+constexpr int kMaxInstructionLength = 15;
+
+bool StartsInstruction(const AnswerTable& answers, Address address) {
+  return answers.Find(address) != BareAnswer(Outcome::kNotInstruction);
+}
+
+Blame BlameBefore(const AnswerTable& answers, Address sample) {
+  if (!StartsInstruction(answers, sample)) return {sample};
+  Address before = sample - 1;
+  while (sample - before < kMaxInstructionLength && !StartsInstruction(answers, before)) --before;
+  if (!answers.IsJoin(sample)) return {before};
+  const bool follows_access = StartsInstruction(answers, before) &&
+                              answers.FindSampled(before) != BareAnswer(Outcome::kNoMemoryOperand);
+  return {sample, follows_access ? Outcome::kAmbiguous : Outcome::kNoMemoryOperand};
+}
+
+}  // namespace
+
+Blame BlameFor(const AnswerTable& answers, Address sample, SampleMeaning meaning) {
+  switch (meaning) {
+    case SampleMeaning::kReturnAddress:
+      return {sample - 1};
+    case SampleMeaning::kSkidded:
+      return BlameBefore(answers, sample);
+    default:
+      return {sample};
+  }
+}
+
+}  // namespace typesight
