@@ -96,6 +96,13 @@ class Emitter {
     ChangeBits(Opcode::kOr, target, source, bits, width);
   }
 
+  // kAnd or kOr of two registers, one of which may turn out to hold a constant.
+  void MaskByRegister(Opcode code, Register target, Register left, Register right,
+                      uint16_t width = 8) {
+    if (left == kNoRegister || right == kNoRegister) return Clobber(target);
+    Define({.code = code, .target = target, .width = width, .sum = {.base = left, .index = right}});
+  }
+
   void Insert(Register target, Register source, uint64_t bits, uint16_t width = 8) {
     if (source == kNoRegister) return Clobber(target);
     ChangeBits(Opcode::kInsert, target, source, bits, width);

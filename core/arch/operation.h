@@ -32,7 +32,7 @@ enum class Opcode : uint8_t {
   kAssign,    // target = sum: moves, constants, additions, left shifts, constant factors.
   kMultiply,  // target = sum.base * sum.index
   kAnd,       // target = (sum.base >> shift) & bits. Without a target, it tests those bits.
-  kOr,        // target = sum.base | bits
+  kOr,        // target = sum.base | bits. For both, the mask is in sum.index if that is present.
   kInsert,    // target = sum.base with `bits` replaced by something else.
   kSelect,    // target = either sum.base, or sum.index + sum.constant. An absent register is 0.
   kClobber,   // target = a value of which nothing is known.

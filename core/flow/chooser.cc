@@ -17,6 +17,9 @@ constexpr int kPenaltyOfLyingBeyond = 10;
 constexpr int kPenaltyOfDispute = 100;
 
 bool Contains(const Candidate& outer, const Candidate& inner) {
+  // What lies in a class that is only declared is not known, but it does have bases and members.
+  if (outer.paths.front().ends_in_vptr && outer.paths.front().steps.size() > 1)
+    return inner.paths.front().steps.size() == 1;
   return std::ranges::any_of(
       outer.paths, [&](const MemberPath& path) { return Contains(path, inner.paths.front()); });
 }
@@ -140,8 +143,9 @@ void Chooser::Examine(Candidate& candidate) {
   if (candidate.paths.empty() && is_outside && MayBeElement(candidate)) {
     probe.strides = probe.strides.With(static_cast<int64_t>(type.size));
     candidate.paths = objects_.PathsAt(probe);
-    candidate.is_beyond = !candidate.object.is_element;
   }
+  candidate.is_beyond = is_outside && !candidate.paths.empty() &&
+                        candidate.paths.front().steps_root && !candidate.object.is_element;
   for (const MemberPath& path : candidate.paths)
     candidate.fit = std::min(candidate.fit, FitOf(types_, path, *operation_));
 
@@ -165,8 +169,19 @@ bool Chooser::MayBeElement(const Candidate& candidate) {
   if (type.is_scalar())
     return (of_node.offset == 0 || type.size == 1 || !view.strides.empty()) &&
            FitsAllAccesses(of_node, operands_->address.node, true);
-  return FitsAllAccesses(of_node, operands_->address.node, true) &&
-         !subject_.Recall(OriginOf(OriginKind::kElement, view.type)).empty();
+  return FitsAllAccesses(of_node, operands_->address.node, true) && IsKeptInArrays(view);
+}
+
+// The other way to explain an offset outside a record is a cast to one that holds it.
+bool Chooser::IsKeptInArrays(const View& view) const {
+  const std::span<const Sighting> arrays =
+      subject_.Recall(OriginOf(OriginKind::kElement, view.type));
+  const auto explains_it = [&](const Sighting& cast) {
+    return static_cast<uint64_t>(view.Shifted(cast.offset).offset) < types_[cast.type].size &&
+           subject_.UnitDefines(cast.type) && (cast.unit != UnitId::kNone || cast.offset == 0);
+  };
+  return !arrays.empty() &&
+         std::ranges::none_of(subject_.Recall(OriginOf(OriginKind::kCast, view.type)), explains_it);
 }
 
 // Whether every access through `node` falls squarely on a member, if `view` is true of the node.
@@ -220,10 +235,13 @@ void Chooser::Absorb() {
 void Chooser::SetAsideStorage() {
   for (Candidate& outer : candidates_) {
     const auto is_payload = [&](const Candidate& inner) {
-      return IsViable(inner) && !inner.object.view.is_disputed && inner.fit <= Fit::kInexact &&
+      const bool outdoes =
+          outer.fit > Fit::kInexact || inner.object.support.standing <= Standing::kAfter;
+      return IsViable(inner) && outdoes && !inner.object.view.is_disputed && !inner.is_beyond &&
+             inner.fit <= Fit::kInexact &&
              IsPayloadOf(types_, inner.paths.front(), outer.paths.front());
     };
-    if (IsViable(outer) && std::ranges::any_of(candidates_, is_payload))
+    if (IsViable(outer) && outer.paths.size() == 1 && std::ranges::any_of(candidates_, is_payload))
       outer.verdict = Verdict::kStorage;
   }
 }
@@ -282,41 +300,48 @@ void Chooser::ChooseArm(const Candidate& winner, Choice& choice) {
   choice.arms = winner.paths.data();
   choice.has_arms = winner.paths.size() > 1;
   choice.open_arms = 1;
-  int best = INT_MIN;
-  for (size_t arm = 0; arm < winner.paths.size() && winner.paths.size() > 1; ++arm) {
-    const int score = ScoreArm(winner.paths[arm], winner);
-    if (score > best) choice.open_arms = 0;
-    if (score >= best) choice.open_arms |= uint64_t{1} << arm;
-    best = std::max(best, score);
+  choice.path = choice.arms;
+  if (!choice.has_arms) return AddPointees(*choice.path, choice.pointees);
+
+  absl::InlinedVector<std::pair<int, int>, 8> scores;
+  std::pair best(INT_MIN, 0);
+  for (const MemberPath& path : winner.paths)
+    best = std::max(best, scores.emplace_back(ScoreByViews(path, winner), ScoreByUse(path)));
+  choice.open_arms = 0;
+  for (size_t arm = 0; arm < scores.size(); ++arm) {
+    if (scores[arm] == best) choice.open_arms |= uint64_t{1} << arm;
+    // One load may serve branches that each mean another arm, so its use rules out no pointee.
+    if (scores[arm].first == best.first) AddPointees(winner.paths[arm], choice.pointees);
   }
   choice.path = &winner.paths[std::countr_zero(choice.open_arms)];
-  for (uint64_t left = choice.open_arms; left != 0; left &= left - 1) {
-    AddPointees(winner.paths[std::countr_zero(left)], choice.pointees);
-  }
 }
 
-int Chooser::ScoreArm(const MemberPath& path, const Candidate& winner) {
+int Chooser::ScoreByViews(const MemberPath& path, const Candidate& winner) const {
   int score = -64 * Raw(FitOf(types_, path, *operation_));
   for (const Candidate& inner : candidates_) {
     if (inner.verdict <= Verdict::kOutranked && &inner != &winner &&
-        Contains(path, inner.paths.front())) {
-      score += (types_[inner.object.view.type].is_record() ? 24 : 4) *
-               (4 - Raw(inner.object.support.standing));
+        types_[inner.object.view.type].is_record() &&
+        inner.object.support.standing <= Standing::kAfter && Contains(path, inner.paths.front())) {
+      score = std::max(score, 4 - Raw(inner.object.support.standing) -
+                                  64 * Raw(FitOf(types_, path, *operation_)));
     }
   }
+  return score;
+}
 
+int Chooser::ScoreByUse(const MemberPath& path) {
   if (const uint64_t field = path.BitMask()) {
     const uint64_t word =
         operation_->width >= 8 ? ~uint64_t{0} : (uint64_t{1} << 8 * operation_->width) - 1;
     const uint64_t bits = uses_.BitsOf(access_) & word;
     const uint64_t fewer = std::popcount(bits) * 2 > std::popcount(word) ? ~bits & word : bits;
-    if (bits == 0) return score - 1 + ((field & word) == word ? 2 : 0);
-    return score + (field == bits || field == (~bits & word) ? 3 : (field & fewer) != 0 ? 2 : -2);
+    if (bits == 0) return (field & word) == word ? 1 : -1;
+    return field == bits || field == (~bits & word) ? 3 : (field & fewer) != 0 ? 2 : -2;
   }
 
   const Type& leaf = types_[path.leaf().type];
   const Value data = operands_->data;
-  if (operation_->width != 8 || data.node == NodeId::kStale) return score;
+  if (operation_->width != 8 || data.node == NodeId::kStale) return 0;
   bool is_pointer = uses_.IsDereferenced(data.node) && data.node != NodeId::kZero;
   const TypeId pointee =
       leaf.is_pointer() ? views_.Complete(types_.Canonical(leaf.target)) : TypeId::kVoid;
@@ -337,7 +362,7 @@ int Chooser::ScoreArm(const MemberPath& path, const Candidate& winner) {
       uses_.IsDereferenced(data.node)) {
     match = FitsAllAccesses({.type = pointee}, data.node, types_[pointee].is_scalar()) ? 2 : -1;
   }
-  return score + match + (is_pointer && leaf.is_pointer() ? 8 : 0);
+  return match + (is_pointer && leaf.is_pointer() ? 8 : 0);
 }
 
 void Chooser::AddPointees(const MemberPath& path, TypeList& pointees) const {

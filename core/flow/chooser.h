@@ -70,13 +70,15 @@ class Chooser {
   void Gather();
   void Examine(Candidate& candidate);
   bool MayBeElement(const Candidate& candidate);
+  bool IsKeptInArrays(const View& view) const;
   bool FitsAllAccesses(const View& view, NodeId node, bool as_element);
   void Absorb();
   void SetAsideStorage();
   void EnterStorage(Candidate& winner);
   Candidate* Rank();
   void ChooseArm(const Candidate& winner, Choice& choice);
-  int ScoreArm(const MemberPath& path, const Candidate& winner);
+  int ScoreByViews(const MemberPath& path, const Candidate& winner) const;
+  int ScoreByUse(const MemberPath& path);
   void AddPointees(const MemberPath& path, TypeList& pointees) const;
   MemoryKind Classify(Choice& choice) const;
   Outcome ReasonForNone() const;

@@ -43,7 +43,7 @@ struct Sighting {
   TypeId type = TypeId::kVoid;
   int32_t offset = 0;
   UnitId unit = UnitId::kNone;  // None if it only follows from the layout of `type`.
-  uint32_t reserved = 0;
+  uint32_t count = 1;           // Of the functions that showed it.
 
   auto operator<=>(const Sighting&) const = default;
 };

@@ -37,8 +37,8 @@ bool EndsInRawStorage(const TypeGraph& types, const MemberPath& path) {
   if (path.steps.size() < 3 || path.leaf().member != nullptr) return false;
   const Type& element = types[path.leaf().type];
   const Type& array = types[path.steps[path.steps.size() - 2].type];
-  return array.kind == TypeKind::kArray && !element.is_record() &&
-         (element.size == 1 || array.size == 0);
+  return array.kind == TypeKind::kArray && element.kind == TypeKind::kInteger &&
+         path.leaf().index != PathStep::kAnyIndex && (element.size == 1 || array.size == 0);
 }
 
 bool IsPayloadOf(const TypeGraph& types, const MemberPath& inner, const MemberPath& outer) {

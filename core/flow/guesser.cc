@@ -7,8 +7,14 @@ namespace {
 
 constexpr size_t kMaxAccessesTried = 32;
 
-// From the weakest to the strongest. In each case the function's own unit defines the type.
-enum Closeness : uint8_t { kByLayout, kSeenElsewhere, kSeenInUnit };
+// What one sighting counts for.
+constexpr int64_t kWeightOfLayout = 1;
+constexpr int64_t kWeightElsewhere = 2;
+constexpr int64_t kWeightInUnit = 32;
+
+// The winner must outweigh all rivals that fit by this factor, and have this part of all sightings.
+constexpr int64_t kLeadOverRivals = 6;
+constexpr int64_t kLeastPartOfAll = 5;
 
 }  // namespace
 
@@ -26,8 +32,7 @@ void Guesser::Run() {
            (types_[path->leaf().type].size == 1 && values_[id].kind == NodeKind::kLinear &&
             values_.operands[access].address.offset > 0));
       AccessList* list = choice.kind == MemoryKind::kNone || is_vague ? &unexplained
-                         : path != nullptr && EndsInRawStorage(types_, *path) &&
-                                 !choice.is_indexed && path->leaf().index != PathStep::kAnyIndex
+                         : path != nullptr && EndsInRawStorage(types_, *path) && !choice.is_indexed
                              ? &in_storage
                              : nullptr;
       if (list != nullptr && list->size() < kMaxAccessesTried) list->push_back(access);
@@ -41,30 +46,31 @@ void Guesser::GuessFor(NodeId id, const AccessList& accesses, bool is_in_storage
   const InstructionIndex first = values_.operands[accesses.back()].instruction;
   if (FollowReturnedArgument(id, first)) return;
 
-  OriginList casts;
-  views_.ForEach({id}, [&](const View& view) {
-    if (view.space == Space::kObject && types_[view.type].is_record() && !view.is_disputed) {
-      casts.push_back({OriginOf(OriginKind::kCast, view.type), view.offset, view.strides});
-    }
-  });
-  absl::InlinedVector<Guess, 4> guesses;
+  GuessList guesses;
+  std::optional<View> guess;
   for (const Origin& origin : is_in_storage ? OriginList{} : origins_.Of({id})) {
-    if (guesses.empty()) Consider(origin, accesses, guesses);
+    const int64_t total = Consider(origin, accesses, guesses);
+    guess = Decide(guesses, total / kLeastPartOfAll);
+    if (!guesses.empty()) break;
   }
-  if (guesses.empty()) {
-    for (const Origin& origin : casts) Consider(origin, accesses, guesses);
-  }
-  if (is_in_storage) {
-    const auto is_no_payload = [&](const Guess& guess) {
-      return guess.closeness == kByLayout ||
-             !IsPayloadOf(types_, *guess.path, *choices_[accesses.front()].path);
+  if (guesses.empty() && choices_[accesses.front()].outcome != Outcome::kAmbiguous) {
+    views_.ForEach({id}, [&](const View& view) {
+      if (view.space == Space::kObject && types_[view.type].is_record() && !view.is_disputed &&
+          views_.SupportAt(view, first).standing <= Standing::kAfter) {
+        Consider({OriginOf(OriginKind::kCast, view.type), view.offset, view.strides}, accesses,
+                 guesses);
+      }
+    });
+    const auto is_no_payload = [&](const Guess& other) {
+      return is_in_storage && !IsPayloadOf(types_, *other.path, *choices_[accesses.front()].path);
     };
     guesses.erase(std::ranges::remove_if(guesses, is_no_payload).begin(), guesses.end());
+    guess = Decide(guesses, is_in_storage ? kWeightInUnit : 0);
   }
-  if (const Guess* guess = Decide(guesses)) {
+  if (guess) {
     for (const OperationIndex access : accesses) {
       const InstructionIndex instruction = values_.operands[access].instruction;
-      views_.Attach({id}, guess->view, {instruction, instruction + 1, Anchor::Source::kPrecedent});
+      views_.Attach({id}, *guess, {instruction, instruction + 1, Anchor::Source::kPrecedent});
     }
   }
 }
@@ -87,29 +93,33 @@ bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
   return true;
 }
 
-void Guesser::Consider(const Origin& origin, const AccessList& accesses,
-                       absl::InlinedVector<Guess, 4>& guesses) {
+// Adds the types of an origin that fit. Returns the weight of all, whether they fit or not.
+int64_t Guesser::Consider(const Origin& origin, const AccessList& accesses, GuessList& guesses) {
   const std::span<const Sighting> sightings = subject_.Recall(origin.id);
+  int64_t total = 0;
   for (auto next = sightings.begin(); next != sightings.end();) {
     const Sighting& sighting = *next;
-    int closeness = kByLayout;
+    // Code cannot cast to a type that its unit does not define. With LTO, units define nothing.
+    const bool may_be_named = subject_.UnitDefines(sighting.type) ||
+                              (subject_.unit_records.empty() && sighting.unit != UnitId::kNone);
+    int64_t weight = 0;
     for (;
          next != sightings.end() && next->type == sighting.type && next->offset == sighting.offset;
          ++next) {
-      if (next->unit != UnitId::kNone)
-        closeness = std::max<int>(
-            closeness, next->unit == subject_.function->unit ? kSeenInUnit : kSeenElsewhere);
+      weight += next->count * (next->unit == subject_.function->unit ? kWeightInUnit
+                               : !may_be_named                       ? 0
+                               : next->unit == UnitId::kNone         ? kWeightOfLayout
+                                                                     : kWeightElsewhere);
     }
-    // Code cannot cast to a type that its unit does not define. With LTO, units define nothing.
-    const bool may_be_named = subject_.UnitDefines(sighting.type) ||
-                              (subject_.unit_records.empty() && closeness != kByLayout);
-    if (closeness != kSeenInUnit && !may_be_named) continue;
+    total += weight;
     const View view = {.offset = sighting.offset, .type = sighting.type, .strides = origin.strides};
-    if (std::optional<Guess> guess = Try(view.Shifted(origin.offset), accesses)) {
-      guess->closeness = closeness;
+    if (std::optional<Guess> guess =
+            weight > 0 ? Try(view.Shifted(origin.offset), accesses) : std::nullopt) {
+      guess->weight = weight;
       guesses.push_back(*guess);
     }
   }
+  return total;
 }
 
 std::optional<Guesser::Guess> Guesser::Try(const View& view, const AccessList& accesses) {
@@ -127,7 +137,8 @@ std::optional<Guesser::Guess> Guesser::Try(const View& view, const AccessList& a
     for (const MemberPath& path : objects_.PathsAt(probe)) {
       if (FitOf(types_, path, operation) >
               (may_be_inexact && type.is_record() ? Fit::kInexact : Fit::kExact) ||
-          (type.is_record() && path.is_loose) ||
+          (type.is_record() &&
+           (path.is_loose || (path.steps_root && path.steps.front().offset != probe.offset))) ||
           (EndsInRawStorage(types_, path) && choices_[access].path != nullptr)) {
         continue;
       }
@@ -142,41 +153,52 @@ std::optional<Guesser::Guess> Guesser::Try(const View& view, const AccessList& a
 }
 
 // 1 if what is moved is known to have the member's type, 0 if it may, and empty if it cannot.
-std::optional<int> Guesser::MatchOfData(const MemberPath& path, OperationIndex access) const {
+std::optional<int> Guesser::MatchOfData(const MemberPath& path, OperationIndex access) {
   const Type& leaf = types_[path.leaf().type];
   const Value data = values_.operands[access].data;
   if (subject_.body.operations[access].width != 8 || data.node < NodeId::kFirstOwn) return 0;
   if (!leaf.is_pointer()) return uses_.IsDereferenced(data.node) ? std::nullopt : std::optional(0);
   const Type& pointee = types_.Stripped(leaf.target);
-  bool has_other_record = false;
+  if (uses_.IsCalled(data.node))
+    return pointee.kind == TypeKind::kFunction ? std::optional(0) : std::nullopt;
+  bool has_other = false;
   bool has_same = false;
   views_.ForEach(data, [&](const View& view) {
-    if (view.space != Space::kObject || view.offset != 0 || !types_[view.type].is_record()) return;
-    (types_[view.type].name == pointee.name ? has_same : has_other_record) = true;
+    if (view.space != Space::kObject || view.offset != 0 || !types_[view.type].is_record() ||
+        view.anchor == kNowhere)
+      return;
+    (types_[view.type].name == pointee.name ? has_same : has_other) = true;
   });
-  return has_same ? std::optional(1)
-         : has_other_record && pointee.kind != TypeKind::kVoid && pointee.size == 1
-             ? std::nullopt
-             : std::optional(0);
+  if (has_same) return 1;
+  return has_other && pointee.size != 0 ? std::nullopt : std::optional(0);
 }
 
-// Of types that nest, the smallest is all that is proven.
-const Guesser::Guess* Guesser::Decide(std::span<const Guess> guesses) const {
-  const auto strength = [&](const Guess& guess) {
-    return std::tuple(types_[guess.view.type].is_record(), guess.matches, guess.closeness);
+// Types that nest agree with each other, and the smallest of them is all that is shown.
+std::optional<View> Guesser::Decide(std::span<const Guess> guesses, int64_t least_weight) const {
+  const auto rank = [&](const Guess& guess) {
+    return std::pair(types_[guess.view.type].is_record(), guess.matches);
   };
-  const auto strongest = std::ranges::max_element(guesses, {}, strength);
-  const Guess* decided = nullptr;
+  const auto best = std::ranges::max_element(
+      guesses, {}, [&](const Guess& guess) { return std::pair(rank(guess), guess.weight); });
+  if (best == guesses.end()) return std::nullopt;
+  View smallest = best->view;
+  int64_t agreeing = 0;
+  int64_t disagreeing = 0;
   for (const Guess& guess : guesses) {
-    if (strength(guess) != strength(*strongest)) continue;
-    if (decided == nullptr || types_[guess.view.type].size < types_[decided->view.type].size)
-      decided = &guess;
+    if (rank(guess) != rank(*best)) continue;
+    const bool agrees = guess.path->leaf().member != nullptr
+                            ? guess.path->leaf().member == best->path->leaf().member
+                            : guess.view.SameObject(best->view) ||
+                                  Contains(*guess.path, *best->path) ||
+                                  Contains(*best->path, *guess.path);
+    (agrees ? agreeing : disagreeing) += guess.weight;
+    if (Contains(*best->path, *guess.path) &&
+        types_[guess.view.type].size < types_[smallest.type].size)
+      smallest = guess.view;
   }
-  const bool all_agree = std::ranges::all_of(guesses, [&](const Guess& guess) {
-    return strength(guess) != strength(*strongest) || guess.view.SameObject(decided->view) ||
-           Contains(*guess.path, *decided->path);
-  });
-  return all_agree ? decided : nullptr;
+  return agreeing >= least_weight && agreeing >= disagreeing * kLeadOverRivals
+             ? std::optional(smallest)
+             : std::nullopt;
 }
 
 }  // namespace typesight

@@ -30,16 +30,16 @@ class Guesser {
     View view;
     const MemberPath* path = nullptr;  // Of the first access.
     int matches = 0;  // The accesses whose data are known to have the member's type.
-    int closeness = 0;
+    int64_t weight = 0;
   };
+  using GuessList = absl::InlinedVector<Guess, 4>;
 
   void GuessFor(NodeId id, const AccessList& accesses, bool is_in_storage);
   bool FollowReturnedArgument(NodeId id, InstructionIndex instruction);
-  void Consider(const Origin& origin, const AccessList& accesses,
-                absl::InlinedVector<Guess, 4>& guesses);
+  int64_t Consider(const Origin& origin, const AccessList& accesses, GuessList& guesses);
   std::optional<Guess> Try(const View& view, const AccessList& accesses);
-  std::optional<int> MatchOfData(const MemberPath& path, OperationIndex access) const;
-  const Guess* Decide(std::span<const Guess> guesses) const;
+  std::optional<int> MatchOfData(const MemberPath& path, OperationIndex access);
+  std::optional<View> Decide(std::span<const Guess> guesses, int64_t least_weight) const;
 
   const Subject& subject_;
   const TypeGraph& types_;

@@ -17,6 +17,14 @@ OriginList Origins::OfContent(OperationIndex access) const {
                ? OriginList{{OriginOf(OriginKind::kPlace, address.offset)}}
                : OriginList{};
   }
+  // Which arm of a union was chosen must not matter.
+  const auto is_union = [&](const PathStep& step) {
+    return subject_.types()[step.type].kind == TypeKind::kUnion;
+  };
+  if (const auto shared = std::ranges::find_if(path.steps, is_union);
+      choice.has_arms && shared != path.steps.end()) {
+    return {{OriginOf(OriginKind::kPlace, shared->type, shared->offset)}};
+  }
   const auto last_member =
       std::ranges::find_if(path.steps.rbegin(), path.steps.rend(), &PathStep::member);
   OriginList origins;

@@ -128,15 +128,17 @@ ViewList Propagation::OfLoad(const Node& load) {
   }
   ViewList views;
   // The arms of an undecided union must not outrank what else is known of the value.
-  if (std::popcount(choice.open_arms) > 1 &&
-      (choice.pointees.size() > 1 ||
-       !uses_.IsDereferenced(values_.operands[load.operation].data.node))) {
+  if (choice.has_arms && (choice.pointees.size() > 1 ||
+                          !uses_.IsDereferenced(values_.operands[load.operation].data.node))) {
     view.standing = Standing::kElsewhere;
     view.evidence = Evidence::kInferred;
   }
   for (const TypeId pointee : choice.pointees) {
     view.type = pointee;
-    views.push_back(view);
+    const bool is_foreign = types[pointee].is_record() &&
+                            (types[pointee].flags & Type::kUnnamed) == 0 &&
+                            !subject_.unit_records.empty() && !subject_.UnitDefines(pointee);
+    if (choice.pointees.size() == 1 || !is_foreign) views.push_back(view);
   }
   return views;
 }

@@ -55,7 +55,8 @@ class SightingCollector {
   }
 
   bool IsTelling(const View& view) const {
-    return view.space == Space::kObject && !view.is_disputed && types_[view.type].size != 0 &&
+    return view.space == Space::kObject && !view.is_disputed &&
+           view.standing == Standing::kBefore && types_[view.type].size != 0 &&
            (view.anchor == kNowhere ||
             stages_.views.anchor(view.anchor).source != Anchor::Source::kPrecedent);
   }
@@ -66,27 +67,35 @@ class SightingCollector {
     stages_.views.ForEach({id}, [&](const View& view) {
       if (IsTelling(view)) views.push_back(view);
     });
-    const OriginList origins = origins_.Of({id});
     for (const View& view : views) {
-      if (view.anchor == kNowhere) continue;
-      bool is_news = true;
-      for (const View& other : views) {
-        if (&other == &view) continue;
-        const int64_t size = types_[view.type].size;
-        const int64_t distance = other.Shifted(-static_cast<uint64_t>(view.offset)).offset;
-        if (other.type == view.type && distance != 0 && distance % size == 0)
-          Add({OriginOf(OriginKind::kElement, view.type)}, {});
-        const bool is_part = other.type == view.type || IsPartOf(view, other);
-        is_news &= !is_part || other.anchor != kNowhere;
-        if (!is_part && types_[view.type].is_record() && types_[other.type].is_record() &&
-            other.strides == view.strides) {
-          Add({OriginOf(OriginKind::kCast, other.type), other.offset}, view);
-        }
+      const auto holds_it = [&](const View& other) {
+        return &other != &view &&
+               (other.type == view.type ? other.anchor == kNowhere : IsPartOf(view, other));
+      };
+      if (view.anchor == kNowhere || std::ranges::any_of(views, holds_it)) continue;
+      for (const Origin& origin : origins_.Of({id})) {
+        if (origin.strides.empty() || view.offset == origin.offset) Add(origin, view);
       }
-      for (const Origin& origin : origins) {
-        if (is_news && (origin.strides.empty() || view.offset == origin.offset)) Add(origin, view);
+      for (const View& other : views) {
+        if (IsCastOf(view, other))
+          Add({OriginOf(OriginKind::kCast, other.type), other.offset}, view);
       }
     }
+  }
+
+  // Whether `view` is of a record around the other, just after it, or in its raw storage.
+  bool IsCastOf(const View& view, const View& other) {
+    if (view.type == other.type || !types_[view.type].is_record() ||
+        !types_[other.type].is_record() || view.strides != other.strides)
+      return false;
+    constexpr int64_t kLargestGap = 64;
+    const int64_t start = other.Shifted(-static_cast<uint64_t>(view.offset)).offset;
+    const auto size = static_cast<int64_t>(types_[other.type].size);
+    if (start >= size) return start < size + kLargestGap && other.offset == 0;
+    return IsPartOf(other, view) ||
+           std::ranges::any_of(
+               stages_.objects.PathsAt({other.type, 1, start}),
+               [&](const MemberPath& path) { return EndsInRawStorage(types_, path); });
   }
 
   bool IsPartOf(const View& inner, const View& outer) {
@@ -107,7 +116,7 @@ class SightingCollector {
       Add({OriginOf(OriginKind::kElement, root)}, {});
     const Operation& operation = subject_.body.operations[access];
     if (operation.code == Opcode::kStore && operation.width == 8 &&
-        (choice.pointees.empty() || choice.pointees.front() == TypeId::kVoid)) {
+        (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid)) {
       const Operands& operands = values_.operands[access];
       const ObjectList objects = ObjectsAt(operands.data, operands.instruction);
       for (const Origin& origin : objects.empty() ? OriginList{} : origins_.OfContent(access))
@@ -170,10 +179,6 @@ class SightingCollector {
 void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings) {
   absl::flat_hash_map<TypeId, std::vector<Sighting>> containers;
   for (const Type& type : types.types) {
-    if (type.kind == TypeKind::kArray && types.Stripped(type.target).is_record() &&
-        type.size != types.SizeOf(type.target)) {
-      sightings.push_back({OriginOf(OriginKind::kElement, types.Canonical(type.target))});
-    }
     if (type.kind != TypeKind::kStruct || (type.flags & Type::kUnnamed) != 0) continue;
     for (const Member& member : types.MembersOf(type)) {
       const Type* part = &types.Stripped(member.type);
@@ -201,9 +206,8 @@ void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings
   }
 }
 
-void SortAndDeduplicate(std::vector<Sighting>& sightings, size_t first) {
-  std::sort(sightings.begin() + first, sightings.end());
-  sightings.erase(std::unique(sightings.begin() + first, sightings.end()), sightings.end());
+bool AreAlike(const Sighting& a, const Sighting& b) {
+  return a.origin == b.origin && a.type == b.type && a.offset == b.offset && a.unit == b.unit;
 }
 
 }  // namespace
@@ -212,20 +216,27 @@ void CollectSightings(Stages& stages, std::vector<Sighting>& sightings) {
   if (stages.subject.function->unit == UnitId::kNone) return;
   const size_t first = sightings.size();
   SightingCollector(stages, sightings).Collect();
-  SortAndDeduplicate(sightings, first);
+  std::sort(sightings.begin() + first, sightings.end());
+  sightings.erase(std::unique(sightings.begin() + first, sightings.end()), sightings.end());
 }
 
 std::vector<Sighting> SettleSightings(const TypeGraph& types, std::vector<Sighting> sightings) {
   AddLayoutSightings(types, sightings);
-  SortAndDeduplicate(sightings, 0);
+  std::ranges::sort(sightings);
   std::vector<Sighting> settled;
-  for (auto first = sightings.begin(), last = first; first != sightings.end(); first = last) {
+  for (auto next = sightings.begin(); next != sightings.end();) {
+    const size_t first = settled.size();
     size_t type_count = 1;
-    while (++last != sightings.end() && last->origin == first->origin)
-      type_count += last->type != last[-1].type;
-    // A plain fact needs one witness.
-    if (type_count <= kMaxTypesOfAnOrigin)
-      settled.insert(settled.end(), first, last[-1].type == TypeId::kVoid ? first + 1 : last);
+    for (settled.push_back(*next++);
+         next != sightings.end() && next->origin == settled.back().origin; ++next) {
+      type_count += next->type != settled.back().type;
+      if (AreAlike(*next, settled.back())) {
+        ++settled.back().count;
+      } else {
+        settled.push_back(*next);
+      }
+    }
+    if (type_count > kMaxTypesOfAnOrigin) settled.resize(first);
   }
   return settled;
 }

@@ -29,6 +29,8 @@ class Uses {
   // Whether it is used as an address, also through merges and indexing.
   bool IsDereferenced(NodeId id) const { return nodes_[Raw(id)].is_dereferenced; }
 
+  bool IsCalled(NodeId id) const { return nodes_[Raw(id)].is_called; }
+
   // The bits in memory that an access is about, or 0 if it is not about certain bits.
   uint64_t BitsOf(OperationIndex access) const;
 

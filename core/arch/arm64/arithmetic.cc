@@ -74,6 +74,12 @@ Sum ShiftedRm(Instruction word, Emitter& emit) {
 
 void LogicalRegister(Instruction word, Emitter& emit) {
   const bool moves = word.Bits(30, 29) == 1 && word.rn() == kNoRegister;  // mov and mvn
+  const bool is_plain =
+      word.Bits(30, 29) != 2 && !word.Bit(21) && word.Bits(15, 10) == 0;  // and, orr, ands
+  if (!moves && is_plain) {
+    return emit.MaskByRegister(word.Bits(30, 29) == 1 ? Opcode::kOr : Opcode::kAnd, word.rd(),
+                               word.rn(), word.rm(), word.width());
+  }
   if (!moves) return emit.Clobber(word.rd());
   Sum value = ShiftedRm(word, emit);
   if (word.Bit(21)) value = {.index = value.index, .scale = -value.scale, .constant = -1};

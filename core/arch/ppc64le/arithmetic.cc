@@ -139,6 +139,8 @@ bool OnRegisters(Instruction word, Emitter& emit) {
       case 104: emit.Assign(word.rt(), {.index = word.ra(), .scale = -1}); break;    // neg
       case 233: emit.Multiply(word.rt(), word.ra(), word.rb()); break;               // mulld
       case 235: emit.Multiply(word.rt(), word.ra(), word.rb(), 4); break;            // mullw
+      case 28: emit.MaskByRegister(Opcode::kAnd, ra, word.rs(), word.rb()); break;   // and
+      case 444: emit.MaskByRegister(Opcode::kOr, ra, word.rs(), word.rb()); break;   // or
       case 954: emit.Extend(ra, word.rs(), 1, /*is_signed=*/true); break;            // extsb
       case 922: emit.Extend(ra, word.rs(), 2, /*is_signed=*/true); break;            // extsh
       case 986: emit.Extend(ra, word.rs(), 4, /*is_signed=*/true); break;            // extsw

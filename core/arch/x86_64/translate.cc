@@ -273,6 +273,9 @@ bool Translator::Arithmetic() {
     emit_.ShiftLeft(target_, target_, count, width_);
   } else if (Is(X86_INS_SHR, X86_INS_SAR) && by_constant) {
     emit_.ShiftRight(target_, target_, count, width_);
+  } else if (Is(X86_INS_AND, X86_INS_OR) && !by_constant) {
+    emit_.MaskByRegister(Is(X86_INS_AND) ? Opcode::kAnd : Opcode::kOr, target_, target_,
+                         operands_.Read(1), width_);
   } else {
     return false;
   }
