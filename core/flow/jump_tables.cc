@@ -103,6 +103,14 @@ bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const V
   const size_t jumps_before = jumps.size();
   for (const Dispatch& dispatch : dispatches) {
     if (std::ranges::count(std::span(jumps).first(jumps_before), dispatch.jump) != 0) continue;
+    // An interpreter ends each case with a jump through one table. Sending them all through the
+    // first keeps the edges from growing as the square of the cases.
+    if (const auto hub = hubs.find(dispatch.table); hub != hubs.end()) {
+      if (hub->second != dispatch.jump) edges.push_back({dispatch.jump, hub->second});
+      loads.push_back(dispatch.load);
+      jumps.push_back(dispatch.jump);
+      continue;
+    }
     // Wide entries soon show where a table ends; narrow ones always look valid.
     const std::optional<uint64_t> length =
         dispatch.entry_size >= 4 ? kMaxEntries
@@ -123,6 +131,7 @@ bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const V
       }
     }
     if (edges.size() == first_edge) continue;
+    hubs.emplace(dispatch.table, dispatch.jump);
     loads.push_back(dispatch.load);
     jumps.push_back(dispatch.jump);
   }

@@ -5,7 +5,7 @@
 namespace typesight {
 namespace {
 
-constexpr size_t kMaxOptions = 24;
+constexpr size_t kMaxOptions = 16;
 
 void AddOption(const View& view, auto& options) {
   const auto same =
