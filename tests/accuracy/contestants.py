@@ -107,3 +107,8 @@ def ask_product(cli: str, program: Program, addresses: list[int]) -> Run:
             run.answers[int(row["address"], 16)] = Answer(
                 kind, row.get("type", ""), int(row.get("offset", 0)), row.get("member", ""))
     return run
+
+
+def ask(tool: str, program: Program, addresses: list[int]) -> Run:
+    """`tool` is "perf", or the path of a typesight."""
+    return ask_perf(program, addresses) if tool == "perf" else ask_product(tool, program, addresses)

@@ -28,12 +28,13 @@ def gcc_plugin(triplet: str) -> Path:
 class Shipped:
     """A binary as Debian ships it, with its separate debug files."""
 
-    packages: str
+    package: str  # The source package.
+    binaries: str
     file: str
     arch: str = "amd64"
 
     def make(self, folder: Path) -> Path:
-        debian.unpack(self.packages, self.arch, folder / "root")
+        debian.unpack(self.binaries, self.arch, folder / "root")
         return next((folder / "root").glob(self.file)).resolve()
 
 
@@ -53,8 +54,8 @@ class Built:
         debian.source(self.package, folder / "src")
         triplet = TRIPLETS[self.arch]
         if self.clang:
-            debian.install("clang-19")
-            compilers = {"CC": "clang-19", "CXX": "clang++-19"}
+            debian.install("clang-19 llvm-19")
+            compilers = {"CC": str(Path(__file__).with_name("clang_truth.py")), "CXX": "clang++-19"}
         else:
             flag = f"-fplugin={gcc_plugin(triplet)}"
             compilers = {"CC": f"{triplet}-gcc {flag}", "CXX": f"{triplet}-g++ {flag}"}
@@ -62,7 +63,7 @@ class Built:
               env={**compilers, "MAKEFLAGS": f"-j{os.cpu_count()}"})
         binary = folder / "root" / Path(self.file).name
         binary.parent.mkdir(exist_ok=True)
-        if not self.clang:
+        if ".yardstick" in shell(f"readelf -S {folder}/src/{self.file}"):
             shell(f"{triplet}-objcopy --dump-section .yardstick={folder}/truth.bin "
                   f"{folder}/src/{self.file} /dev/null")
         shell(f"{triplet}-objcopy --remove-section .yardstick {folder}/src/{self.file} {binary}")
@@ -108,21 +109,27 @@ PROGRAMS: dict[str, Shipped | Built] = {
                      "b/binutils/objdump", needs="make flex bison"),
     "re2": re2(),
     "kernel": kernel("MULTIUSER FUTEX EPOLL SHMEM PROC_FS SYSFS NET INET UNIX"),
+    "tmux": Built("tmux", "test -x configure || sh autogen.sh; ./configure CFLAGS='-O2 -g'; make",
+                  "tmux", needs="make automake bison pkg-config libevent-dev libncurses-dev"),
+    "ninja": Built("ninja-build", "python3 configure.py; ninja ninja", "ninja",
+                   needs="ninja-build"),
     "sqlite-arm64": sqlite("arm64"),
     "re2-arm64": re2("arm64"),
     "sqlite-ppc64le": sqlite("ppc64el"),
+    "lua-clang": lua(clang=True),
     "sqlite-clang": sqlite(clang=True),
     "re2-clang": re2(clang=True),
-    "ld": Shipped("binutils-x86-64-linux-gnu binutils-x86-64-linux-gnu-dbg",
+    "ld": Shipped("binutils", "binutils-x86-64-linux-gnu binutils-x86-64-linux-gnu-dbg",
                   "usr/bin/x86_64-linux-gnu-ld.bfd"),
-    "libc": Shipped("libc6 libc6-dbg", "lib/x86_64-linux-gnu/libc.so.6"),
-    "python": Shipped("python3.11-minimal python3.11-dbg", "usr/bin/python3.11"),
-    "vmlinux": Shipped("linux-image-6.12-cloud-amd64-dbg!", "usr/lib/debug/boot/vmlinux-*"),
-    "vmlinux-arm64": Shipped("linux-image-cloud-arm64-dbg!", "usr/lib/debug/boot/vmlinux-*",
-                             "arm64"),
-    "libjvm": Shipped("openjdk-17-jre-headless openjdk-17-dbg",
+    "libc": Shipped("glibc", "libc6 libc6-dbg", "lib/x86_64-linux-gnu/libc.so.6"),
+    "python": Shipped("python3.11", "python3.11-minimal python3.11-dbg", "usr/bin/python3.11"),
+    "vmlinux": Shipped("linux-6.12", "linux-image-6.12-cloud-amd64-dbg!",
+                       "usr/lib/debug/boot/vmlinux-*"),
+    "vmlinux-arm64": Shipped("linux", "linux-image-cloud-arm64-dbg!",
+                             "usr/lib/debug/boot/vmlinux-*", "arm64"),
+    "libjvm": Shipped("openjdk-17", "openjdk-17-jre-headless openjdk-17-dbg",
                       "usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so"),
-    "ceph-osd": Shipped("ceph-osd ceph-osd-dbg", "usr/bin/ceph-osd"),
+    "ceph-osd": Shipped("ceph", "ceph-osd ceph-osd-dbg", "usr/bin/ceph-osd"),
 }
 
 

@@ -47,9 +47,8 @@ def apt_options(arch: str) -> str:
     (state / "status").touch()
     (state / "sources.list").write_text("".join(
         f"{kind} [signed-by={KEYRING}] {mirror(label)} {suite} main\n"
-        for kind, label, suite in (("deb", "Debian", "bookworm"),
-                                   ("deb-src", "Debian", "bookworm"),
-                                   ("deb", "Debian-Security", "bookworm-security"))))
+        for label, suite in (("Debian", "bookworm"), ("Debian-Security", "bookworm-security"))
+        for kind in ("deb", "deb-src")))
     options = (f"-o APT::Architecture={arch} -o APT::Architectures={arch} -o Dir::Cache={state} "
                f"-o Dir::Etc::SourceList={state}/sources.list -o Dir::Etc::SourceParts=/dev/null "
                f"-o Dir::State::Lists={state}/lists -o Dir::State::status={state}/status")

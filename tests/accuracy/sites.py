@@ -56,23 +56,23 @@ def scan(binary: Path, arch: str) -> Iterator[Site]:
     """Yields the memory accesses in .text. An access counts as stack if its base is the stack
     pointer, or the frame pointer between its set-up and the next other write to it."""
     base_of, stack_pointer, frame_pointer, sets_frame = ARCHES[arch]
-    dump = subprocess.Popen(["objdump", "-d", "-j", ".text", "--insn-width=16", binary],
-                            stdout=subprocess.PIPE, text=True, errors="replace")
-    assert dump.stdout
-    framed = False
-    for line in dump.stdout:
-        if not (found := INSTRUCTION.match(line)):
-            continue
-        text = found[3].strip()
-        if (base := base_of(text)) is not None:
-            address = int(found[1], 16)
-            stack = base == stack_pointer or (framed and base == frame_pointer)
-            end = address + len(found[2].replace(" ", "")) // 2
-            yield Site(address, end, stack, " ".join(text.split()))
-        if sets_frame.match(text):
-            framed = True
-        elif arch != "arm64" and re.search(r",%[re]bp$|^(?!st)\S+ +r31,(?!.*\(r1\))", text):
-            framed = False
+    with subprocess.Popen(["objdump", "-d", "-j", ".text", "--insn-width=16", binary],
+                          stdout=subprocess.PIPE, text=True, errors="replace") as dump:
+        assert dump.stdout
+        framed = False
+        for line in dump.stdout:
+            if not (found := INSTRUCTION.match(line)):
+                continue
+            text = found[3].strip()
+            if (base := base_of(text)) is not None:
+                address = int(found[1], 16)
+                stack = base == stack_pointer or (framed and base == frame_pointer)
+                end = address + len(found[2].replace(" ", "")) // 2
+                yield Site(address, end, stack, " ".join(text.split()))
+            if sets_frame.match(text):
+                framed = True
+            elif arch != "arm64" and re.search(r",%[re]bp$|^(?!st)\S+ +r31,(?!.*\(r1\))", text):
+                framed = False
 
 
 def write(found: Iterator[Site], path: Path) -> None:

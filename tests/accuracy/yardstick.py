@@ -13,6 +13,7 @@ from pathlib import Path
 import contestants
 import corpus
 import perf_data
+import reading
 import sites
 from contestants import Answer
 from truth import Truth
@@ -37,8 +38,7 @@ def coverage_labels(site: sites.Site, answer: Answer) -> list[str]:
 
 def score(program: corpus.Program, chosen: list[sites.Site], tool: str, show: str | None) -> Row:
     addresses = [site.address for site in chosen]
-    run = (contestants.ask_perf(program, addresses) if tool == "perf"
-           else contestants.ask_product(tool, program, addresses))
+    run = contestants.ask(tool, program, addresses)
     truth = Truth.read(program.folder / "truth.bin", program.binary)
     counts: Counter[str] = Counter()
     for site in chosen:
@@ -100,8 +100,9 @@ def parse_arguments() -> argparse.Namespace:
   addresses  print each program's memory instructions
   profile    write PROGRAM.perf.data, with one sample for each memory instruction
   score      print a table for each tool; with no program named, of all programs
+  read       print 50 random answers of the first --tool beside their source lines
   perf       run the newest perf that Debian ships, with the arguments that follow""")
-    parser.add_argument("verb", choices=["list", "get", "addresses", "profile", "score", "perf"])
+    parser.add_argument("verb", choices="list get addresses profile score read perf".split())
     parser.add_argument("programs", nargs="*")
     parser.add_argument("--tool", action="append", default=[], help="the path of a typesight")
     parser.add_argument("--perf", action="append_const", dest="tool", const="perf",
@@ -113,9 +114,21 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_intermixed_args()
     if unknown := [name for name in args.programs if name not in corpus.PROGRAMS]:
         parser.error(f"no program {unknown[0]}; there are: {' '.join(corpus.PROGRAMS)}")
-    if args.verb == "score" and not args.tool:
-        parser.error("score needs --tool or --perf")
+    if args.verb in ("score", "read") and not args.tool:
+        parser.error(f"{args.verb} needs --tool or --perf")
     return args
+
+
+def run_verb(program: corpus.Program, args: argparse.Namespace) -> None:
+    if args.verb == "get":
+        print(program.binary, program.debug_dir)
+    elif args.verb == "read":
+        reading.print_answers(program, args.tool[0], args.seed)
+    elif args.verb == "addresses":
+        print("\n".join(hex(site.address) for site in chosen_sites(program, args)))
+    else:
+        addresses = [site.address for site in chosen_sites(program, args)]
+        perf_data.write(program, addresses, Path(f"{program.name}.perf.data"))
 
 
 def main() -> None:
@@ -129,14 +142,7 @@ def main() -> None:
             print_scores(tool, args)
     else:
         for program in map(corpus.get, args.programs):
-            if args.verb == "get":
-                print(program.binary, program.debug_dir)
-                continue
-            addresses = [site.address for site in chosen_sites(program, args)]
-            if args.verb == "addresses":
-                print("\n".join(map(hex, addresses)))
-            else:
-                perf_data.write(program, addresses, Path(f"{program.name}.perf.data"))
+            run_verb(program, args)
 
 
 if __name__ == "__main__":
