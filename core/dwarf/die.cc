@@ -8,6 +8,7 @@ int Attributes::Gather(Dwarf_Attribute* attribute, void* self) {
   auto& gathered = *static_cast<Attributes*>(self);
   const unsigned name =
       attribute->code == DW_AT_MIPS_linkage_name ? unsigned{DW_AT_linkage_name} : attribute->code;
+  gathered.has_views_ |= name == DW_AT_GNU_locviews;
   if (name >= kNames) return DWARF_CB_OK;
   Dwarf_Attribute& kept = gathered.attributes_[gathered.count_] = *attribute;
   // libdw 0.192 looks for the target of DWARF 5's reference to the alt file in the wrong file.

@@ -37,6 +37,8 @@ class Attributes {
   }
   bool Has(unsigned name) { return Find(name) != nullptr; }
 
+  bool has_views() const { return has_views_; }  // GCC's location views.
+
   std::string_view Text(unsigned name);
   std::optional<uint64_t> Number(unsigned name);
   std::optional<Dwarf_Die> Reference(unsigned name);
@@ -54,6 +56,7 @@ class Attributes {
   std::array<uint8_t, kNames> slots_{};  // Positions in `attributes_`, plus one.
   std::array<Dwarf_Attribute, 32> attributes_;
   uint8_t count_ = 0;
+  bool has_views_ = false;
 };
 
 // What DW_AT_type refers to, in a DIE or in the abstract ones that it completes.

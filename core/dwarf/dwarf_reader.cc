@@ -20,7 +20,7 @@ namespace {
 constexpr uint64_t kParts = 16;
 constexpr uint64_t kMinPartBytes = 256 << 10;
 
-// libdw keeps every location expression that it has parsed until the Dwarf is closed.
+// libdw keeps the abbreviations and file names of every unit until the Dwarf is closed.
 constexpr uint64_t kBytesBetweenReopening = 4 << 20;
 
 // What a skeleton's other half is taken to weigh, since finding out means opening it.

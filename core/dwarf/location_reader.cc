@@ -1,8 +1,8 @@
 #include "core/dwarf/location_reader.h"
 
-#include <span>
+#include <array>
+#include <utility>
 
-#include "absl/container/inlined_vector.h"
 #include "core/program/image.h"
 
 namespace typesight {
@@ -12,173 +12,211 @@ using Base = Location::Base;
 
 bool IsConstant(const Location& term) { return term.base == Base::kZero && !term.indirect; }
 
-std::optional<uint64_t> Literal(const Dwarf_Op& op) {
-  if (op.atom >= DW_OP_lit0 && op.atom <= DW_OP_lit31) return op.atom - DW_OP_lit0;
-  if (op.atom == DW_OP_addr || (op.atom >= DW_OP_const1u && op.atom <= DW_OP_consts))
-    return op.number;
-  return std::nullopt;
+// Reads the operand of an operator that pushes a number.
+std::optional<uint64_t> ReadLiteral(uint8_t op, ByteReader& in) {
+  if (op >= DW_OP_lit0 && op <= DW_OP_lit31) return op - DW_OP_lit0;
+  if (op == DW_OP_constu) return in.Unsigned();
+  if (op == DW_OP_consts) return in.Signed();
+  if (op < DW_OP_const1u || op > DW_OP_const8s) return std::nullopt;
+  const int size = 1 << (op - DW_OP_const1u) / 2;
+  const uint64_t number = ReadSized(in, size);
+  const int spare_bits = 64 - 8 * size;
+  return (op - DW_OP_const1u) % 2 == 0 ? number
+                                       : static_cast<int64_t>(number << spare_bits) >> spare_bits;
 }
 
-std::optional<uint16_t> RegisterNamedBy(const Dwarf_Op& op) {
-  if (op.atom >= DW_OP_reg0 && op.atom <= DW_OP_reg31) return op.atom - DW_OP_reg0;
-  if (op.atom == DW_OP_regx) return op.number;
-  return std::nullopt;
+std::optional<uint64_t> ReadRegister(uint8_t op, ByteReader& in) {
+  if (op >= DW_OP_reg0 && op <= DW_OP_reg31) return op - DW_OP_reg0;
+  return op == DW_OP_regx ? std::optional(in.Unsigned()) : std::nullopt;
 }
 
-// Runs one piece of an expression on symbols instead of numbers.
+// Runs an expression on symbols instead of numbers, one piece at a time.
 class Evaluator {
  public:
-  explicit Evaluator(Dwarf_Attribute* attribute) : attribute_(attribute) {}
+  Evaluator(const LocationLists& lists, Bytes expression) : lists_(lists), in_(expression) {}
 
-  std::optional<Location> Run(std::span<Dwarf_Op> ops) {
-    for (Dwarf_Op& op : ops) {
-      if (!Step(op)) return std::nullopt;
+  void Run(AddressRange range, std::vector<Location>& locations) {
+    uint64_t first_bit = 0;
+    bool is_usable = true;
+    for (bool is_last = false; !is_last;) {
+      is_last = in_.done();
+      const uint8_t op = is_last ? uint8_t{DW_OP_piece} : in_.Fixed<uint8_t>();
+      if (op != DW_OP_piece && op != DW_OP_bit_piece) {
+        is_usable &= Step(op);
+        continue;
+      }
+      const uint64_t bits = is_last ? 0 : in_.Unsigned() * (op == DW_OP_piece ? 8 : 1);
+      if (op == DW_OP_bit_piece) is_usable &= in_.Unsigned() == 0;
+      if (is_usable && depth_ > 0 && first_bit % 8 == 0 && bits % 8 == 0 && !in_.overran()) {
+        Location& location = locations.emplace_back(top());
+        location.range = range;
+        location.piece_offset = first_bit / 8;
+        location.piece_size = bits / 8;
+      }
+      first_bit += bits;
+      depth_ = 0;
+      is_usable = true;
     }
-    return stack_.empty() ? std::nullopt : std::optional(stack_.back());
   }
 
  private:
-  bool Step(Dwarf_Op& op) {
-    if (const std::optional<uint16_t> number = RegisterNamedBy(op)) {
+  // Returns false if the piece can no longer take the form of a Location.
+  bool Step(uint8_t op) {
+    if (const std::optional<uint64_t> number = ReadRegister(op, in_))
       return Push(Base::kRegister, *number, 0) && MarkValue();
-    }
-    if (op.atom >= DW_OP_breg0 && op.atom <= DW_OP_breg31) {
-      return Push(Base::kRegister, op.atom - DW_OP_breg0, op.number);
-    }
-    if (const std::optional<uint64_t> number = Literal(op)) return Push(Base::kZero, 0, *number);
-    switch (op.atom) {
-      case DW_OP_bregx:
-        return Push(Base::kRegister, op.number, op.number2);
+    if (op >= DW_OP_breg0 && op <= DW_OP_breg31)
+      return Push(Base::kRegister, op - DW_OP_breg0, in_.Signed());
+    if (const std::optional<uint64_t> number = ReadLiteral(op, in_))
+      return Push(Base::kZero, 0, *number);
+    switch (op) {
+      case DW_OP_bregx: {
+        const uint64_t number = in_.Unsigned();
+        return Push(Base::kRegister, number, in_.Signed());
+      }
       case DW_OP_fbreg:
-        return Push(Base::kFrameBase, 0, op.number);
+        return Push(Base::kFrameBase, 0, in_.Signed());
       case DW_OP_call_frame_cfa:
         return Push(Base::kCfa, 0, 0);
+      case DW_OP_addr:
+        return Push(Base::kZero, 0, ReadSized(in_, lists_.address_size()));
       case DW_OP_addrx:
       case DW_OP_constx:
       case DW_OP_GNU_addr_index:
       case DW_OP_GNU_const_index:
-        return PushIndexed(op);
+        return Push(Base::kZero, 0, lists_.IndexedAddress(in_.Unsigned()));
       case DW_OP_entry_value:
-      case DW_OP_GNU_entry_value:
-        return PushEntryValue(op);
+      case DW_OP_GNU_entry_value: {
+        ByteReader inner(in_.Take(in_.Unsigned()));
+        const std::optional<uint64_t> number = ReadRegister(inner.Fixed<uint8_t>(), inner);
+        return number && inner.done() && Push(Base::kEntryValue, *number, 0);
+      }
       case DW_OP_plus_uconst:
-        return Add(op.number);
+        return Add(in_.Unsigned());
       case DW_OP_plus:
       case DW_OP_minus:
-        return Combine(op.atom == DW_OP_minus);
+        return Combine(op == DW_OP_minus);
       case DW_OP_deref:
-        return !stack_.empty() && !std::exchange(stack_.back().indirect, true);
+        return depth_ > 0 && !std::exchange(top().indirect, true);
       case DW_OP_form_tls_address:
       case DW_OP_GNU_push_tls_address:
-        return !stack_.empty() && IsConstant(stack_.back()) && Add(kThreadLocalBase);
+        return depth_ > 0 && IsConstant(top()) && Add(kThreadLocalBase);
       case DW_OP_stack_value:
         return MarkValue();
+      case DW_OP_nop:
+      case DW_OP_GNU_uninit:
+        return true;
       default:
-        return op.atom == DW_OP_nop || op.atom == DW_OP_GNU_uninit;
+        SkipOperands(op);
+        return false;
     }
   }
 
+  // Later pieces may still be usable.
+  void SkipOperands(uint8_t op) {
+    switch (op) {
+      case DW_OP_pick:
+      case DW_OP_deref_size:
+      case DW_OP_xderef_size:
+        in_.Take(1);
+        break;
+      case DW_OP_bra:
+      case DW_OP_skip:
+        in_.Take(2);
+        break;
+      case DW_OP_GNU_parameter_ref:
+        in_.Take(4);
+        break;
+      case DW_OP_implicit_value:
+        in_.Take(in_.Unsigned());
+        break;
+      case DW_OP_implicit_pointer:
+      case DW_OP_GNU_implicit_pointer:
+        in_.Take(lists_.offset_size());
+        in_.Signed();
+        break;
+      case DW_OP_regval_type:
+      case DW_OP_GNU_regval_type:
+      case DW_OP_deref_type:
+      case DW_OP_GNU_deref_type:
+        in_.Unsigned();
+        [[fallthrough]];
+      case DW_OP_convert:
+      case DW_OP_GNU_convert:
+        in_.Unsigned();
+        break;
+      default:
+        if (op < DW_OP_dup || op > DW_OP_ne)
+          in_.Take(in_.rest().size());  // Its length is not known.
+    }
+  }
+
+  Location& top() { return stack_[depth_ - 1]; }
+
   bool Push(Base base, uint64_t dwarf_register, uint64_t offset) {
-    stack_.push_back({.offset = static_cast<int64_t>(offset),
-                      .dwarf_register = static_cast<uint16_t>(dwarf_register),
-                      .base = base});
+    if (depth_ == stack_.size()) return false;
+    stack_[depth_++] = {.offset = static_cast<int64_t>(offset),
+                        .dwarf_register = static_cast<uint16_t>(dwarf_register),
+                        .base = base};
     return true;
   }
 
-  bool PushIndexed(Dwarf_Op& op) {
-    Dwarf_Attribute entry;
-    uint64_t number = 0;
-    return dwarf_getlocation_attr(attribute_, &op, &entry) == 0 &&
-           (dwarf_formaddr(&entry, &number) == 0 || dwarf_formudata(&entry, &number) == 0) &&
-           Push(Base::kZero, 0, number);
-  }
-
-  bool PushEntryValue(Dwarf_Op& op) {
-    Dwarf_Attribute inner;
-    Dwarf_Op* ops = nullptr;
-    size_t count = 0;
-    if (dwarf_getlocation_attr(attribute_, &op, &inner) != 0 ||
-        dwarf_getlocation(&inner, &ops, &count) != 0 || count != 1) {
-      return false;
-    }
-    const std::optional<uint16_t> number = RegisterNamedBy(*ops);
-    return number && Push(Base::kEntryValue, *number, 0);
-  }
-
   bool Add(uint64_t number) {
-    if (stack_.empty()) return false;
-    int64_t& term = stack_.back().indirect ? stack_.back().addend : stack_.back().offset;
+    if (depth_ == 0) return false;
+    int64_t& term = top().indirect ? top().addend : top().offset;
     term = static_cast<int64_t>(term + number);
     return true;
   }
 
   bool Combine(bool subtracts) {
-    if (stack_.size() < 2) return false;
-    if (!subtracts && !IsConstant(stack_.back()))
-      std::swap(stack_.back(), stack_[stack_.size() - 2]);
-    const Location right = stack_.back();
-    stack_.pop_back();
+    if (depth_ < 2) return false;
+    if (!subtracts && !IsConstant(top())) std::swap(top(), stack_[depth_ - 2]);
+    const Location& right = stack_[--depth_];
     const auto number = static_cast<uint64_t>(right.offset);
     return IsConstant(right) && Add(subtracts ? -number : number);
   }
 
   bool MarkValue() {
-    if (!stack_.empty()) stack_.back().is_value = true;
-    return !stack_.empty();
+    if (depth_ > 0) top().is_value = true;
+    return depth_ > 0;
   }
 
-  Dwarf_Attribute* attribute_;
-  absl::InlinedVector<Location, 3> stack_;
+  const LocationLists& lists_;
+  ByteReader in_;
+  std::array<Location, 3> stack_;
+  size_t depth_ = 0;
 };
 
-void ReadExpression(Dwarf_Attribute* attribute, std::span<Dwarf_Op> ops, AddressRange range,
-                    std::vector<Location>& locations) {
-  uint64_t first_bit = 0;
-  while (!ops.empty()) {
-    const auto piece = std::ranges::find_if(ops, [](const Dwarf_Op& op) {
-      return op.atom == DW_OP_piece || op.atom == DW_OP_bit_piece;
-    });
-    const bool is_whole = piece == ops.end();
-    const uint64_t bits = is_whole ? 0 : piece->number * (piece->atom == DW_OP_piece ? 8 : 1);
-    std::optional<Location> location = Evaluator(attribute).Run({ops.begin(), piece});
-    if (location && first_bit % 8 == 0 && bits % 8 == 0) {
-      location->range = range;
-      location->piece_offset = first_bit / 8;
-      location->piece_size = bits / 8;
-      locations.push_back(*location);
-    }
-    if (is_whole) return;
-    first_bit += bits;
-    ops = {piece + 1, ops.end()};
-  }
+std::optional<Bytes> BlockIn(Dwarf_Attribute* attribute) {
+  Dwarf_Block block;
+  const unsigned form = attribute->form;
+  const bool is_block = form == DW_FORM_exprloc || form == DW_FORM_block ||
+                        form == DW_FORM_block1 || form == DW_FORM_block2 || form == DW_FORM_block4;
+  return is_block && dwarf_formblock(attribute, &block) == 0
+             ? std::optional(Bytes(block.data, block.length))
+             : std::nullopt;
 }
 
 }  // namespace
 
-void ReadLocations(Dwarf_Attribute* attribute, std::vector<Location>& locations) {
-  Dwarf_Addr base = 0;
-  AddressRange range;
-  Dwarf_Op* ops = nullptr;
-  size_t count = 0;
-  ptrdiff_t next = 0;
-  while ((next = dwarf_getlocations(attribute, next, &base, &range.begin, &range.end, &ops,
-                                    &count)) > 0) {
-    const bool is_everywhere = range == AddressRange{0, ~Address{0}};
-    if (range.begin < range.end) {
-      ReadExpression(attribute, {ops, count}, is_everywhere ? AddressRange{} : range, locations);
-    }
-  }
+void ReadLocations(const LocationLists& lists, Dwarf_Attribute* attribute, bool has_views,
+                   std::vector<Location>& locations) {
+  if (const std::optional<Bytes> expression = BlockIn(attribute))
+    return Evaluator(lists, *expression).Run({}, locations);
+  lists.ForEachEntry(attribute, [&](AddressRange range, Bytes expression) {
+    if (has_views && range.size() == 0) ++range.end;
+    if (range.begin < range.end) Evaluator(lists, expression).Run(range, locations);
+  });
 }
 
 std::optional<uint64_t> ConstantIn(Dwarf_Attribute* attribute) {
   if (attribute == nullptr) return std::nullopt;
-  if (Dwarf_Word number = 0; dwarf_formudata(attribute, &number) == 0) return number;
-  Dwarf_Op* ops = nullptr;
-  size_t count = 0;
-  if (dwarf_getlocation(attribute, &ops, &count) != 0) return std::nullopt;
-  for (const Dwarf_Op& op : std::span(ops, count)) {
-    if (op.atom == DW_OP_plus_uconst) return op.number;
-    if (const std::optional<uint64_t> number = Literal(op)) return number;
+  const std::optional<Bytes> expression = BlockIn(attribute);
+  if (Dwarf_Word number = 0; !expression)
+    return dwarf_formudata(attribute, &number) == 0 ? std::optional(number) : std::nullopt;
+  for (ByteReader in(*expression); !in.done();) {
+    const auto op = in.Fixed<uint8_t>();
+    if (op == DW_OP_plus_uconst) return in.Unsigned();
+    if (op != DW_OP_dup && op != DW_OP_deref) return ReadLiteral(op, in);
   }
   return std::nullopt;
 }

@@ -36,9 +36,7 @@ Language LanguageOf(Dwarf_Die& unit) {
 }
 
 // Before DWARF 3 had a way to name the CFA, GCC spelled it out as a location list.
-Location ReadFrameBase(Dwarf_Attribute* attribute) {
-  std::vector<Location> entries;
-  if (attribute != nullptr) ReadLocations(attribute, entries);
+Location FrameBaseIn(std::span<const Location> entries) {
   const bool is_register = entries.size() == 1 && entries.front().range.size() == 0 &&
                            entries.front().base == Location::Base::kRegister;
   Location base = is_register ? entries.front() : Location{.base = Location::Base::kCfa};
@@ -75,6 +73,7 @@ void UnitReader::CollectRecords() {
 void UnitReader::ForgetDies() {
   types_.ForgetDies();
   origins_.clear();
+  lists_.reset();
   if (split_id_ != 0) visited_.clear();  // Its file is unmapped with the Dwarf.
 }
 
@@ -169,7 +168,7 @@ void UnitReader::ReadFoldedFunction(Dwarf_Die& die, Attributes& attributes) {
 void UnitReader::AddFunction(Dwarf_Die& die, Attributes& attributes, const Description& description,
                              FunctionInfo info, bool is_ghost) {
   info.scopes.front().name = description.name;
-  info.frame_base = ReadFrameBase(attributes.Find(DW_AT_frame_base));
+  info.frame_base = FrameBaseIn(LocationsIn(attributes, DW_AT_frame_base));
   Function function{.entry = info.ranges.front().begin,
                     .name = description.name,
                     .prototype = types_.PrototypeOf(die),
@@ -241,10 +240,10 @@ void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
   if (is_parameter && place.function == nullptr) return;
   Attributes attributes(die);
   if (attributes.Has(DW_AT_declaration)) return ReadDeclaration(die, attributes);
-  if (!attributes.Has(DW_AT_location)) return;
-  locations_.clear();
-  ReadLocations(attributes.Find(DW_AT_location), locations_);
-  if (locations_.empty()) return;
+  // On arm64, compilers give thread-local variables no location.
+  if (!attributes.Has(DW_AT_location) && !place.is_local && image_.traits().tls_size != 0)
+    return ReadDeclaration(die, attributes);
+  if (LocationsIn(attributes, DW_AT_location).empty()) return;
 
   const Description description = Describe(attributes, /*is_variable=*/true);
   for (const Location& location : locations_) {
@@ -261,6 +260,15 @@ void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
                                    static_cast<uint32_t>(locations_.size()), is_parameter});
     function->locations.insert(function->locations.end(), locations_.begin(), locations_.end());
   }
+}
+
+std::span<const Location> UnitReader::LocationsIn(Attributes& attributes, unsigned name) {
+  locations_.clear();
+  if (Dwarf_Attribute* attribute = attributes.Find(name)) {
+    if (!lists_ || lists_->unit() != attribute->cu) lists_.emplace(attribute->cu);
+    ReadLocations(*lists_, attribute, attributes.has_views(), locations_);
+  }
+  return locations_;
 }
 
 // The walk does not enter classes, so this is how it learns of methods in other libraries.

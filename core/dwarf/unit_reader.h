@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "core/dwarf/die.h"
+#include "core/dwarf/location_lists.h"
 #include "core/dwarf/source_reader.h"
 #include "core/dwarf/type_reader.h"
 #include "core/program/debug_info_builder.h"
@@ -60,6 +61,8 @@ class UnitReader {
   void ReadDeclaration(Dwarf_Die& die, Attributes& attributes);
 
   bool AddScope(Dwarf_Die& die, uint32_t parent, FunctionInfo& function) const;
+  std::span<const Location> LocationsIn(Attributes& attributes,
+                                        unsigned name);  // Fills `locations_`.
   Description Describe(Attributes& attributes, bool is_variable, int depth = 0);
 
   const Image& image_;
@@ -72,6 +75,7 @@ class UnitReader {
   absl::flat_hash_map<void*, std::vector<TypeId>> imported_records_;
   absl::flat_hash_set<void*> visited_;      // Callees' declarations.
   absl::flat_hash_set<uint64_t> declared_;  // Hashes of names.
+  std::optional<LocationLists> lists_;
   std::vector<Location> locations_;
 };
 
