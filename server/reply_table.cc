@@ -16,6 +16,9 @@ static_assert(Raw(AccessMode::kBoth) == int{v1::Access_MAX});
 // Addresses are looked up in runs that stay in the first-level cache.
 constexpr size_t kLookupRun = 1024;
 
+// About as many distinct answers as a large profile has.
+constexpr size_t kLikelyRows = 14'000;
+
 // The position of `id`, which `add` gives it the first time. The empty id is at 0.
 template <typename Id, typename Add>
 uint32_t PositionOf(absl::flat_hash_map<Id, uint32_t>& positions, Id id, Add add) {
@@ -75,6 +78,8 @@ void ReplyTable::Resolve(const LoadedIndex& binary, std::span<const Address> add
   const AnswerTable& answers = binary.index().answers();
   rows.Reserve(rows.size() + addresses.size());
 
+  positions.rows.reserve(std::min(addresses.size(), kLikelyRows));
+
   std::array<AnswerId, kLookupRun> ids;
   while (!addresses.empty()) {
     const std::span run = addresses.first(std::min(addresses.size(), ids.size()));
@@ -97,8 +102,20 @@ void ReplyTable::Resolve(const LoadedIndex& binary, std::span<const Address> add
 
 // Answers lie all over the index, and fetching many together hides the wait for each.
 void ReplyTable::WriteRows(Positions& positions) {
-  for (const Row& row : std::span(rows_).subspan(table_.outcome_size()))
-    AddRow(positions, *row.answer);
+  constexpr size_t kAhead = 12;
+  const std::span<const Row> rows = std::span(rows_).subspan(table_.outcome_size());
+  const char* text = positions.binary->index().answers().strings.text.data();
+  positions.strings.reserve(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + 2 * kAhead < rows.size()) {
+      const Answer* later = rows[i + 2 * kAhead].answer;
+      __builtin_prefetch(later);
+      __builtin_prefetch(&later->reserved);  // It may span two cache lines.
+      __builtin_prefetch(text + Raw(rows[i + kAhead].answer->member));
+      __builtin_prefetch(text + Raw(rows[i + kAhead].answer->variable));
+    }
+    AddRow(positions, *rows[i].answer);
+  }
 }
 
 std::optional<uint32_t> ReplyTable::DataRow(Positions& positions, Address address) {

@@ -9,6 +9,7 @@
 #include "client/cli/upload_plan.h"
 #include "client/render/binaries.h"
 #include "core/base/status_macros.h"
+#include "core/dwarf/package_writer.h"
 #include "server/files.h"
 
 namespace typesight {
@@ -69,7 +70,10 @@ class BuildUploader {
   absl::Status PackAndSend() {
     ASSIGN_OR_RETURN(const ScratchDir scratch, ScratchDir::Under(fs::temp_directory_path()));
     const fs::path dwp = scratch.path() / build_.files.debug.filename() += ".dwp";
-    RETURN_IF_ERROR(PackSplitUnits(build_.files.debug, dwp));
+    ASSIGN_OR_RETURN(const size_t missing, PackSplitUnits(build_.files.debug, dwp));
+    if (missing != 0) {
+      Warn(fmt::format("{} lacks {}", build_.files.debug.string(), Counted(missing, ".dwo file")));
+    }
     return Send(build_.id, dwp);
   }
 

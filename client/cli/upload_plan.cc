@@ -1,12 +1,8 @@
 #include "client/cli/upload_plan.h"
 
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "core/dwarf/unit_ids.h"
@@ -127,26 +123,6 @@ UploadPlan PlanUpload(const std::vector<std::string>& paths, SearchPlaces places
   UploadPlanner planner(std::move(places), dwp_owner);
   for (const std::string& path : paths) planner.Add(path);
   return std::move(planner).Finish();
-}
-
-absl::Status PackSplitUnits(const fs::path& debug_file, const fs::path& dwp) {
-  // Debian puts the version in the name. binutils' dwp cannot read DWARF 5.
-  for (const char* program : {"llvm-dwp-19", "llvm-dwp"}) {
-    const std::array<const char*, 6> arguments = {program, "-e", debug_file.c_str(), "-o",
-                                                  dwp.c_str()};
-    pid_t child = 0;
-    if (posix_spawnp(&child, program, nullptr, nullptr, const_cast<char* const*>(arguments.data()),
-                     environ) != 0) {
-      continue;
-    }
-    int status = 0;
-    if (waitpid(child, &status, 0) == child && status == 0) return absl::OkStatus();
-    return absl::FailedPreconditionError(
-        fmt::format("{} could not pack the .dwo files of {}", program, debug_file.string()));
-  }
-  return absl::FailedPreconditionError(
-      fmt::format("{} has split DWARF but no dwp.\n  try: install llvm-dwp, which packs .dwo files",
-                  debug_file.string()));
 }
 
 }  // namespace typesight

@@ -31,8 +31,4 @@ struct UploadPlan {
 UploadPlan PlanUpload(const std::vector<std::string>& paths, SearchPlaces places,
                       const BuildId& dwp_owner);
 
-// Packs the .dwo files that `debug_file` names into `dwp`, with llvm-dwp.
-absl::Status PackSplitUnits(const std::filesystem::path& debug_file,
-                            const std::filesystem::path& dwp);
-
 }  // namespace typesight

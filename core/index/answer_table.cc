@@ -1,5 +1,6 @@
 #include "core/index/answer_table.h"
 
+#include <array>
 #include <bit>
 
 namespace typesight {
@@ -12,17 +13,37 @@ AnswerTable::Bit AnswerTable::BitOf(std::span<const CodeRegion> regions, Address
   return {region->first_granule + distance / 64, uint64_t{1} << distance % 64};
 }
 
-AnswerId AnswerTable::FindSampled(Address address) const {
-  const Bit bit = BitOf(regions, address);
-  if (bit.mask == 0) return BareAnswer(Outcome::kNotInstruction);
+const AnswerId& AnswerTable::SampledAt(Bit bit) const {
+  static constexpr AnswerId kNotInstruction = BareAnswer(Outcome::kNotInstruction);
+  static constexpr AnswerId kNoMemoryOperand = BareAnswer(Outcome::kNoMemoryOperand);
+  if (bit.mask == 0) return kNotInstruction;
   const CodeGranule& granule = granules[bit.granule];
   if (((granule.accesses | granule.fused) & bit.mask) != 0) {
     // The last access up to here is the instruction's own, or the compare's before it.
     const uint64_t so_far = granule.accesses & (bit.mask | (bit.mask - 1));
     return by_access[granule.accesses_before + std::popcount(so_far) - 1];
   }
-  return BareAnswer((granule.instructions & bit.mask) != 0 ? Outcome::kNoMemoryOperand
-                                                           : Outcome::kNotInstruction);
+  return (granule.instructions & bit.mask) != 0 ? kNoMemoryOperand : kNotInstruction;
+}
+
+AnswerId AnswerTable::FindSampled(Address address) const {
+  return SampledAt(BitOf(regions, address));
+}
+
+// A look-up misses the cache twice. Taking each step for a run of addresses overlaps the waits.
+void AnswerTable::FindSampled(std::span<const Address> addresses, std::span<AnswerId> ids) const {
+  constexpr size_t kRun = 128;
+  std::array<Bit, kRun> bits;
+  std::array<const AnswerId*, kRun> slots;
+  for (size_t start = 0; start < addresses.size(); start += kRun) {
+    const size_t count = std::min(kRun, addresses.size() - start);
+    for (size_t i = 0; i < count; ++i) {
+      bits[i] = BitOf(regions, addresses[start + i]);
+      __builtin_prefetch(granules.data() + bits[i].granule);
+    }
+    for (size_t i = 0; i < count; ++i) __builtin_prefetch(slots[i] = &SampledAt(bits[i]));
+    for (size_t i = 0; i < count; ++i) ids[start + i] = *slots[i];
+  }
 }
 
 AnswerId AnswerTable::Find(Address address) const {

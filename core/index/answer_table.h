@@ -82,6 +82,7 @@ struct AnswerTable {
   // The same, but a fused jump has its compare's answer, since that is where a CPU samples the
   // pair.
   AnswerId FindSampled(Address address) const;
+  void FindSampled(std::span<const Address> addresses, std::span<AnswerId> ids) const;
   bool IsFused(Address address) const;
 
   // The compare of a fused jump. Any other address stands for itself.
@@ -94,6 +95,9 @@ struct AnswerTable {
     visit(self.regions, self.granules, self.joins, self.by_access, self.answers, self.list_starts,
           self.list_items, self.strings.text);
   }
+
+ private:
+  const AnswerId& SampledAt(Bit bit) const;
 };
 
 }  // namespace typesight

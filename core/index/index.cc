@@ -25,11 +25,10 @@ absl::StatusOr<std::unique_ptr<const Index>> Index::Open(const std::filesystem::
 }
 
 void Index::Resolve(std::span<const Address> addresses, std::span<AnswerId> answers) const {
+  contents_.answers.FindSampled(addresses, answers);
   for (size_t i = 0; i < addresses.size(); ++i) {
-    const AnswerId found = contents_.answers.FindSampled(addresses[i]);
-    answers[i] = found != BareAnswer(Outcome::kNotInstruction)
-                     ? found
-                     : BareAnswer(WhyNoInstructionAt(addresses[i]));
+    if (answers[i] != BareAnswer(Outcome::kNotInstruction)) continue;
+    answers[i] = BareAnswer(WhyNoInstructionAt(addresses[i]));
   }
 }
 

@@ -15,4 +15,4 @@ typesight_library(daemon
 target_compile_definitions(typesight_daemon PRIVATE TYPESIGHT_VERSION="${PROJECT_VERSION}")
 
 add_executable(typesightd main.cc)
-target_link_libraries(typesightd PRIVATE typesight_daemon)
+target_link_libraries(typesightd PRIVATE typesight_daemon absl::synchronization)

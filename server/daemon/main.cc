@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "absl/synchronization/mutex.h"
 #include "server/daemon/daemon.h"
 #include "server/daemon/log.h"
 #include "server/daemon/worker_main.h"
@@ -17,6 +18,8 @@ void PrepareProcess() {
   std::signal(SIGXFSZ, SIG_IGN);
   // Keeps keys and tokens from the indexers, which run as the same user, and out of core dumps.
   prctl(PR_SET_DUMPABLE, 0);
+  // Debian builds Abseil to track the order of gRPC's locks, which slows every call.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Each profiler has a connection.
   if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;

@@ -16,7 +16,28 @@
 namespace typesight {
 namespace {
 
-class QueryHandlers final : public v1::QueryService::Service {
+// Holds one request and its reply, which may have tens of thousands of parts.
+class CallArena {
+ public:
+  template <typename Message>
+  Message& New() {
+    return *google::protobuf::Arena::CreateMessage<Message>(&arena_);
+  }
+
+ private:
+  static google::protobuf::ArenaOptions Options() {
+    google::protobuf::ArenaOptions options;
+    options.start_block_size = 4 << 10;
+    options.max_block_size = 256 << 10;
+    return options;
+  }
+
+  google::protobuf::Arena arena_{Options()};
+};
+
+// Resolve is served as a stream of one, which lets it choose where its messages live.
+class QueryHandlers final
+    : public v1::QueryService::WithStreamedUnaryMethod_Resolve<v1::QueryService::Service> {
  public:
   QueryHandlers(Gate& gate, typesight::Service& service, Metrics& metrics)
       : gate_(gate), service_(service), metrics_(metrics) {}
@@ -29,9 +50,16 @@ class QueryHandlers final : public v1::QueryService::Service {
   TYPESIGHT_FORWARD(AnnotateFunction, service_, Right::kQuery)
   TYPESIGHT_FORWARD(FindSymbols, service_, Right::kQuery)
 
-  grpc::Status Resolve(grpc::ServerContext* context, const v1::ResolveRequest* request,
-                       v1::ResolveResponse* response) override {
-    return ResolveBatch("Resolve", *context, *request, *response);
+  grpc::Status StreamedResolve(
+      grpc::ServerContext* context,
+      grpc::ServerUnaryStreamer<v1::ResolveRequest, v1::ResolveResponse>* stream) override {
+    CallArena arena;
+    auto& request = arena.New<v1::ResolveRequest>();
+    auto& response = arena.New<v1::ResolveResponse>();
+    if (!stream->Read(&request)) return {grpc::INVALID_ARGUMENT, "the request cannot be read"};
+    grpc::Status status = ResolveBatch("Resolve", *context, request, response);
+    if (status.ok()) stream->WriteLast(response, {});
+    return status;
   }
 
   // Each batch passes the gate by itself, so that an idle stream does not hold up a stop and a
@@ -41,8 +69,9 @@ class QueryHandlers final : public v1::QueryService::Service {
                                                       v1::ResolveStreamRequest>* stream) override {
     grpc::Status status = ToGrpc(gate_.Authorize(*context, Right::kQuery));
     while (status.ok()) {
-      v1::ResolveStreamRequest request;
-      v1::ResolveStreamResponse response;
+      CallArena arena;
+      auto& request = arena.New<v1::ResolveStreamRequest>();
+      auto& response = arena.New<v1::ResolveStreamResponse>();
       if (!stream->Read(&request)) break;
       status = ResolveBatch("ResolveStream", *context, request.batch(), *response.mutable_batch());
       if (status.ok() && !stream->Write(response)) break;

@@ -39,14 +39,6 @@ absl::StatusOr<std::string> YesOrNo(const absl::StatusOr<bool>& answer) {
 absl::StatusOr<std::string> IndexFiles(const BinaryFiles& files, const SandboxRules& rules,
                                        int threads) {
   RETURN_IF_ERROR(CheckSameCode({files.executable, files.debug}));
-  // Only the sandbox keeps libdw from opening the files that skeleton units name.
-  if (!rules.reads_anything && !CanConfineFiles() && !files.debug.empty()) {
-    ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(files.debug));
-    if (!skeletons.empty()) {
-      return absl::FailedPreconditionError(
-          "split DWARF that was uploaded or fetched is indexed only on a kernel with Landlock");
-    }
-  }
   const auto report = [](std::string_view phase, double done) {
     WriteAll(STDOUT_FILENO, fmt::format("progress {:.3f} {}\n", done, phase));
   };

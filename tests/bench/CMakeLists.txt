@@ -1,3 +1,3 @@
 add_executable(resolve_benchmark EXCLUDE_FROM_ALL resolve_benchmark.cc)
 set_target_properties(resolve_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(resolve_benchmark PRIVATE typesight_index typesight_stubs)
+target_link_libraries(resolve_benchmark PRIVATE typesight_index typesight_stubs absl::synchronization)

@@ -15,6 +15,7 @@
 #include <map>
 #include <random>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/build_id.h"
 #include "core/index/index.h"
 #include "typesight/v1/query_service.grpc.pb.h"
@@ -194,6 +195,7 @@ void PrintLatency(const std::string& server, Batches& batches) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   if (argc != 5) typesight::Die("usage: resolve_benchmark rates|latency SERVER BUILD-ID INDEX");
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As the daemon does.
   typesight::Batches batches(argv[3], argv[4]);
   (argv[1] == std::string_view("rates") ? typesight::PrintRates : typesight::PrintLatency)(argv[2],
                                                                                            batches);

@@ -3,8 +3,8 @@ typesight_test(server
   LIBRARIES test_workbench typesight_daemon)
 set_tests_properties(server PROPERTIES LABELS server)
 
-# What the tests with the label "server" need.
-add_custom_target(server_tests DEPENDS server_test typesight typesightd)
+# What the tests with the label "server" need, beside the command line of any build.
+add_custom_target(server_tests DEPENDS server_test typesightd)
 
 # These drive the real programs. Debian's gRPC module is for Debian's own Python.
 find_program(DEBIAN_PYTHON python3 HINTS /usr/bin REQUIRED)

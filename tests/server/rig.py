@@ -26,6 +26,8 @@ import grpc
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("TYPESIGHT_BIN", ROOT / "build/release/bin"))
+# A build that only tests the daemon borrows the command line.
+CLI = next(path for path in (BIN / "typesight", ROOT / "build/release/bin/typesight") if path.exists())
 IS_SANITIZED = os.environ.get("TYPESIGHT_SANITIZED") == "1"
 PATIENCE = 60  # Seconds. Only a test that fails waits this long.
 Value = TypeVar("Value")
@@ -46,8 +48,10 @@ def generate_client() -> list[Any]:
 answer_pb, binary_pb, query_pb, binary_rpc, query_rpc = generate_client()
 
 
-def run(*command: str | Path, cwd: Path | None = None) -> str:
-    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+def run(*command: str | Path, cwd: Path | None = None, **variables: Path) -> str:
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    return subprocess.run(command, cwd=cwd, env=environment, check=True, stdout=subprocess.PIPE,
+                          text=True, timeout=3600).stdout
 
 
 def eventually(attempt: Callable[[], Value | None], patience: float = PATIENCE) -> Value:
@@ -86,10 +90,10 @@ class Program:
     get_key: int
 
     @staticmethod
-    def build(path: Path, *flags: str) -> "Program":
+    def build(path: Path, *flags: str, compiler: str = "gcc") -> "Program":
         path.parent.mkdir(parents=True, exist_ok=True)
         build_id = hashlib.sha1(path.name.encode()).digest()[:19] + b"\x01"
-        run("gcc", "-O2", "-g", "-fcf-protection=none", "-DSCALE=3", "-o", path.name,
+        run(compiler, "-w", "-O2", "-g", "-fcf-protection=none", "-DSCALE=3", "-o", path.name,
             f"-Wl,--build-id=0x{build_id.hex()}", *flags, Path(__file__).parent / "fixtures/node.c",
             cwd=path.parent)
         address = re.findall(r"(\w+) [Tt] get_key", run("nm", path))[0]
@@ -299,7 +303,7 @@ class DaemonTest(unittest.TestCase):
     def typesight(self, daemon: Daemon, *arguments: str | Path, status: int = 0) -> str:
         """What the command line prints on both of its outputs."""
         result = subprocess.run(
-            [BIN / "typesight", *arguments, "--server", daemon.address], text=True,
+            [CLI, *arguments, "--server", daemon.address], text=True,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
             env=os.environ | {"HOME": str(self.folder), "no_grpc_proxy": "127.0.0.1"})
         self.assertEqual(result.returncode, status, result.stdout)

@@ -4,7 +4,8 @@ import json
 import shutil
 import unittest
 
-from rig import (DaemonTest, binary_pb, build_id_of, eventually, run, state_of, upload_parts)
+from rig import (CLI, DaemonTest, Program, binary_pb, build_id_of, eventually, run, state_of,
+                 upload_parts)
 
 
 class FoldersTest(DaemonTest):
@@ -106,6 +107,41 @@ class UploadsTest(DaemonTest):
         self.assertEqual(daemon.missing(program.id), ["alt"])
         self.assertEqual(daemon.upload(build_id_of(alt), alt).pieces, [binary_pb.PIECE_ALT])
         self.assertEqual((daemon.answer(program), daemon.missing(program.id)), (self.KEY, []))
+
+    def test_split_units_are_taken_from_a_matching_dwp_and_never_from_their_paths(self) -> None:
+        daemon, program = self.start(), self.build("node", "-gsplit-dwarf")
+        other = self.build("other", "-gsplit-dwarf", "-gdwarf-4", "-O0")
+        run("dwp", "-e", other.path, "-o", "wrong.dwp", cwd=self.folder)
+        daemon.upload(program.id, program.path)
+        self.assertNotEqual(daemon.answer(program), self.KEY)
+        self.assertEqual(daemon.missing(program.id), ["dwp"])
+        with self.refused("INVALID_ARGUMENT", "none of the units"):
+            daemon.upload(program.id, self.folder / "wrong.dwp")
+        self.assertIn("(dwp)", self.typesight(daemon, "upload", program.path))
+        self.assertEqual((daemon.answer(program), daemon.missing(program.id)), (self.KEY, []))
+
+    def test_a_dwp_may_come_first(self) -> None:
+        daemon, program = self.start(), self.build("node", "-gsplit-dwarf", "-gdwarf-4")
+        dwp = self.folder / "units.dwp"
+        run("dwp", "-e", program.path, "-o", dwp, cwd=self.folder)
+        self.assertIn("--owner", self.typesight(daemon, "upload", dwp, status=1))
+        self.typesight(daemon, "upload", dwp, "--owner", program.id.hex())
+        daemon.upload(program.id, program.path)
+        self.assertEqual(daemon.answer(program), self.KEY)
+
+    def test_packed_units_give_the_answers_of_loose_ones(self) -> None:
+        (first := self.folder / "first.c").write_text("struct pair { int a, b; } pair;"
+                                                      "int get_b(struct pair *p) { return p->b; }")
+        daemon = self.start()
+        for name, compiler, flags in [("gcc4", "gcc", ["-gdwarf-4"]), ("gcc5", "gcc", ["-gz"]),
+                                      ("clang4", "clang-19", ["-gdwarf-4"]), ("clang5", "clang-19", [])]:
+            program = Program.build(self.folder / name, "-gsplit-dwarf", *flags, str(first),
+                                    compiler=compiler)
+            self.typesight(daemon, "upload", program.path)
+            for function, member in [("get_b", "b"), ("get_key", "key"), ("sum", "next")]:
+                loose = run(CLI, "annotate", program.path, function, XDG_CACHE_HOME=self.folder)
+                self.assertIn(f" {member}", loose)
+                self.assertEqual(self.typesight(daemon, "annotate", program.path, function), loose)
 
     def test_an_upload_repairs_a_damaged_store(self) -> None:
         daemon, program = self.start(), self.build("node")

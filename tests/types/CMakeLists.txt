@@ -1,0 +1,3 @@
+typesight_test(types
+  SOURCES layout_test.cc
+  LIBRARIES test_workbench typesight_index)
