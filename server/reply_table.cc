@@ -106,6 +106,8 @@ void ReplyTable::WriteRows(Positions& positions) {
   const std::span<const Row> rows = std::span(rows_).subspan(table_.outcome_size());
   const char* text = positions.binary->index().answers().strings.text.data();
   positions.strings.reserve(rows.size());
+  positions.types.reserve(rows.size() / 4);
+  positions.type_names.reserve(rows.size() / 4);
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i + 2 * kAhead < rows.size()) {
       const Answer* later = rows[i + 2 * kAhead].answer;
