@@ -149,14 +149,31 @@ void Chooser::Examine(Candidate& candidate) {
   for (const MemberPath& path : candidate.paths)
     candidate.fit = std::min(candidate.fit, FitOf(types_, path, *operation_));
 
-  const bool is_guess =
-      !candidate.paths.empty() &&
-      (candidate.is_beyond || (candidate.paths.front().is_loose && type.is_record()));
-  if (candidate.paths.empty() || (candidate.paths.front().steps_root && view.is_single) ||
-      (is_guess && candidate.fit > Fit::kInexact) ||
-      (candidate.fit == Fit::kMisfit && candidate.object.support.standing > Standing::kBefore)) {
-    candidate.verdict = Verdict::kOutOfBounds;
+  if (candidate.paths.empty() || !IsPlausible(candidate)) candidate.verdict = Verdict::kOutOfBounds;
+}
+
+// The less that speaks for a view, the better the access has to fit it.
+bool Chooser::IsPlausible(const Candidate& candidate) const {
+  const View& view = candidate.object.view;
+  const MemberPath& path = candidate.paths.front();
+  const bool is_stated = candidate.object.support.standing <= Standing::kBefore;
+  if (path.steps_root && view.is_single) return false;
+  if (types_[view.type].is_scalar()) {
+    const bool is_bulk = operation_->width > 8 || operation_->data >= DataClass::kVector;
+    return candidate.fit == Fit::kExact || (is_stated && !candidate.is_beyond) ||
+           (candidate.fit <= Fit::kRaw && is_bulk) ||
+           (candidate.fit == Fit::kInexact && operation_->width <= types_[view.type].size);
   }
+  // Nothing shows that an addend of unknown size stays within the object, as an index would.
+  if (path.is_loose && view.strides == Strides::Of(1) && !candidate.object.is_element) {
+    const Member* member = path.steps.size() > 1 ? path.steps[1].member : nullptr;
+    const bool is_in_tail =
+        member != nullptr && member->offset + types_.SizeOf(member->type) == types_[view.type].size;
+    return candidate.fit == Fit::kExact && is_stated &&
+           (path.steps_root ? path.offset != 0 : is_in_tail);
+  }
+  if (candidate.is_beyond) return candidate.fit <= Fit::kInexact;
+  return candidate.fit < Fit::kMisfit || (is_stated && view.strides.empty());
 }
 
 // Whether an offset outside the object may be that of a neighbour in an array, as in `p[1].x`.
@@ -167,7 +184,7 @@ bool Chooser::MayBeElement(const Candidate& candidate) {
   const View of_node = view.Shifted(-static_cast<uint64_t>(operands_->address.offset));
   const Type& type = types_[view.type];
   if (type.is_scalar())
-    return (of_node.offset == 0 || type.size == 1 || !view.strides.empty()) &&
+    return (of_node.offset == 0 || (type.size == 1 && view.offset > 0) || !view.strides.empty()) &&
            FitsAllAccesses(of_node, operands_->address.node, true);
   return FitsAllAccesses(of_node, operands_->address.node, true) && IsKeptInArrays(view);
 }
@@ -213,10 +230,10 @@ void Chooser::Absorb() {
     for (Candidate& inner : candidates_) {
       if (inner.verdict > Verdict::kOutranked || &inner == &outer || !Contains(outer, inner))
         continue;
-      const bool is_proven = own.standing <= Standing::kAfter ||
-                             own.standing <= inner.object.support.standing ||
-                             (outer.object.is_in_frame && own.anchor != kNowhere) ||
-                             inner.paths.front().steps.size() == 1;
+      const bool is_proven =
+          own.standing <= Standing::kAfter || own.standing <= inner.object.support.standing ||
+          (outer.object.is_in_frame && own.anchor != kNowhere) ||
+          (inner.paths.front().steps.size() == 1 && own.standing == Standing::kPerhaps);
       if (!is_proven ||
           (outer.is_beyond && !inner.is_beyond && types_[inner.object.view.type].is_record() &&
            own.standing > Standing::kBefore))
@@ -236,7 +253,7 @@ void Chooser::SetAsideStorage() {
   for (Candidate& outer : candidates_) {
     const auto is_payload = [&](const Candidate& inner) {
       const bool outdoes =
-          outer.fit > Fit::kInexact || inner.object.support.standing <= Standing::kAfter;
+          outer.fit > Fit::kInexact || inner.object.support.standing <= Standing::kPerhaps;
       return IsViable(inner) && outdoes && !inner.object.view.is_disputed && !inner.is_beyond &&
              inner.fit <= Fit::kInexact &&
              IsPayloadOf(types_, inner.paths.front(), outer.paths.front());
@@ -258,13 +275,24 @@ void Chooser::EnterStorage(Candidate& winner) {
   }
 }
 
+// Of variables that share a place, the one declared last or deepest is in use: it is the downcast,
+// or the one whose scope has taken over a stack slot.
+int64_t Chooser::Recency(const Candidate& candidate) const {
+  const uint32_t anchor = candidate.object.support.anchor;
+  if (anchor == kNowhere || views_.anchor(anchor).variable == kNowhere) return -1;
+  const uint32_t variable = views_.anchor(anchor).variable;
+  return int64_t{subject_.info.variables[variable].scope} << 32 |
+         (candidate.object.is_in_frame ? 0 : variable);
+}
+
 // Returns the winner, if there is one.
 Candidate* Chooser::Rank() {
   Candidate* best = nullptr;
   const auto order = [&](const Candidate& candidate) {
     const Support& support = candidate.object.support;
     return std::tuple(candidate.penalty, support.evidence,
-                      candidate.object.is_in_frame ? support.distance : 0);
+                      candidate.object.is_in_frame ? support.distance : 0,
+                      candidate.object.is_in_frame ? -Recency(candidate) : 0);
   };
   for (Candidate& candidate : candidates_) {
     if (!IsViable(candidate)) continue;
@@ -288,7 +316,8 @@ Candidate* Chooser::Rank() {
     if (best->object.view.is_disputed || !NameTheSameMember(*best, other)) {
       other.verdict = Verdict::kRival;
       is_ambiguous = true;
-    } else if (types_[other.object.view.type].size > types_[best->object.view.type].size) {
+    } else if (std::pair(Recency(other), types_[other.object.view.type].size) >
+               std::pair(Recency(*best), types_[best->object.view.type].size)) {
       best = &other;
     }
   }
@@ -321,8 +350,9 @@ int Chooser::ScoreByViews(const MemberPath& path, const Candidate& winner) const
   for (const Candidate& inner : candidates_) {
     if (inner.verdict <= Verdict::kOutranked && &inner != &winner &&
         types_[inner.object.view.type].is_record() &&
-        inner.object.support.standing <= Standing::kAfter && Contains(path, inner.paths.front())) {
-      score = std::max(score, 4 - Raw(inner.object.support.standing) -
+        inner.object.support.standing <= Standing::kPerhaps &&
+        Contains(path, inner.paths.front())) {
+      score = std::max(score, 5 - Raw(inner.object.support.standing) -
                                   64 * Raw(FitOf(types_, path, *operation_)));
     }
   }
@@ -355,7 +385,7 @@ int Chooser::ScoreByUse(const MemberPath& path) {
         view.type == pointee) {
       match =
           std::max(match, (pointee == TypeId::kVoid ? 2 : 4) *
-                              (5 - Raw(views_.SupportAt(view, operands_->instruction).standing)));
+                              (6 - Raw(views_.SupportAt(view, operands_->instruction).standing)));
     }
   });
   if (match == 0 && types_[pointee].size != 0 && operation_->code == Opcode::kLoad &&

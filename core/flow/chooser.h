@@ -69,12 +69,14 @@ class Chooser {
  private:
   void Gather();
   void Examine(Candidate& candidate);
+  bool IsPlausible(const Candidate& candidate) const;
   bool MayBeElement(const Candidate& candidate);
   bool IsKeptInArrays(const View& view) const;
   bool FitsAllAccesses(const View& view, NodeId node, bool as_element);
   void Absorb();
   void SetAsideStorage();
   void EnterStorage(Candidate& winner);
+  int64_t Recency(const Candidate& candidate) const;
   Candidate* Rank();
   void ChooseArm(const Candidate& winner, Choice& choice);
   int ScoreByViews(const MemberPath& path, const Candidate& winner) const;

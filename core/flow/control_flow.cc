@@ -21,6 +21,7 @@ void ControlFlow::Build(std::span<const Edge> table_edges) {
   OrderBlocks();
   LinkPredecessors();
   FindDominators();
+  FindPostDominators();
 }
 
 void ControlFlow::FindEdges() {
@@ -150,33 +151,39 @@ void ControlFlow::LinkPredecessors() {
   }
 }
 
-// After Cooper, Harvey and Kennedy. One pass is exact unless a loop has several entries.
 void ControlFlow::FindDominators() {
+  dominators_.Reset(blocks_.size());
   for (BlockIndex index = 0; index < blocks_.size(); ++index) {
-    Block& block = blocks_[index];
-    bool is_first = true;
-    for (BlockIndex other : PredecessorsOf(block)) {
-      if (block.is_root || other >= index) continue;
-      BlockIndex common = std::exchange(is_first, false) ? other : block.dominator;
-      while (common != other && common != kNowhere && other != kNowhere) {
-        BlockIndex& later = common > other ? common : other;
-        later = blocks_[later].dominator;
-      }
-      block.dominator = common == other ? common : kNowhere;
+    if (blocks_[index].is_root) continue;
+    for (const BlockIndex other : PredecessorsOf(blocks_[index])) {
+      if (other < index) dominators_.AddEdge(other, index);
     }
   }
+  dominators_.Finish();
+}
 
-  std::vector<uint32_t> sizes(blocks_.size(), 1);
-  for (BlockIndex index = blocks_.size(); index-- > 0;) {
-    if (blocks_[index].dominator != kNowhere) sizes[blocks_[index].dominator] += sizes[index];
-  }
-  uint32_t next_root = 0;
+// Paths that end in a trap or in a call that does not return are left out.
+void ControlFlow::FindPostDominators() {
+  const Body& body = subject_.body;
+  post_dominators_.Reset(blocks_.size());
   for (BlockIndex index = 0; index < blocks_.size(); ++index) {
-    Block& block = blocks_[index];
-    uint32_t& next = block.dominator == kNowhere ? next_root : blocks_[block.dominator].tree_end;
-    block.tree_begin = std::exchange(next, next + sizes[index]);
-    block.tree_end = block.tree_begin + 1;  // Grows as its children take their ranges.
+    const Instruction& last = body.instructions[blocks_[index].end - 1];
+    const Operation* transfer = body.TransferOf(last);
+    if (transfer != nullptr && transfer->code != Opcode::kCall &&
+        (transfer->code == Opcode::kReturn || last.callee != nullptr)) {
+      post_dominators_.AddEdge(DominatorTree::kRoot, Mirrored(index));
+    }
+    for (const BlockIndex other : PredecessorsOf(blocks_[index])) {
+      if (other >= index) post_dominators_.AddEdge(DominatorTree::kRoot, Mirrored(other));
+    }
   }
+  for (BlockIndex index = blocks_.size(); index-- > 0;) {
+    if (!post_dominators_.IsReached(Mirrored(index))) continue;
+    for (const BlockIndex other : PredecessorsOf(blocks_[index])) {
+      if (other < index) post_dominators_.AddEdge(Mirrored(index), Mirrored(other));
+    }
+  }
+  post_dominators_.Finish();
 }
 
 }  // namespace typesight

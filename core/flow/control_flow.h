@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/flow/dominator_tree.h"
 #include "core/flow/subject.h"
 
 namespace typesight {
@@ -23,9 +24,7 @@ struct Block {
   InstructionIndex end = 0;
   uint32_t first_predecessor = 0;
   uint32_t predecessor_count = 0;
-  BlockIndex dominator = kNowhere;  // The immediate one.
-  uint32_t tree_begin = 0;          // The blocks that it dominates have their own in this range.
-  uint32_t tree_end = 0;
+
   uint32_t position = 0;   // Of its first instruction, with all laid out in block order.
   bool is_root = false;    // The entry, or an orphan that nothing leads to.
   bool is_orphan = false;  // Not reached from the entry by any edge that we know.
@@ -50,10 +49,20 @@ class ControlFlow {
 
   // Whether every path to `later` passes `earlier` first, or they are the same.
   bool Dominates(InstructionIndex earlier, InstructionIndex later) const {
-    const Block& a = blocks_[block_of_[earlier]];
-    const Block& b = blocks_[block_of_[later]];
-    return &a == &b ? earlier <= later : a.tree_begin <= b.tree_begin && b.tree_begin < a.tree_end;
+    const BlockIndex a = block_of_[earlier];
+    const BlockIndex b = block_of_[later];
+    return a == b ? earlier <= later : dominators_.Dominates(a, b);
   }
+
+  // Whether every path from `earlier` reaches `later` before it returns or goes round a loop.
+  bool LeadsTo(InstructionIndex earlier, InstructionIndex later) const {
+    const BlockIndex a = block_of_[earlier];
+    const BlockIndex b = block_of_[later];
+    return a == b ? earlier <= later : post_dominators_.Dominates(Mirrored(b), Mirrored(a));
+  }
+
+  // The immediate one, or kNowhere.
+  BlockIndex DominatorOf(BlockIndex block) const { return dominators_.ParentOf(block); }
 
   // Grows along every path, except round a loop.
   uint32_t PositionOf(InstructionIndex instruction) const {
@@ -69,6 +78,8 @@ class ControlFlow {
   void OrderBlocks();
   void LinkPredecessors();
   void FindDominators();
+  void FindPostDominators();
+  uint32_t Mirrored(BlockIndex block) const { return blocks_.size() - 1 - block; }
 
   const Subject& subject_;
   InstructionIndex entry_ = 0;
@@ -78,6 +89,8 @@ class ControlFlow {
   std::vector<BlockIndex> block_of_;
   std::vector<BlockIndex> in_address_order_;
   std::vector<BlockIndex> predecessors_;
+  DominatorTree dominators_;
+  DominatorTree post_dominators_;
 };
 
 }  // namespace typesight

@@ -122,6 +122,7 @@ class Explainer {
     if (candidate.is_beyond) return "it would have to be an element of an array";
     if (first.object.support.standing < candidate.object.support.standing) {
       static constexpr std::array kPlaces = {"here", "only earlier", "only later",
+                                             "only on some of the paths ahead",
                                              "only on another path"};
       return fmt::format("the value has this type {}",
                          kPlaces[Raw(candidate.object.support.standing)]);
@@ -208,7 +209,7 @@ class Explainer {
       while (before > instructions[block.begin].first_operation) {
         if (matches(--before)) return before;
       }
-      index = block.dominator;
+      index = flow.DominatorOf(index);
       if (index != kNowhere) before = instructions[flow.blocks()[index].end - 1].end_operation();
     }
     return kNowhere;

@@ -6,15 +6,18 @@ namespace typesight {
 namespace {
 
 constexpr size_t kMaxAccessesTried = 32;
+constexpr int64_t kLargestNodeBase = 32;
 
 // What one sighting counts for.
 constexpr int64_t kWeightOfLayout = 1;
 constexpr int64_t kWeightElsewhere = 2;
 constexpr int64_t kWeightInUnit = 32;
 
-// The winner must outweigh all rivals that fit by this factor, and have this part of all sightings.
+// The winner must outweigh all rivals that fit by this factor. It must also be what the origin
+// mostly is: among many types, the true one may well be one that was never sighted.
 constexpr int64_t kLeadOverRivals = 6;
-constexpr int64_t kLeastPartOfAll = 5;
+constexpr int64_t kLeastPercent = 40;
+constexpr int64_t kLeastPercentOfResults = 80;  // The function may be an allocator.
 
 }  // namespace
 
@@ -36,6 +39,7 @@ void Guesser::Run() {
                              ? &in_storage
                              : nullptr;
       if (list != nullptr && list->size() < kMaxAccessesTried) list->push_back(access);
+      if (list == nullptr && path != nullptr && subject_.is_cxx()) GuessNode(id, access);
     });
     if (!unexplained.empty()) GuessFor(id, unexplained, /*is_in_storage=*/false);
     if (!in_storage.empty()) GuessFor(id, in_storage, /*is_in_storage=*/true);
@@ -48,12 +52,16 @@ void Guesser::GuessFor(NodeId id, const AccessList& accesses, bool is_in_storage
 
   GuessList guesses;
   std::optional<View> guess;
+  const bool is_ambiguous = choices_[accesses.front()].outcome == Outcome::kAmbiguous;
   for (const Origin& origin : is_in_storage ? OriginList{} : origins_.Of({id})) {
-    const int64_t total = Consider(origin, accesses, guesses);
-    guess = Decide(guesses, total / kLeastPartOfAll);
-    if (!guesses.empty()) break;
+    guesses.clear();
+    Consider(origin, accesses, guesses);
+    guess = Decide(guesses, is_ambiguous ? 2 * kWeightInUnit : 0,
+                   values_[id].kind == NodeKind::kResult ? kLeastPercentOfResults : kLeastPercent);
+    if (std::ranges::any_of(guesses, &Guess::path)) break;
   }
-  if (guesses.empty() && choices_[accesses.front()].outcome != Outcome::kAmbiguous) {
+  if (std::ranges::none_of(guesses, &Guess::path) && !is_ambiguous) {
+    guesses.clear();
     views_.ForEach({id}, [&](const View& view) {
       if (view.space == Space::kObject && types_[view.type].is_record() && !view.is_disputed &&
           views_.SupportAt(view, first).standing <= Standing::kAfter) {
@@ -61,17 +69,42 @@ void Guesser::GuessFor(NodeId id, const AccessList& accesses, bool is_in_storage
                  guesses);
       }
     });
-    const auto is_no_payload = [&](const Guess& other) {
-      return is_in_storage && !IsPayloadOf(types_, *other.path, *choices_[accesses.front()].path);
-    };
-    guesses.erase(std::ranges::remove_if(guesses, is_no_payload).begin(), guesses.end());
-    guess = Decide(guesses, is_in_storage ? kWeightInUnit : 0);
+    for (Guess& other : guesses) {
+      if (is_in_storage && other.path != nullptr &&
+          !IsPayloadOf(types_, *other.path, *choices_[accesses.front()].path))
+        other.path = nullptr;
+    }
+    guess = Decide(guesses, is_in_storage ? kWeightInUnit : 0, kLeastPercent);
   }
   if (guess) {
     for (const OperationIndex access : accesses) {
       const InstructionIndex instruction = values_.operands[access].instruction;
       views_.Attach({id}, *guess, {instruction, instruction + 1, Anchor::Source::kPrecedent});
     }
+  }
+}
+
+// A container walks its nodes by their base class, and hands out the payload that follows it.
+void Guesser::GuessNode(NodeId id, OperationIndex access) {
+  const PathStep& payload = choices_[access].path->steps.front();
+  const Operands& operands = values_.operands[access];
+  const int64_t start = operands.address.Plus(-payload.offset).offset;
+  if (start <= 0 || start > kLargestNodeBase) return;
+  GuessList guesses;
+  views_.ForEach({id}, [&](const View& view) {
+    const Type& base = types_[view.type];
+    if (view.space == Space::kObject && view.offset == 0 && base.is_record() &&
+        std::cmp_less_equal(base.size, start) && !view.is_disputed) {
+      Consider({OriginOf(OriginKind::kCast, view.type)}, {access}, guesses);
+    }
+  });
+  for (Guess& guess : guesses) {
+    if (guess.path != nullptr && !Contains(*guess.path, *choices_[access].path))
+      guess.path = nullptr;
+  }
+  if (const std::optional<View> guess = Decide(guesses, 0, 0)) {
+    views_.Attach({id}, *guess,
+                  {operands.instruction, operands.instruction + 1, Anchor::Source::kPrecedent});
   }
 }
 
@@ -93,10 +126,8 @@ bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
   return true;
 }
 
-// Adds the types of an origin that fit. Returns the weight of all, whether they fit or not.
-int64_t Guesser::Consider(const Origin& origin, const AccessList& accesses, GuessList& guesses) {
+void Guesser::Consider(const Origin& origin, const AccessList& accesses, GuessList& guesses) {
   const std::span<const Sighting> sightings = subject_.Recall(origin.id);
-  int64_t total = 0;
   for (auto next = sightings.begin(); next != sightings.end();) {
     const Sighting& sighting = *next;
     // Code cannot cast to a type that its unit does not define. With LTO, units define nothing.
@@ -111,18 +142,14 @@ int64_t Guesser::Consider(const Origin& origin, const AccessList& accesses, Gues
                                : next->unit == UnitId::kNone         ? kWeightOfLayout
                                                                      : kWeightElsewhere);
     }
-    total += weight;
+    if (weight == 0) continue;
     const View view = {.offset = sighting.offset, .type = sighting.type, .strides = origin.strides};
-    if (std::optional<Guess> guess =
-            weight > 0 ? Try(view.Shifted(origin.offset), accesses) : std::nullopt) {
-      guess->weight = weight;
-      guesses.push_back(*guess);
-    }
+    guesses.push_back(Try(view.Shifted(origin.offset), accesses));
+    guesses.back().weight = weight;
   }
-  return total;
 }
 
-std::optional<Guesser::Guess> Guesser::Try(const View& view, const AccessList& accesses) {
+Guesser::Guess Guesser::Try(const View& view, const AccessList& accesses) {
   const Type& type = types_[view.type];
   Guess guess{view};
   for (const OperationIndex access : accesses) {
@@ -139,14 +166,15 @@ std::optional<Guesser::Guess> Guesser::Try(const View& view, const AccessList& a
               (may_be_inexact && type.is_record() ? Fit::kInexact : Fit::kExact) ||
           (type.is_record() &&
            (path.is_loose || (path.steps_root && path.steps.front().offset != probe.offset))) ||
-          (EndsInRawStorage(types_, path) && choices_[access].path != nullptr)) {
+          (EndsInRawStorage(types_, path) && choices_[access].path != nullptr) ||
+          (type.is_record() && view.strides.empty() && path.offset >= type.size)) {
         continue;
       }
       const std::optional<int> match = MatchOfData(path, access);
       if (match && guess.path == nullptr) guess.path = &path;
       best = std::max(best, match);
     }
-    if (!best) return std::nullopt;
+    if (!best) return {view};
     guess.matches += *best;
   }
   return guess;
@@ -174,31 +202,45 @@ std::optional<int> Guesser::MatchOfData(const MemberPath& path, OperationIndex a
 }
 
 // Types that nest agree with each other, and the smallest of them is all that is shown.
-std::optional<View> Guesser::Decide(std::span<const Guess> guesses, int64_t least_weight) const {
+std::optional<View> Guesser::Decide(std::span<const Guess> guesses, int64_t least_weight,
+                                    int64_t least_percent) {
   const auto rank = [&](const Guess& guess) {
-    return std::pair(types_[guess.view.type].is_record(), guess.matches);
+    return std::tuple(guess.path != nullptr, types_[guess.view.type].is_record(), guess.matches);
   };
   const auto best = std::ranges::max_element(
       guesses, {}, [&](const Guess& guess) { return std::pair(rank(guess), guess.weight); });
-  if (best == guesses.end()) return std::nullopt;
+  if (best == guesses.end() || best->path == nullptr) return std::nullopt;
   View smallest = best->view;
   int64_t agreeing = 0;
   int64_t disagreeing = 0;
   for (const Guess& guess : guesses) {
     if (rank(guess) != rank(*best)) continue;
-    const bool agrees = guess.path->leaf().member != nullptr
-                            ? guess.path->leaf().member == best->path->leaf().member
-                            : guess.view.SameObject(best->view) ||
-                                  Contains(*guess.path, *best->path) ||
-                                  Contains(*best->path, *guess.path);
+    const bool agrees = guess.view.SameObject(best->view) || Contains(*guess.path, *best->path) ||
+                        Contains(*best->path, *guess.path) ||
+                        (!subject_.is_cxx() && guess.path->leaf().member != nullptr &&
+                         guess.path->leaf().member == best->path->leaf().member);
     (agrees ? agreeing : disagreeing) += guess.weight;
     if (Contains(*best->path, *guess.path) &&
         types_[guess.view.type].size < types_[smallest.type].size)
       smallest = guess.view;
   }
-  return agreeing >= least_weight && agreeing >= disagreeing * kLeadOverRivals
-             ? std::optional(smallest)
-             : std::nullopt;
+  if (agreeing < least_weight || agreeing < disagreeing * kLeadOverRivals) return std::nullopt;
+  const int64_t against = least_percent == 0 ? 0 : WeightAgainst(smallest, guesses);
+  return agreeing * 100 >= (agreeing + against) * least_percent ? std::optional(smallest)
+                                                                : std::nullopt;
+}
+
+// Of the types that were sighted in the same bytes, and neither hold the view's nor are part of it.
+int64_t Guesser::WeightAgainst(const View& view, std::span<const Guess> guesses) {
+  int64_t weight = 0;
+  for (const Guess& other : guesses) {
+    const int64_t start = view.Shifted(-static_cast<uint64_t>(other.view.offset)).offset;
+    const bool overlaps = std::cmp_less(start, types_[view.type].size) &&
+                          std::cmp_less(-start, types_[other.view.type].size);
+    if (overlaps && !objects_.IsPartOf(other.view, view) && !objects_.IsPartOf(view, other.view))
+      weight += other.weight;
+  }
+  return weight;
 }
 
 }  // namespace typesight

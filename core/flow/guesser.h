@@ -28,18 +28,22 @@ class Guesser {
 
   struct Guess {
     View view;
-    const MemberPath* path = nullptr;  // Of the first access.
+    const MemberPath* path =
+        nullptr;      // Of the first access. Null if the view does not fit them all.
     int matches = 0;  // The accesses whose data are known to have the member's type.
     int64_t weight = 0;
   };
   using GuessList = absl::InlinedVector<Guess, 4>;
 
+  void GuessNode(NodeId id, OperationIndex access);
   void GuessFor(NodeId id, const AccessList& accesses, bool is_in_storage);
   bool FollowReturnedArgument(NodeId id, InstructionIndex instruction);
-  int64_t Consider(const Origin& origin, const AccessList& accesses, GuessList& guesses);
-  std::optional<Guess> Try(const View& view, const AccessList& accesses);
+  void Consider(const Origin& origin, const AccessList& accesses, GuessList& guesses);
+  Guess Try(const View& view, const AccessList& accesses);
   std::optional<int> MatchOfData(const MemberPath& path, OperationIndex access);
-  std::optional<View> Decide(std::span<const Guess> guesses, int64_t least_weight) const;
+  std::optional<View> Decide(std::span<const Guess> guesses, int64_t least_weight,
+                             int64_t least_percent);
+  int64_t WeightAgainst(const View& view, std::span<const Guess> guesses);
 
   const Subject& subject_;
   const TypeGraph& types_;

@@ -141,8 +141,8 @@ void Machine::Access(const Operation& operation, Operands& operands) {
     // `add $8, 16(%rsp)` steps a spilled pointer: what it points to is still of the same type.
     const bool steps =
         operation.code == Opcode::kUpdate && operation.source == kNoRegister && operation.bits == 0;
-    return SetCell(
-        slot, steps ? Combine(operands.data, Define(kSecondOutput, {}), 1, kStaticBase) : source);
+    return SetCell(slot,
+                   steps ? Combine(operands.data, Define(kSecondOutput, {}), 1, kStepped) : source);
   }
   for (int64_t word = address.offset & ~7; word < address.offset + operation.width; word += 8) {
     if (const uint32_t cell = slots_.Find(word); cell != kNowhere) SetCell(cell, {NodeId::kStale});
@@ -241,6 +241,12 @@ Value Machine::Constant(int64_t number, bool may_be_address) const {
 
 // left + right × factor. Terms of one node merge, which finds the 24 in (i + i × 2) × 8.
 Value Machine::Combine(Value left, Value right, int32_t factor, Purpose purpose) {
+  // Compilers add to an index to reach an array inside a struct. What is subtracted from one is
+  // the source's own `a[i - 256]`, and says nothing of where the array is.
+  if (right.offset < 0 && factor > 1 && right.node >= NodeId::kFirstOwn &&
+      right.node != left.node) {
+    right = Define(kIndex, {.a = right, .kind = NodeKind::kNarrow});
+  }
   const int64_t offset =
       left.Plus(static_cast<int64_t>(static_cast<uint64_t>(right.offset) * factor)).offset;
   if (right.node == NodeId::kZero) return {left.node, offset};
@@ -284,6 +290,7 @@ Value Machine::Combine(Value left, Value right, int32_t factor, Purpose purpose)
 Value Machine::Define(Purpose purpose, Node node) {
   node.instruction = instruction_;
   node.operation = operation_;
+  node.rank = purpose;
   NodeId& id = nodes_by_operation_[operation_ * kPurposes + purpose];
   if (id == NodeId::kZero) {
     id = static_cast<NodeId>(values_.nodes.size());

@@ -25,8 +25,8 @@ class Machine {
   void Escape(Value value);
 
  private:
-  // An operation makes at most one node for each of these.
-  enum Purpose : uint8_t { kSum, kStaticBase, kOutput, kSecondOutput, kPurposes };
+  // An operation makes at most one node for each of these, in this order.
+  enum Purpose : uint8_t { kIndex, kSum, kStaticBase, kOutput, kSecondOutput, kStepped, kPurposes };
 
   void Step(const Operation& operation, Operands& operands);
   Value Compute(const Operation& operation);

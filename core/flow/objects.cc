@@ -27,6 +27,23 @@ std::span<const MemberPath> Objects::PathsAt(const Probe& probe) {
   return entry->second;
 }
 
+bool Objects::IsPartOf(const View& inner, const View& outer, bool may_be_element) {
+  const TypeGraph& types = subject_.types();
+  const int64_t offset = outer.Shifted(-static_cast<uint64_t>(inner.offset)).offset;
+  const uint64_t size = types[inner.type].size;
+  if (outer.strides.empty() && (offset < 0 || (offset == 0 && size > types[outer.type].size)))
+    return false;
+  return std::ranges::any_of(
+      PathsAt({outer.type, 1, offset, outer.strides}), [&](const MemberPath& path) {
+        const auto step = std::ranges::find_if(path.steps, [&](const PathStep& some) {
+          return some.type == inner.type && some.offset == 0;
+        });
+        if (step == path.steps.end()) return false;
+        return may_be_element || step->member != nullptr ||
+               (step != path.steps.begin() && types[step[-1].type].size <= size);
+      });
+}
+
 Address Objects::StaticAddressOf(const View& view) const {
   const ImageTraits& traits = subject_.image().traits();
   if (view.space != Space::kThread) return view.offset;

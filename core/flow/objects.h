@@ -34,6 +34,10 @@ class Objects {
   // The static address that a view of the image or of thread-local or per-CPU storage stands for.
   Address StaticAddressOf(const View& view) const;
 
+  // Whether two views of one value are of the same object, or `inner` of one inside the other's.
+  // With `may_be_element` false, an element of a real array does not count.
+  bool IsPartOf(const View& inner, const View& outer, bool may_be_element = true);
+
   // MembersAt, remembered.
   std::span<const MemberPath> PathsAt(const Probe& probe);
 

@@ -4,6 +4,7 @@ namespace typesight {
 namespace {
 
 constexpr int kMaxOriginDepth = 4;
+constexpr int kMaxMergedOrigins = 4;
 
 }  // namespace
 
@@ -55,17 +56,13 @@ OriginList Origins::Of(Value value, int depth) const {
     case NodeKind::kResult:
       if (const Function* callee = subject_.CalleeOf(
               node.instruction, values_.operands[node.operation].constant_address())) {
-        origins = {{OriginOf(OriginKind::kResult, callee->entry)}};
+        // What an allocator in another library returns is whatever each caller makes of it.
+        if ((callee->flags & Function::kDescribed) != 0)
+          origins = {{OriginOf(OriginKind::kResult, callee->entry)}};
       }
       break;
     case NodeKind::kMerge:
-      for (const MergeInput& input : values_.InputsOf(node)) {
-        if (origins.empty() && !input.closes_loop) origins = Of(input.value, depth + 1);
-        for (Origin& origin : origins) {
-          if (input.value.node == value.node)
-            origin.strides = origin.strides.With(input.value.offset);
-        }
-      }
+      origins = OfMerge(value.node, depth);
       break;
     case NodeKind::kLinear:
       origins = OfSum(node, depth);
@@ -85,6 +82,28 @@ OriginList Origins::Of(Value value, int depth) const {
   }
   for (Origin& origin : origins) origin.offset = value.Plus(origin.offset).offset;
   return origins;
+}
+
+// The origins that the ways into a merge share, other than null and a loop's own steps.
+OriginList Origins::OfMerge(NodeId id, int depth) const {
+  std::optional<OriginList> shared;
+  Strides steps;
+  int budget = kMaxMergedOrigins;
+  for (const MergeInput& input : values_.InputsOf(values_[id])) {
+    if (input.value.node == id) steps = steps.With(input.value.offset);
+    if (input.closes_loop || input.value.node == NodeId::kZero) continue;
+    if (--budget < 0) return {};
+    const OriginList origins = Of(input.value, depth + 1);
+    if (!shared) shared = origins;
+    const auto is_missing = [&](const Origin& origin) {
+      return std::ranges::count(origins, origin) == 0;
+    };
+    shared->erase(std::ranges::remove_if(*shared, is_missing).begin(), shared->end());
+    if (shared->empty()) break;
+  }
+  if (!shared) return {};
+  for (Origin& origin : *shared) origin.strides = origin.strides.With(steps);
+  return *shared;
 }
 
 OriginList Origins::OfSum(const Node& sum, int depth) const {

@@ -30,6 +30,8 @@ struct Origin {
   OriginId id{};
   int64_t offset = 0;
   Strides strides;
+
+  bool operator==(const Origin&) const = default;
 };
 
 using OriginList = absl::InlinedVector<Origin, 4>;
@@ -47,6 +49,7 @@ class Origins {
 
  private:
   OriginList Of(Value value, int depth) const;
+  OriginList OfMerge(NodeId id, int depth) const;
   OriginList OfSum(const Node& sum, int depth) const;
 
   const Subject& subject_;

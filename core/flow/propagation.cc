@@ -288,7 +288,9 @@ void Propagation::FromMember(OperationIndex access) {
   const Choice& choice = choices_[access];
   const Operands& operands = values_.operands[access];
   if (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid ||
-      std::popcount(choice.open_arms) > 1 || choice.support.standing == Standing::kElsewhere ||
+      std::popcount(choice.open_arms) > 1 || choice.support.standing > Standing::kAfter ||
+      choice.is_beyond || choice.path->is_loose ||
+      (choice.is_placed && choice.path->steps.size() == 1) ||
       values_[operands.data.node].operation == access) {
     return;
   }

@@ -69,8 +69,8 @@ class SightingCollector {
     });
     for (const View& view : views) {
       const auto holds_it = [&](const View& other) {
-        return &other != &view &&
-               (other.type == view.type ? other.anchor == kNowhere : IsPartOf(view, other));
+        return &other != &view && (other.type == view.type ? other.anchor == kNowhere
+                                                           : stages_.objects.IsPartOf(view, other));
       };
       if (view.anchor == kNowhere || std::ranges::any_of(views, holds_it)) continue;
       for (const Origin& origin : origins_.Of({id})) {
@@ -92,20 +92,10 @@ class SightingCollector {
     const int64_t start = other.Shifted(-static_cast<uint64_t>(view.offset)).offset;
     const auto size = static_cast<int64_t>(types_[other.type].size);
     if (start >= size) return start < size + kLargestGap && other.offset == 0;
-    return IsPartOf(other, view) ||
+    return stages_.objects.IsPartOf(other, view, /*may_be_element=*/false) ||
            std::ranges::any_of(
                stages_.objects.PathsAt({other.type, 1, start}),
                [&](const MemberPath& path) { return EndsInRawStorage(types_, path); });
-  }
-
-  bool IsPartOf(const View& inner, const View& outer) {
-    const int64_t offset = outer.Shifted(-static_cast<uint64_t>(inner.offset)).offset;
-    return std::ranges::any_of(stages_.objects.PathsAt({outer.type, 1, offset, outer.strides}),
-                               [&](const MemberPath& path) {
-                                 return std::ranges::any_of(path.steps, [&](const PathStep& step) {
-                                   return step.type == inner.type && step.offset == 0;
-                                 });
-                               });
   }
 
   void FromAccess(OperationIndex access) {

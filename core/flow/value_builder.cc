@@ -200,11 +200,8 @@ void ValueBuilder::OrderUsedNodes() {
   keyed.reserve(order.size());
   for (const NodeId id : order) {
     const Node& node = values_[id];
-    const uint64_t within = node.operation == kNowhere ? 0
-                                                       : uint64_t{node.operation} * 4 +
-                                                             (node.kind != NodeKind::kLinear  ? 3
-                                                              : node.a.node == NodeId::kImage ? 2
-                                                                                              : 1);
+    const uint64_t within =
+        node.operation == kNowhere ? 0 : uint64_t{node.operation} * 8 + node.rank + 1;
     keyed.emplace_back(uint64_t{flow_.PositionOf(node.instruction)} << 32 | within, id);
   }
   std::ranges::sort(keyed);

@@ -44,7 +44,7 @@ enum class NodeKind : uint8_t {
   kResult,   // Of a call.
   kMerge,    // A phi, or a conditional move.
   kLinear,   // a × a_factor + b × b_factor. Their offsets are 0, and b may be kZero.
-  kNarrow,   // The low bytes of a.
+  kNarrow,   // A number made from a, such as its low bytes.
   kProduct,  // a × b
   kBits,     // a, with the constant b as the operation's mask.
 };
@@ -69,6 +69,7 @@ struct Node {
   uint32_t first_input = 0;
   uint32_t input_count = 0;
   NodeKind kind = NodeKind::kUnknown;
+  uint8_t rank = 0;      // Among the nodes of its operation.
   bool is_used = false;  // Directly or not, by an address, a store, a call or a return.
 };
 

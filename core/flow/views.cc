@@ -143,17 +143,21 @@ Support Views::SupportOf(uint32_t index, InstructionIndex instruction) const {
     const uint32_t there = flow_.PositionOf(other);
     return std::max(here, there) - std::min(here, there);
   };
+  if (anchor.source ==
+      Anchor::Source::kPrecedent) {  // It is meant for the accesses that lacked a type.
+    return {anchor.begin == instruction ? Standing::kAfter : Standing::kElsewhere,
+            Evidence::kInferred, 0, index};
+  }
   for (const InstructionIndex point : {anchor.end - 1, anchor.begin}) {
     if (flow_.Dominates(point, instruction)) {
-      if (anchor.source == Anchor::Source::kPrecedent) break;
       return {Standing::kBefore, is_stated ? Evidence::kTracked : Evidence::kInferred,
               distance(point), index};
     }
   }
-  const bool is_after =
-      anchor.source == Anchor::Source::kPrecedent || flow_.Dominates(instruction, anchor.begin);
-  return {is_after ? Standing::kAfter : Standing::kElsewhere, Evidence::kInferred,
-          distance(anchor.begin), index};
+  const Standing standing = flow_.LeadsTo(instruction, anchor.begin)     ? Standing::kAfter
+                            : flow_.Dominates(instruction, anchor.begin) ? Standing::kPerhaps
+                                                                         : Standing::kElsewhere;
+  return {standing, Evidence::kInferred, distance(anchor.begin), index};
 }
 
 }  // namespace typesight

@@ -26,7 +26,13 @@ enum class Space : uint8_t {
 
 // How the place where a view was learnt lies to the instruction that needs it. Code casts one
 // pointer to different types on different branches, so the nearest view is the likeliest.
-enum class Standing : uint8_t { kHere, kBefore, kAfter, kElsewhere };
+enum class Standing : uint8_t {
+  kHere,
+  kBefore,   // On every path to the instruction.
+  kAfter,    // On every path from it.
+  kPerhaps,  // On some paths from it, as behind the test that guards a downcast.
+  kElsewhere,
+};
 
 // A place where a view was learnt.
 struct Anchor {
