@@ -6,7 +6,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-option(TYPESIGHT_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TYPESIGHT_PROGRAMS "Build the programs, not only the client library" ${PROJECT_IS_TOP_LEVEL})
+option(TYPESIGHT_TESTS "Build the tests and benchmarks" ${TYPESIGHT_PROGRAMS})
 option(TYPESIGHT_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 
 find_package(absl REQUIRED)
@@ -39,9 +40,11 @@ function(typesight_require_version what header macro minimum)
     "install one, name its prefix in CMAKE_PREFIX_PATH and configure again with --fresh.")
 endfunction()
 
-# Older ones read neither zstd sections nor dwp files, and cannot decode arm64's atomics.
-typesight_require_version("elfutils 0.191" elfutils/version.h _ELFUTILS_VERSION 191)
-typesight_require_version("Capstone 5" capstone/capstone.h CS_API_MAJOR 5)
+if(TYPESIGHT_PROGRAMS)
+  # Older ones read neither zstd sections nor dwp files, and cannot decode arm64's atomics.
+  typesight_require_version("elfutils 0.191" elfutils/version.h _ELFUTILS_VERSION 191)
+  typesight_require_version("Capstone 5" capstone/capstone.h CS_API_MAJOR 5)
+endif()
 
 # Depends on all generated code, which clang-tidy must be able to include.
 add_custom_target(generated_sources)
@@ -49,8 +52,11 @@ add_custom_target(generated_sources)
 # What every target of the project shares: includes by path from the root, and warnings.
 add_library(typesight_options INTERFACE)
 target_include_directories(typesight_options INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-target_compile_options(typesight_options INTERFACE
-  $<BUILD_INTERFACE:-Wall -Wextra -Wno-missing-field-initializers>)
+target_compile_features(typesight_options INTERFACE cxx_std_20)
+if(PROJECT_IS_TOP_LEVEL)
+  target_compile_options(typesight_options INTERFACE
+    $<BUILD_INTERFACE:-Wall -Wextra -Wno-missing-field-initializers>)
+endif()
 
 # One folder's library, typesight_NAME. PUBLIC and PRIVATE list what it links.
 function(typesight_library name)
@@ -59,10 +65,15 @@ function(typesight_library name)
   target_link_libraries(typesight_${name} PUBLIC typesight_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
-add_subdirectory(core)
 add_subdirectory(proto)
-add_subdirectory(server)
+if(TYPESIGHT_PROGRAMS)
+  add_subdirectory(core)
+  add_subdirectory(server)
+endif()
 add_subdirectory(client)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(deploy/package)
+endif()
 
 if(TYPESIGHT_TESTS)
   enable_testing()

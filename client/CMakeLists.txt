@@ -5,5 +5,9 @@ typesight_library(client
   PRIVATE typesight_stubs absl::flat_hash_map absl::strings)
 add_library(typesight::client ALIAS typesight_client)
 
+if(NOT TYPESIGHT_PROGRAMS)
+  return()
+endif()
+
 add_subdirectory(render)
 add_subdirectory(cli)

@@ -21,6 +21,6 @@ typesight_library(cli
     variables_command.cc
   PUBLIC typesight_client typesight_dwarf typesight_elf typesight_render typesight_service)
 
-add_executable(typesight EXCLUDE_FROM_ALL main.cc)
+add_executable(typesight main.cc)
 target_compile_definitions(typesight PRIVATE TYPESIGHT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(typesight PRIVATE typesight_cli CLI11::CLI11)

@@ -1,0 +1,27 @@
+# The .deb: the component "programs", and the files that only make sense in a system's own folders.
+set(only_in_deb COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES typesightd.service DESTINATION lib/systemd/system ${only_in_deb})
+install(FILES typesightd.toml DESTINATION /etc/typesight ${only_in_deb})
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE RENAME copyright TYPE DOC ${only_in_deb})
+foreach(package libcapstone5 libdebuginfod1 libdw1 libelf1)
+  install(FILES ${PROJECT_SOURCE_DIR}/build/prefix/usr/share/doc/${package}/copyright
+    RENAME copyright.${package} TYPE DOC OPTIONAL ${only_in_deb})
+endforeach()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL programs system)
+set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_STRIP_FILES ON)
+
+set(CPACK_PACKAGE_CONTACT "The typesight project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "names the data type and member that an instruction touches")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The command line, typesight, and the gRPC daemon, typesightd.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS llvm-19)  # Packs .dwo files for an upload.
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
