@@ -14,7 +14,9 @@ StringId StringTableBuilder::Intern(std::string_view text) {
       text_.insert(text_.end(), text.begin(), text.end());
       text_.push_back('\0');
     }
-    if (is_new || (*this)[entry->second] == text) return entry->second;
+    const std::string_view rest =
+        std::string_view(text_.data(), text_.size()).substr(Raw(entry->second));
+    if (rest.starts_with(text) && rest[text.size()] == '\0') return entry->second;
   }
 }
 

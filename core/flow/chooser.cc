@@ -43,14 +43,24 @@ void AddOnce(TypeId type, TypeList& list) {
 
 }  // namespace
 
-Choice Chooser::Choose(OperationIndex access) {
+Choice Chooser::Choose(OperationIndex access, bool lists_all) {
   access_ = access;
   operation_ = &subject_.body.operations[access];
   operands_ = &values_.operands[access];
   candidates_.clear();
   Choice choice;
   is_placed_ = false;
-  if (!uses_.IsCanary(operands_->address)) Gather();
+  has_member_ = false;
+  if (!uses_.IsCanary(operands_->address)) {
+    Gather(/*is_outside=*/false);
+    has_member_ = std::ranges::any_of(candidates_, [](const Candidate& candidate) {
+      return IsViable(candidate) && candidate.fit <= Fit::kInexact &&
+             candidate.paths.front().steps.size() > 1 &&
+             candidate.object.support.standing <= Standing::kAfter &&
+             !candidate.object.view.is_disputed;
+    });
+    if (!has_member_ || lists_all) Gather(/*is_outside=*/true);
+  }
   choice.is_placed = is_placed_;
   if (candidates_.size() > 1) {
     Absorb();
@@ -93,9 +103,11 @@ Choice Chooser::Choose(OperationIndex access) {
   return choice;
 }
 
-void Chooser::Gather() {
+// Most views of a value are of members elsewhere in its object, and seldom matter.
+void Chooser::Gather(bool is_outside) {
   ObjectList objects;
   views_.ForEach(operands_->address, [&](const View& view) {
+    if (objects_.IsOutside(view) != is_outside) return;
     if (view.space == Space::kNumber) {
       candidates_.push_back(
           {.object = {view, views_.SupportAt(view, operands_->instruction)},
@@ -140,7 +152,7 @@ void Chooser::Examine(Candidate& candidate) {
     candidate.paths = objects_.PathsAt(probe);
   }
   const bool is_outside = view.offset < 0 || std::cmp_greater_equal(view.offset, type.size);
-  if (candidate.paths.empty() && is_outside && MayBeElement(candidate)) {
+  if (candidate.paths.empty() && is_outside && !has_member_ && MayBeElement(candidate)) {
     probe.strides = probe.strides.With(static_cast<int64_t>(type.size));
     candidate.paths = objects_.PathsAt(probe);
   }

@@ -61,13 +61,14 @@ class Chooser {
         views_(views),
         objects_(objects) {}
 
-  Choice Choose(OperationIndex access);
+  // With `lists_all`, the candidates include those that there was no need to look at.
+  Choice Choose(OperationIndex access, bool lists_all = false);
 
   // Those of the last choice, each with its verdict.
   const CandidateList& candidates() const { return candidates_; }
 
  private:
-  void Gather();
+  void Gather(bool is_outside);
   void Examine(Candidate& candidate);
   bool IsPlausible(const Candidate& candidate) const;
   bool MayBeElement(const Candidate& candidate);
@@ -97,6 +98,7 @@ class Chooser {
   const Operands* operands_ = nullptr;
   CandidateList candidates_;
   bool is_placed_ = false;
+  bool has_member_ = false;  // A candidate inside its bounds has a member that fits.
 };
 
 }  // namespace typesight

@@ -25,7 +25,7 @@ class Explainer {
     explanation_.scope_count = std::ranges::count_if(subject_.info.scopes, [&](const Scope& scope) {
       return subject_.info.Covers(scope, address);
     });
-    chooser_.Choose(access);
+    chooser_.Choose(access, /*lists_all=*/true);
     CandidateList candidates = chooser_.candidates();
     std::ranges::stable_sort(candidates, {}, &Candidate::verdict);
     for (const Candidate& candidate : candidates)

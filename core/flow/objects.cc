@@ -21,7 +21,17 @@ std::span<const MemberPath> Objects::PathsInto(const MemberPath& storage,
   return paths;
 }
 
+bool Objects::IsOutside(const View& view) const {
+  const Type& type = subject_.types()[view.type];
+  if (view.space != Space::kObject || !view.strides.empty() || type.size == 0 ||
+      type.kind == TypeKind::kArray)
+    return false;
+  return view.offset < 0 ||
+         (std::cmp_greater_equal(view.offset, type.size) && (type.flags & Type::kOpenEnded) == 0);
+}
+
 std::span<const MemberPath> Objects::PathsAt(const Probe& probe) {
+  if (IsOutside({.offset = probe.offset, .type = probe.root, .strides = probe.strides})) return {};
   const auto [entry, is_new] = paths_.try_emplace(probe);
   if (is_new) entry->second = MembersAt(subject_.types(), probe);
   return entry->second;
@@ -31,7 +41,7 @@ bool Objects::IsPartOf(const View& inner, const View& outer, bool may_be_element
   const TypeGraph& types = subject_.types();
   const int64_t offset = outer.Shifted(-static_cast<uint64_t>(inner.offset)).offset;
   const uint64_t size = types[inner.type].size;
-  if (outer.strides.empty() && (offset < 0 || (offset == 0 && size > types[outer.type].size)))
+  if (size > types[outer.type].size && (types[outer.type].flags & Type::kOpenEnded) == 0)
     return false;
   return std::ranges::any_of(
       PathsAt({outer.type, 1, offset, outer.strides}), [&](const MemberPath& path) {

@@ -38,6 +38,9 @@ class Objects {
   // With `may_be_element` false, an element of a real array does not count.
   bool IsPartOf(const View& inner, const View& outer, bool may_be_element = true);
 
+  // Whether a view plainly points outside its object.
+  bool IsOutside(const View& view) const;
+
   // MembersAt, remembered.
   std::span<const MemberPath> PathsAt(const Probe& probe);
 

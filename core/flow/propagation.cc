@@ -115,13 +115,13 @@ ViewList Propagation::OfLoad(const Node& load) {
 
   View view = {.standing = std::max(choice.support.standing, Standing::kBefore),
                .evidence = std::max(choice.support.evidence, Evidence::kTracked)};
-  const Member* member = choice.path->leaf().member;
-  if (choice.path->ends_in_vptr || (member != nullptr && types.names[member->name] == "_vptr")) {
+
+  if (choice.path->ends_in_vptr || types.IsVptr(choice.path->leaf().member)) {
     view.type = choice.path->ends_in_vptr ? TypeId::kVoid : OwnerOfVtable(*choice.path);
     view.space = Space::kVtable;
     return {view};
   }
-  if (subject_.image().traits().is_kernel != 0) {
+  if (subject_.image().traits().is_kernel != 0 && choice.path->steps.size() == 1) {
     const std::string_view variable = subject_.debug().names[choice.variable];
     if (variable == "this_cpu_off" || variable == "__per_cpu_offset")
       return {{.space = Space::kPerCpu}};

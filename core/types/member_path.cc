@@ -141,8 +141,7 @@ class MemberSearch {
                                : Walks(strides.major, size) && Walks(strides.minor, size);
     const PathStep& leaf = path_.leaf();
     path_.ends_in_vptr = probe_.is_vptr && types_[leaf.type].kind == TypeKind::kDeclaration;
-    const bool is_vptr = path_.ends_in_vptr ||
-                         (leaf.member != nullptr && types_.names[leaf.member->name] == "_vptr");
+    const bool is_vptr = path_.ends_in_vptr || (probe_.is_vptr && types_.IsVptr(leaf.member));
     if (!accounted || (probe_.is_vptr && !is_vptr)) return;
     path_.steps_root = !strides.empty();
     path_.is_loose = is_loose_;

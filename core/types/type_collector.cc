@@ -13,7 +13,8 @@ bool IsAlias(const Type& type) {
 }
 
 // Works out what depends on the types that a type contains, innermost first: the sizes of arrays,
-// and whether a class is trivial. What would contain itself, or nest absurdly, is cut off as void.
+// and the flags that parts pass on. What would contain itself, or nest absurdly, is cut off as
+// void.
 class ContainmentWalk {
  public:
   ContainmentWalk(std::span<Type> types, std::span<Member> members)
@@ -23,6 +24,7 @@ class ContainmentWalk {
 
  private:
   static constexpr uint8_t kMaxHeight = 128;
+
   static constexpr uint8_t kInProgress = 254;
   static constexpr uint8_t kUnvisited = 255;
   static constexpr uint64_t kMaxSize = uint64_t{1} << 48;
@@ -45,9 +47,14 @@ class ContainmentWalk {
     };
     if (type.kind == TypeKind::kArray) {
       if (__builtin_mul_overflow(type.size, contain(type.target).size, &type.size)) type.size = 0;
+      if (type.size <= types_[Raw(types_[Raw(type.target)].canonical)].size)
+        type.flags |= Type::kOpenEnded;
     } else if (type.is_record()) {
       for (Member& member : members_.subspan(type.first_member, type.member_count)) {
-        if (member.role <= MemberRole::kPayload) contain(member.type);
+        if (member.role > MemberRole::kPayload) continue;
+        const Type& part = contain(member.type);
+        if (type.kind == TypeKind::kStruct && member.is_laid_out()) type.flags &= ~Type::kOpenEnded;
+        type.flags |= part.flags & Type::kOpenEnded;
       }
     }
     if (type.size > kMaxSize) type.size = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -35,6 +36,7 @@ struct Type {
     kNonTrivial = 4,      // A C++ class that is passed and returned by address.
     kUnnamed = 8,         // A record with no tag. Its name is a typedef's, or made up.
     kOneDefinition = 16,  // A C++ class whose name alone identifies it.
+    kOpenEnded = 32,      // It ends in an array of at most one element, which may really have more.
   };
 
   uint64_t size = 0;
@@ -90,6 +92,10 @@ struct TypeGraph {
 
   std::span<const Member> MembersOf(const Type& type) const {
     return members.subspan(type.first_member, type.member_count);
+  }
+
+  bool IsVptr(const Member* member) const {
+    return member != nullptr && std::strcmp(names.text.data() + Raw(member->name), "_vptr") == 0;
   }
 
   // Several where units define the name differently.
