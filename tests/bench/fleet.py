@@ -51,9 +51,8 @@ def kills(folder: Path) -> str:
 
 
 def mutations(folder: Path) -> str:
-    variants = {"plain": [], "unoptimised": ["-O0"], "dwarf4": ["-gdwarf-4"], "zlib": ["-gz"],
-                "lto": ["-flto"], "types": ["-fdebug-types-section"]}
-    programs = [Program.build(folder / name, *flags) for name, flags in variants.items()]
+    flags = ["-O2", "-O0", "-gdwarf-4", "-gz", "-flto", "-fdebug-types-section"]
+    programs = [Program.build(folder / f"node{flag}", flag) for flag in flags]
     return str(dict(trials.mutations(folder, programs, count=2000)))
 
 

@@ -15,10 +15,10 @@ from subjects import Subject, load_command, serve
 RUNS = 3
 
 
-def measure(*command: str | Path, **environment: str) -> tuple[float, float]:
+def measure(*command: str | Path, **variables: str) -> tuple[float, float]:
     """Its wall time in seconds, and its peak resident memory in MiB."""
     start = time.monotonic()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment) as child:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | variables) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         raise SystemExit(f"{command[0]} failed")

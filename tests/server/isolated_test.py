@@ -41,7 +41,8 @@ class FullDiskTest(DaemonTest):
 class PeersTest(DaemonTest):
     def serve(self, port: int, *command: str | Path) -> "subprocess.Popen[bytes]":
         peer = subprocess.Popen(["/usr/bin/setpriv", "--pdeathsig=KILL", *command], cwd=self.folder,
-                                env={}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                                env={"HOME": str(self.folder)},
+                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         self.addCleanup(peer.wait)
         self.addCleanup(peer.kill)
         eventually(lambda: is_listening(port))
@@ -52,7 +53,7 @@ class PeersTest(DaemonTest):
         (self.folder / "tokens").write_text("t0ken query\n")
         tls: list[str | Path] = ["--tls-cert", certificate, "--tls-key", key]
         tokens: list[str | Path] = ["--token-file", self.folder / "tokens"]
-        for address, flags in [("0.0.0.0:0", tls), ("[::]:0", tokens), (":0", [])]:
+        for address, flags in [("0.0.0.0:0", tls), ("[::]:0", tokens), (":0", tls)]:
             with self.assertRaisesRegex(ChildProcessError, "--allow-insecure"):
                 self.start("--listen", address, *flags)
         self.start("--listen", "0.0.0.0:0", *tls, *tokens, name="secure")

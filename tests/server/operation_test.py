@@ -36,16 +36,18 @@ class SecurityTest(DaemonTest):
             return {"metadata": [("authorization", f"Bearer {token}")]}
 
         batch = query_pb.ResolveStreamRequest(batch=daemon.request_for(program))
+        first_page = binary_pb.ListBinariesRequest()
+        strangers: list[dict[str, Any]] = [{}, bearer("t0ken-x")]
         calls: dict[str, list[Callable[[dict[str, Any]], Any]]] = {
             "t0ken-u": [lambda c: daemon.upload(program.id, program.path, **c),
                         lambda c: daemon.binaries.FindMissing(binary_pb.FindMissingRequest(), **c)],
             "t0ken-q": [lambda c: daemon.resolve(program, **c),
                         lambda c: list(daemon.queries.ResolveStream(iter([batch]), **c)),
-                        lambda c: daemon.binaries.ListBinaries(binary_pb.ListBinariesRequest(), **c)],
+                        lambda c: daemon.binaries.ListBinaries(first_page, **c)],
             "t0ken-qd": [lambda c: daemon.delete(program.id, **c)]}
         for token, its_calls in calls.items():
             for call in its_calls:
-                for stranger in ({}, bearer("t0ken-x")):
+                for stranger in strangers:
                     with self.refused("UNAUTHENTICATED"):
                         call(stranger)
                 with self.refused("PERMISSION_DENIED", "lacks the right"):

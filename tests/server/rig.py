@@ -27,7 +27,7 @@ import grpc
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("TYPESIGHT_BIN", ROOT / "build/release/bin"))
 # A build that only tests the daemon borrows the command line.
-CLI = next(path for path in (BIN / "typesight", ROOT / "build/release/bin/typesight") if path.exists())
+CLI = (BIN if (BIN / "typesight").exists() else ROOT / "build/release/bin") / "typesight"
 IS_SANITIZED = os.environ.get("TYPESIGHT_SANITIZED") == "1"
 PATIENCE = 60  # Seconds. Only a test that fails waits this long.
 Value = TypeVar("Value")

@@ -133,10 +133,10 @@ class UploadsTest(DaemonTest):
         (first := self.folder / "first.c").write_text("struct pair { int a, b; } pair;"
                                                       "int get_b(struct pair *p) { return p->b; }")
         daemon = self.start()
-        for name, compiler, flags in [("gcc4", "gcc", ["-gdwarf-4"]), ("gcc5", "gcc", ["-gz"]),
-                                      ("clang4", "clang-19", ["-gdwarf-4"]), ("clang5", "clang-19", [])]:
-            program = Program.build(self.folder / name, "-gsplit-dwarf", *flags, str(first),
-                                    compiler=compiler)
+        for compiler, flag in [("gcc", "-gdwarf-4"), ("gcc", "-gz"),
+                               ("clang-19", "-gdwarf-4"), ("clang-19", "-gdwarf-5")]:
+            program = Program.build(self.folder / f"{compiler}{flag}", "-gsplit-dwarf", flag,
+                                    str(first), compiler=compiler)
             self.typesight(daemon, "upload", program.path)
             for function, member in [("get_b", "b"), ("get_key", "key"), ("sum", "next")]:
                 loose = run(CLI, "annotate", program.path, function, XDG_CACHE_HOME=self.folder)
