@@ -148,9 +148,9 @@ absl::Status Inventory::CheckAgainstBuild(const BuildId& id, const SourceFile& f
 
   ASSIGN_OR_RETURN(const ScratchDir scratch, cache_.NewScratch());
   if (other->origin == Origin::kUpload) {
-    const absl::Status fetched = sources_.store().Fetch(*other, scratch.path(), {});
+    absl::Status fetched = sources_.store().Fetch(*other, scratch.path(), {});
     if (absl::IsDataLoss(fetched)) return absl::OkStatus();  // This file may be its repair.
-    RETURN_IF_ERROR(fetched);
+    if (!fetched.ok()) return fetched;
   }
   const Worker worker(options_.worker, scratch.path());
   if (is_dwp) {

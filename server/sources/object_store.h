@@ -48,7 +48,7 @@ class ObjectStore {
 
   absl::StatusOr<std::vector<Object>> List(const std::string& folder) {
     std::vector<Object> objects;
-    const absl::Status status = Walk(folder, "", [&](const Object& object) {
+    absl::Status status = Walk(folder, "", [&](const Object& object) {
       objects.push_back(object);
       return true;
     });

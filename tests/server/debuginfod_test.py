@@ -95,6 +95,19 @@ class DebuginfodTest(DaemonTest):
         with self.refused("RESOURCE_EXHAUSTED", "--max-queue"):
             daemon.binaries.Prefetch(binary_pb.PrefetchRequest(build_id=b"next", wait_ms=60_000))
 
+    def test_calls_beyond_the_limit_are_refused_at_once(self) -> None:
+        daemon = self.start("--debuginfod", self.mock.url, "--max-calls", "2")
+        self.mock.gate.clear()
+        waiting = []
+        for number in (1, 2):
+            request = binary_pb.PrefetchRequest(build_id=bytes([number]), wait_ms=60_000)
+            waiting.append(daemon.binaries.Prefetch.future(request))
+            eventually(lambda: len(self.mock.asked) == number)
+        with self.refused("RESOURCE_EXHAUSTED"):
+            daemon.status(b"third")
+        self.mock.gate.set()
+        self.assertEqual([state_of(call.result().status) for call in waiting], ["missing"] * 2)
+
     def test_sigterm_drains_calls_in_flight(self) -> None:
         daemon = self.start("--debuginfod", self.mock.url, "--drain-timeout", "100")
         self.mock.answer(self.program.id, debuginfo=self.program.path)

@@ -1,5 +1,6 @@
 """Budgets, and things going wrong."""
 
+import os
 import queue
 import shutil
 import unittest
@@ -72,6 +73,15 @@ class BudgetsTest(DaemonTest):
 
 
 class FaultsTest(DaemonTest):
+    @unittest.skipIf(os.geteuid() != 0 or IS_SANITIZED, "the other tests already show that")
+    def test_the_sandbox_needs_no_privilege(self) -> None:
+        program = self.build("node")
+        daemon = self.start(launcher=["/usr/bin/setpriv", "--bounding-set=-all", "--inh-caps=-all"])
+        status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+        self.assertRegex(status, r"CapEff:\s0+\n")
+        daemon.upload(program.id, program.path)
+        self.assertEqual(daemon.answer(program), self.KEY)
+
     def test_kills_lose_nothing(self) -> None:
         trials.kill_rounds(self.folder, self.build("node"), rounds=6)
 

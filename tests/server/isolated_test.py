@@ -55,7 +55,7 @@ class PeersTest(DaemonTest):
         tokens: list[str | Path] = ["--token-file", self.folder / "tokens"]
         for address, flags in [("0.0.0.0:0", tls), ("[::]:0", tokens), (":0", tls)]:
             with self.assertRaisesRegex(ChildProcessError, "--allow-insecure"):
-                self.start("--listen", address, *flags)
+                self.start("--listen", address, *flags, env={"TYPESIGHTD_ALLOW_INSECURE": "false"})
         self.start("--listen", "0.0.0.0:0", *tls, *tokens, name="secure")
         self.start("--listen", "0.0.0.0:0", "--allow-insecure", name="insecure")
 
