@@ -25,6 +25,9 @@ add_custom_command(OUTPUT ${stubs}
     --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${protos}
   DEPENDS ${protos})
 
+add_custom_target(generated_api DEPENDS ${messages} ${stubs})
+add_dependencies(generated_sources generated_api)
+
 # protoc gives the statics of every message file the same names.
 set_source_files_properties(${messages} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The stubs only forward calls, and take long to optimise.

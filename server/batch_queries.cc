@@ -23,7 +23,8 @@ class Pacer {
       const std::span part = rest.first(std::min(rest.size(), kAddressesBetweenChecks));
       rest = rest.subspan(part.size());
       RETURN_IF_ERROR(answer(part));
-      if ((unchecked_ += part.size()) < kAddressesBetweenChecks) continue;
+      unchecked_ += part.size();
+      if (unchecked_ < kAddressesBetweenChecks) continue;
       RETURN_IF_ERROR(call_.Check());
       unchecked_ = 0;
     }
