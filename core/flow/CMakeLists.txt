@@ -1,8 +1,10 @@
 typesight_library(flow
-  SOURCES analyzer.cc body.cc choices.cc chooser.cc control_flow.cc
-          dominator_tree.cc explainer.cc fit.cc guesser.cc
-          jump_tables.cc machine.cc
-          merger.cc objects.cc origins.cc propagation.cc seeds.cc sightings.cc
-          signatures.cc stack_slots.cc stages.cc
-          summaries.cc uses.cc value_builder.cc views.cc
+  SOURCES analyzer.cc explainer.cc signatures.cc stages.cc summaries.cc
+          choice/arms.cc choice/candidates.cc choice/choices.cc choice/chooser.cc choice/fit.cc
+          choice/memory_kind.cc choice/ranking.cc
+          code/body.cc code/control_flow.cc code/dominator_tree.cc
+          precedents/guesser.cc precedents/origins.cc precedents/sightings.cc
+          values/jump_tables.cc values/machine.cc values/stack_slots.cc values/uses.cc
+          values/value_builder.cc
+          views/merger.cc views/objects.cc views/propagation.cc views/seeds.cc views/views.cc
   PUBLIC typesight_arch typesight_program)

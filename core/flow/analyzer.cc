@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/flow/explainer.h"
-#include "core/flow/sightings.h"
+#include "core/flow/precedents/sightings.h"
 #include "core/flow/stages.h"
 
 namespace typesight {
@@ -29,7 +29,8 @@ Finding FindingAt(const Stages& stages, const Instruction& instruction, Operatio
                   .rivals = choice.rivals};
   if (choice.kind == MemoryKind::kData) {
     finding.evidence = choice.support.evidence;
-    for (uint64_t left = choice.open_arms & (choice.open_arms - 1); left != 0; left &= left - 1) {
+    for (uint64_t left = choice.likely_arms & (choice.likely_arms - 1); left != 0;
+         left &= left - 1) {
       finding.alternatives.push_back(&choice.arms[std::countr_zero(left)]);
     }
   } else if (std::ranges::count(stages.jump_tables.loads, access) != 0) {

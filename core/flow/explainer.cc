@@ -14,20 +14,15 @@ constexpr size_t kMaxExplainedSteps = 24;
 class Explainer {
  public:
   explicit Explainer(Stages& stages)
-      : stages_(stages),
-        subject_(stages.subject),
-        values_(stages.values),
-        chooser_(subject_, values_, stages.uses, stages.views, stages.objects) {}
+      : stages_(stages), subject_(stages.subject), values_(stages.values) {}
 
   Explanation Explain(OperationIndex access) {
-    const Address address = AddressOf(values_.operands[access].instruction);
-    explanation_.frame_base = FrameBaseAt(address);
+    address_ = AddressOf(values_.operands[access].instruction);
+    explanation_.frame_base = FrameBaseAt(address_);
     explanation_.scope_count = std::ranges::count_if(subject_.info.scopes, [&](const Scope& scope) {
-      return subject_.info.Covers(scope, address);
+      return subject_.info.Covers(scope, address_);
     });
-    chooser_.Choose(access, /*lists_all=*/true);
-    CandidateList candidates = chooser_.candidates();
-    std::ranges::stable_sort(candidates, {}, &Candidate::verdict);
+    const CandidateList candidates = JudgeAllCandidates(stages_.choices.AccessAt(access));
     for (const Candidate& candidate : candidates)
       explanation_.candidates.push_back(Described(candidate, candidates.front()));
     TraceAccess(access);
@@ -65,14 +60,13 @@ class Explainer {
     if (object.global != nullptr) {
       described.variable = Text(object.global->name);
       described.location = fmt::format("at {:#x}", object.global->address);
-    } else if (object.support.anchor != kNowhere &&
-               stages_.views.anchor(object.support.anchor).variable != kNowhere) {
+    } else if (stages_.views.VariableOf(object.support) != nullptr) {
       const Anchor& anchor = stages_.views.anchor(object.support.anchor);
       const FunctionInfo& info = subject_.info;
       uint32_t scope = info.variables[anchor.variable].scope;
       described.variable = Text(info.variables[anchor.variable].name);
       described.location = Describe(info.locations[anchor.location], subject_.abi.register_name);
-      if (object.support.standing == Standing::kHere)
+      if (info.Covers(info.scopes[scope], address_))
         described.scope_depth = info.DepthOf(scope) + 1;
       while (scope != 0 && info.scopes[scope].name == StringId::kEmpty)
         scope = info.scopes[scope].parent;
@@ -133,9 +127,8 @@ class Explainer {
   // Steps are added backward, from the access to where its type was learnt.
   void TraceAccess(OperationIndex access) {
     const Operands& operands = values_.operands[access];
-    chooser_.Choose(access);
-    const auto best = std::ranges::min_element(chooser_.candidates(), {}, &Candidate::verdict);
-    const Object object = best != chooser_.candidates().end() ? best->object : Object{};
+    const CandidateList candidates = JudgeAllCandidates(stages_.choices.AccessAt(access));
+    const Object object = candidates.empty() ? Object{} : candidates.front().object;
     if (object.global != nullptr && operands.address.is_constant()) return;
     if (object.support.standing != Standing::kHere) TraceCopies(operands.address.node, access);
     if (object.support.anchor != kNowhere)
@@ -149,7 +142,7 @@ class Explainer {
                                             "it is passed as",
                                             "it is returned as",
                                             "it is kept in a member that is",
-                                            "it is compared with",
+
                                             "elsewhere in the binary, such a value is"};
     if (anchor.source != Anchor::Source::kVariable) {
       return Step(anchor.begin,
@@ -269,7 +262,8 @@ class Explainer {
   Stages& stages_;
   const Subject& subject_;
   const Values& values_;
-  Chooser chooser_;
+
+  Address address_ = 0;
   Explanation explanation_;
   std::vector<NodeId> traced_;
 };

@@ -6,6 +6,7 @@
 
 #include "core/base/cpu.h"
 #include "core/base/table.h"
+#include "core/flow/precedents/origin_id.h"
 #include "core/program/debug_info.h"
 
 namespace typesight {
@@ -32,10 +33,6 @@ struct Summary {
   RegisterSet clobbered = 0;
   uint32_t flags = 0;
 };
-
-// Names a way in which a pointer comes about, such as "loaded from file.private_data", alike in
-// every function.
-enum class OriginId : uint64_t {};
 
 // Somewhere in `unit`, a pointer of that origin was known to point `offset` bytes into a `type`.
 struct Sighting {

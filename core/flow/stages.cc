@@ -1,6 +1,6 @@
 #include "core/flow/stages.h"
 
-#include "core/flow/seeds.h"
+#include "core/flow/views/seeds.h"
 
 namespace typesight {
 

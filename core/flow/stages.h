@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/flow/analyzer.h"
-#include "core/flow/jump_tables.h"
-#include "core/flow/propagation.h"
-#include "core/flow/value_builder.h"
+#include "core/flow/values/jump_tables.h"
+#include "core/flow/values/value_builder.h"
+#include "core/flow/views/propagation.h"
 
 namespace typesight {
 

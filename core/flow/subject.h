@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/arch/abi.h"
-#include "core/flow/body.h"
+#include "core/flow/code/body.h"
 #include "core/flow/facts.h"
 #include "core/flow/signatures.h"
 #include "core/program/program.h"
@@ -32,6 +32,7 @@ struct Subject {
     return facts.SightingsOf(origin);
   }
 
+  bool is_described() const { return !info.scopes.empty(); }
   bool is_cxx() const {
     return function->unit != UnitId::kNone && debug()[function->unit].language == Language::kCxx;
   }

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/base/parallel.h"
-#include "core/flow/body.h"
+#include "core/flow/code/body.h"
 #include "core/flow/signatures.h"
 
 namespace typesight {

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "core/flow/choice/chooser.h"
+
+namespace typesight {
+
+// The present choice for each access of a function.
+class Choices {
+ public:
+  Choices(const Subject& subject, const Values& values, const Uses& uses, const Views& views,
+          Objects& objects)
+      : subject_(subject), values_(values), uses_(uses), views_(views), objects_(objects) {}
+
+  void Reset();
+
+  Access AccessAt(OperationIndex index) const {
+    return {subject_, values_, uses_, views_, objects_, index};
+  }
+
+  // Chooses again if the views that the choice rests on have changed.
+  const Choice& Refresh(OperationIndex access);
+
+  const Choice& operator[](OperationIndex access) const {
+    return choices_[positions_[access]].choice;
+  }
+
+  // When it was made, on the clock of Views.
+  uint32_t MadeAt(OperationIndex access) const { return choices_[positions_[access]].made_at; }
+
+ private:
+  struct DatedChoice {
+    Choice choice;
+    uint32_t made_at = 0;
+  };
+
+  const Subject& subject_;
+  const Values& values_;
+  const Uses& uses_;
+  const Views& views_;
+  Objects& objects_;
+  std::vector<DatedChoice> choices_;
+  std::vector<uint32_t> positions_;  // By operation.
+};
+
+}  // namespace typesight

@@ -1,0 +1,103 @@
+#include "core/flow/choice/chooser.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "core/flow/choice/arms.h"
+#include "core/flow/choice/memory_kind.h"
+#include "core/flow/choice/ranking.h"
+
+namespace typesight {
+namespace {
+
+void AddOnce(TypeId type, TypeList& list) {
+  if (std::ranges::find(list, type) == list.end()) list.push_back(type);
+}
+
+void AddPointee(const Access& access, const MemberPath& path, TypeList& pointees) {
+  const Type& leaf = access.types[path.leaf().type];
+  if (leaf.is_pointer() && path.leaf().offset == 0 && access.operation.width == 8) {
+    AddOnce(access.views.Complete(access.types.Canonical(leaf.target)), pointees);
+  }
+}
+
+// The one reason for having no answer is that of the candidate that came closest.
+Outcome ReasonForNone(const Subject& subject, const CandidateList& candidates) {
+  static constexpr std::array<std::pair<Verdict, Outcome>, 5> kReasons = {{
+      {Verdict::kRival, Outcome::kAmbiguous},
+      {Verdict::kOutOfBounds, Outcome::kBadOffset},
+      {Verdict::kNoSize, Outcome::kNoSize},
+      {Verdict::kNotPointer, Outcome::kNotPointer},
+      {Verdict::kNoType, Outcome::kNoType},
+  }};
+  for (const auto& [verdict, outcome] : kReasons) {
+    if (std::ranges::count(candidates, verdict, &Candidate::verdict) != 0) return outcome;
+  }
+  if (subject.is_described()) return Outcome::kNoVariable;
+  return subject.debug().units.empty() ? Outcome::kNoDebugInfo : Outcome::kNoUnit;
+}
+
+Choice WithoutWinner(const Access& access, const CandidateList& candidates) {
+  Choice choice;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.verdict == Verdict::kRival) AddOnce(candidate.type(), choice.rivals);
+  }
+  if (choice.rivals.empty()) choice.kind = KindOfUntypedMemory(access);
+  choice.outcome =
+      choice.kind != MemoryKind::kNone ? Outcome::kOk : ReasonForNone(access.subject, candidates);
+  return choice;
+}
+
+Choice WithWinner(const Access& access, const Candidate& winner, const CandidateList& candidates) {
+  const Object& object = winner.object;
+  const Variable* variable = access.views.VariableOf(object.support);
+  const Arms arms = ChooseArms(access, winner, candidates);
+  Choice choice{
+      .outcome = Outcome::kOk,
+      .kind = MemoryKind::kData,
+      .support = object.support,
+      .variable = object.global != nullptr ? object.global->name
+                  : variable != nullptr    ? variable->name
+                                           : StringId::kEmpty,
+      .path = &winner.paths[std::countr_zero(arms.likely)],
+      .arms = winner.paths,
+      .likely_arms = arms.likely,
+      .is_in_frame = object.is_in_frame,
+      .is_indexed = winner.path().steps_root && !winner.is_beyond && !winner.path().is_loose,
+      .is_beyond = winner.is_beyond};
+
+  // One load may serve branches that each mean another arm, so its use rules out no pointee.
+  for (uint64_t left = arms.possible; left != 0; left &= left - 1) {
+    AddPointee(access, winner.paths[std::countr_zero(left)], choice.pointees);
+  }
+  // A `T **` into the object knows more than a `void *` member does.
+  for (const Candidate& other : candidates) {
+    const bool is_untyped = choice.pointees.empty() || choice.pointees.front() == TypeId::kVoid;
+    if (is_untyped && other.is_possible() && other.paths.size() == 1 &&
+        other.standing() <= Standing::kBefore && !other.is_beyond) {
+      AddPointee(access, other.path(), choice.pointees);
+    }
+  }
+  return choice;
+}
+
+}  // namespace
+
+Choice Choose(const Access& access) {
+  if (access.uses.IsCanary(access.operands.address)) return {Outcome::kOk, MemoryKind::kCanary};
+  CandidateList candidates = FindCandidates(access, /*lists_all=*/false);
+  const Candidate* winner = Rank(access, candidates);
+  return winner != nullptr ? WithWinner(access, *winner, candidates)
+                           : WithoutWinner(access, candidates);
+}
+
+CandidateList JudgeAllCandidates(const Access& access) {
+  if (access.uses.IsCanary(access.operands.address)) return {};
+  CandidateList candidates = FindCandidates(access, /*lists_all=*/true);
+  Rank(access, candidates);
+  std::ranges::stable_sort(candidates, {}, &Candidate::verdict);
+  return candidates;
+}
+
+}  // namespace typesight

@@ -1,0 +1,43 @@
+#include "core/flow/choice/memory_kind.h"
+
+#include <string_view>
+
+namespace typesight {
+namespace {
+
+MemoryKind KindOfStatic(const Subject& subject, Address address) {
+  const Image& image = subject.image();
+  const Section* section = image.SectionAt(address);
+  if (section == nullptr) return MemoryKind::kNone;
+  if (section->kind == SectionKind::kGot) return MemoryKind::kGot;
+  const Symbol* symbol = image.SymbolAt(address);
+  const std::string_view name = symbol != nullptr ? image.names[symbol->name] : "";
+  if (name.starts_with("_ZTV") || name.starts_with("_ZTT") || name.starts_with("_ZTC"))
+    return MemoryKind::kVtable;
+  // Without debug information, a constant variable looks the same as a literal.
+  const bool is_compilers_own = symbol == nullptr || symbol->size == 0 ||
+                                name.starts_with("CSWTCH.") || name.starts_with('.');
+  return section->kind == SectionKind::kReadOnly && subject.is_described() && is_compilers_own
+             ? MemoryKind::kLiteral
+             : MemoryKind::kNone;
+}
+
+}  // namespace
+
+MemoryKind KindOfUntypedMemory(const Access& access) {
+  const Value address = access.operands.address;
+  if (address.node == NodeId::kFrame) {
+    const FrameRange slot = {address.offset, address.Plus(access.operation.width).offset};
+    return access.subject.is_described() && access.uses.IsSpillSlot(slot) ? MemoryKind::kSpill
+                                                                          : MemoryKind::kNone;
+  }
+  MemoryKind kind = MemoryKind::kNone;
+  access.views.ForEach(address, [&](const View& view) {
+    if (view.is_disputed || kind != MemoryKind::kNone) return;
+    if (view.space == Space::kVtable) kind = MemoryKind::kVtable;
+    if (view.space == Space::kImage) kind = KindOfStatic(access.subject, view.offset);
+  });
+  return kind;
+}
+
+}  // namespace typesight

@@ -1,0 +1,149 @@
+#include "core/flow/code/body.h"
+
+#include <algorithm>
+#include <array>
+
+namespace typesight {
+namespace {
+
+constexpr int kMaxStubInstructions = 8;
+
+bool IsDirect(const Operation& transfer) {
+  return transfer.code <= Opcode::kBranch && transfer.sum.base == kNoRegister &&
+         transfer.sum.constant != 0;
+}
+
+}  // namespace
+
+InstructionIndex Body::From(Address address) const {
+  size_t skipped = 0;
+  for (const AddressRange& range : code) {
+    if (address < range.end) return by_byte[skipped + std::max(address, range.begin) - range.begin];
+    skipped += range.size();
+  }
+  return instructions.size();
+}
+
+InstructionIndex Body::At(Address address) const {
+  const InstructionIndex index = From(address);
+  return index < instructions.size() && instructions[index].address == address ? index : kNowhere;
+}
+
+BodyReader::BodyReader(const Program& program, const Abi& abi)
+    : program_(program),
+      abi_(abi),
+      lifter_(Lifter::For(program.image.traits().cpu, program.image.traits().is_kernel != 0)) {}
+
+void BodyReader::Read(std::vector<AddressRange> code, Body& body) {
+  body.code = std::move(code);
+  body.instructions.clear();
+  body.operations.clear();
+  body.by_byte.clear();
+  for (AddressRange& range : body.code) {
+    const Bytes bytes = program_.image.BytesAt(range.begin);
+    range.end = range.begin + std::min<uint64_t>(range.size(), bytes.size());
+    const size_t first_byte = body.by_byte.size();
+    body.by_byte.resize(first_byte + range.size());
+    for (size_t at = 0; at < range.size();) {
+      body.by_byte[first_byte + at] = body.instructions.size();
+      body.instructions.push_back(
+          ReadInstruction(bytes.subspan(at), range.begin + at, body.code, body.operations));
+      const size_t end = std::min<size_t>(at + body.instructions.back().length, range.size());
+      while (++at < end) body.by_byte[first_byte + at] = body.instructions.size();
+    }
+  }
+}
+
+Instruction BodyReader::ReadInstruction(Bytes bytes, Address address,
+                                        std::span<const AddressRange> own_code,
+                                        std::vector<Operation>& operations) {
+  Instruction instruction{.address = address,
+                          .first_operation = static_cast<uint32_t>(operations.size())};
+  instruction.length = lifter_->Lift(bytes, address, operations);
+  if (operations.size() > instruction.first_operation && operations.back().transfers_control() &&
+      IsDirect(operations.back())) {
+    const auto target = static_cast<Address>(operations.back().sum.constant);
+    const auto holds_target = [&](const AddressRange& range) { return range.Contains(target); };
+    if (operations.back().code == Opcode::kCall || std::ranges::none_of(own_code, holds_target)) {
+      const Destination& destination = DestinationAt(target);
+      instruction.callee = destination.function;
+      if (destination.intrinsic) Expand(*destination.intrinsic, operations);
+    }
+  }
+  instruction.operation_count = operations.size() - instruction.first_operation;
+  return instruction;
+}
+
+const BodyReader::Destination& BodyReader::DestinationAt(Address address) {
+  const auto [entry, is_new] = destinations_.try_emplace(address);
+  Destination& destination = entry->second;
+  if (!is_new) return destination;
+
+  const Image& image = program_.image;
+  const Function* around = program_.debug.FunctionAt(address);
+  if (around == nullptr || (around->flags & Function::kDescribed) == 0) {
+    address = FollowStub(address).value_or(address);
+  }
+  if (const Symbol* symbol = image.SymbolAt(address)) {
+    if (address == symbol->address + symbol->local_entry) address = symbol->address;
+    if (address == symbol->address)
+      destination.intrinsic = abi_.intrinsic(image.names[symbol->name]);
+  }
+  if (!destination.intrinsic) destination.function = program_.debug.FunctionEnteredAt(address);
+  return destination;
+}
+
+// A stub computes the address of a slot from constants, loads it and jumps there.
+std::optional<Address> BodyReader::FollowStub(Address stub) {
+  std::array<std::optional<Address>, 256> known;
+  known[kNoRegister] = 0;
+  if (abi_.toc_pointer != kNoRegister) known[abi_.toc_pointer] = program_.image.traits().toc;
+  std::vector<Operation> operations;
+  for (int count = 0; count < kMaxStubInstructions; ++count) {
+    const Bytes bytes = program_.image.BytesAt(stub);
+    if (bytes.empty()) break;
+    operations.clear();
+    stub += lifter_->Lift(bytes, stub, operations);
+    for (const Operation& operation : operations) {
+      std::optional<Address> value =
+          operation.sum.index == kNoRegister ? known[operation.sum.base] : std::nullopt;
+      if (value) *value += operation.sum.constant;
+      if (operation.transfers_control()) {
+        return operation.code == Opcode::kJump && !IsDirect(operation) ? value : std::nullopt;
+      }
+      if (operation.target == kNoRegister) continue;
+      known[operation.target] = operation.code == Opcode::kAssign ? value
+                                : operation.code == Opcode::kLoad && value
+                                    ? program_.image.PointerAt(*value)
+                                    : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+// Replaces the call or jump that ends `operations` by what the routine does.
+void BodyReader::Expand(const Intrinsic& intrinsic, std::vector<Operation>& operations) const {
+  const Opcode transfer = operations.back().code;
+  operations.pop_back();
+  if (intrinsic.kind == Intrinsic::Kind::kIndirect) {
+    operations.push_back({.code = transfer, .sum = {.base = intrinsic.operand}});
+    return;
+  }
+  RegisterSet clobbered = intrinsic.clobbered;
+  if (intrinsic.kind == Intrinsic::Kind::kAtomic) {
+    operations.push_back({.code = Opcode::kUpdate,
+                          .target = abi_.result,
+                          .width = intrinsic.width,
+                          .sum = {.base = intrinsic.operand}});
+    clobbered &= ~(RegisterSet{1} << abi_.result);
+  }
+  for (; clobbered != 0; clobbered &= clobbered - 1) {
+    operations.push_back(
+        {.code = Opcode::kClobber, .target = static_cast<Register>(std::countr_zero(clobbered))});
+  }
+  if (transfer != Opcode::kCall) {
+    operations.push_back({.code = transfer == Opcode::kJump ? Opcode::kReturn : Opcode::kBranch});
+  }
+}
+
+}  // namespace typesight

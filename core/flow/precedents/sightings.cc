@@ -1,0 +1,234 @@
+#include "core/flow/precedents/sightings.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/flow/precedents/origins.h"
+#include "core/flow/stages.h"
+
+namespace typesight {
+namespace {
+
+constexpr size_t kMaxTypesOfAnOrigin = 400;
+constexpr size_t kMaxContainers = 12;
+
+class SightingCollector {
+ public:
+  SightingCollector(Stages& stages, std::vector<Sighting>& sightings)
+      : stages_(stages),
+        subject_(stages.subject),
+        types_(subject_.types()),
+        values_(stages.values),
+        origins_(subject_, values_, stages.choices),
+        sightings_(sightings) {}
+
+  void Collect() {
+    for (const NodeId id : values_.order) {
+      if (!stages_.views.AttachedTo(id).empty()) FromNode(id);
+    }
+    for (const OperationIndex access : stages_.uses.accesses()) FromAccess(access);
+    size_t returns = 0;
+    size_t returns_of_argument = 0;
+    for (OperationIndex index = 0; index < values_.operands.size(); ++index) {
+      const Operands& operands = values_.operands[index];
+      const Opcode code = subject_.body.operations[index].code;
+      if (operands.first_argument != kNowhere) FromCall(operands);
+      if (code == Opcode::kReturn) FromReturn(operands);
+      returns +=
+          code == Opcode::kReturn || (code != Opcode::kCall && operands.first_argument != kNowhere);
+      returns_of_argument +=
+          code == Opcode::kReturn &&
+          operands.data == Value{Values::EntryValueOf(subject_.abi.arguments.front())};
+    }
+    if (returns > 0 && returns == returns_of_argument && ReturnsUntypedPointer()) {
+      Add({OriginOf(OriginKind::kReturnsArgument, subject_.function->entry)}, {});
+    }
+  }
+
+ private:
+  void Add(const Origin& origin, const View& view) {
+    const int64_t offset = view.ShiftedBack(origin.offset).offset;
+    if (std::in_range<int32_t>(offset)) {
+      sightings_.push_back(
+          {origin.id, view.type, static_cast<int32_t>(offset), subject_.function->unit});
+    }
+  }
+
+  bool IsTelling(const View& view) const {
+    return view.space == Space::kObject && !view.is_disputed &&
+           view.standing == Standing::kBefore && types_[view.type].size != 0 &&
+           (view.anchor == kNowhere ||
+            stages_.views.anchor(view.anchor).source != Anchor::Source::kPrecedent);
+  }
+
+  // A type that the value was given, and does not have by the way that it was made.
+  void FromNode(NodeId id) {
+    ViewList views;
+    stages_.views.ForEach({id}, [&](const View& view) {
+      if (IsTelling(view)) views.push_back(view);
+    });
+    for (const View& view : views) {
+      const auto holds_it = [&](const View& other) {
+        return &other != &view && (other.type == view.type ? other.anchor == kNowhere
+                                                           : stages_.objects.IsPartOf(view, other));
+      };
+      if (view.anchor == kNowhere || std::ranges::any_of(views, holds_it)) continue;
+      for (const Origin& origin : origins_.Of({id})) {
+        if (origin.strides.empty() || view.offset == origin.offset) Add(origin, view);
+      }
+      for (const View& other : views) {
+        if (IsCastOf(view, other))
+          Add({OriginOf(OriginKind::kCast, other.type), other.offset}, view);
+      }
+    }
+  }
+
+  // Whether `view` is of a record around the other, just after it, or in its raw storage.
+  bool IsCastOf(const View& view, const View& other) {
+    if (view.type == other.type || !types_[view.type].is_record() ||
+        !types_[other.type].is_record() || view.strides != other.strides)
+      return false;
+    constexpr int64_t kLargestGap = 64;
+    const int64_t start = other.ShiftedBack(view.offset).offset;
+    const auto size = static_cast<int64_t>(types_[other.type].size);
+    if (start >= size) return start < size + kLargestGap && other.offset == 0;
+    return stages_.objects.IsPartOf(other, view, /*may_be_element=*/false) ||
+           std::ranges::any_of(
+               stages_.objects.PathsAt({other.type, 1, start}),
+               [&](const MemberPath& path) { return EndsInRawStorage(types_, path); });
+  }
+
+  void FromAccess(OperationIndex access) {
+    const Choice& choice = stages_.choices[access];
+    if (choice.path == nullptr) return;
+    const TypeId root = choice.path->steps.front().type;
+    if (choice.is_indexed && types_[root].is_record())
+      Add({OriginOf(OriginKind::kElement, root)}, {});
+    const Operation& operation = subject_.body.operations[access];
+    if (operation.code == Opcode::kStore && operation.width == 8 &&
+        (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid)) {
+      const Operands& operands = values_.operands[access];
+      const ObjectList objects = ObjectsAt(operands.data, operands.instruction);
+      for (const Origin& origin : objects.empty() ? OriginList{} : origins_.OfContent(access))
+        AddAll(origin, objects);
+    }
+  }
+
+  void FromCall(const Operands& call) {
+    const Function* callee = subject_.CalleeOf(call.instruction, call.constant_address());
+    if (callee == nullptr || (callee->flags & Function::kDescribed) == 0) return;
+    const Summary& summary = subject_.SummaryOf(*callee);
+    const std::span<const Register> registers = subject_.signatures.registers();
+    // Registers beyond the parameters hold leftovers. A clone may have split one into several.
+    const size_t count = types_[callee->prototype].member_count +
+                         ((callee->flags & Function::kIrregular) != 0 ? 2 : 0);
+    for (size_t i = 0; i < std::min(count, registers.size()); ++i) {
+      if (types_[summary.signature.arguments[i]].is_record()) continue;
+      AddAll({OriginOf(OriginKind::kParameter, callee->entry, registers[i])},
+             ObjectsAt(values_.arguments[call.first_argument + i], call.instruction));
+    }
+  }
+
+  void FromReturn(const Operands& operands) {
+    if (ReturnsUntypedPointer())
+      AddAll({OriginOf(OriginKind::kResult, subject_.function->entry)},
+             ObjectsAt(operands.data, operands.instruction));
+  }
+
+  bool ReturnsUntypedPointer() const {
+    const Type& result = types_.Stripped(types_[subject_.function->prototype].target);
+    return result.is_pointer() && types_.SizeOf(result.target) <= 1;
+  }
+
+  ObjectList ObjectsAt(Value value, InstructionIndex instruction) const {
+    ObjectList objects;
+    stages_.views.ForEach(
+        value, [&](const View& view) { stages_.objects.Find(view, instruction, objects); });
+    return objects;
+  }
+
+  void AddAll(const Origin& origin, const ObjectList& objects) {
+    for (const Object& object : objects) {
+      const int64_t size = types_[object.view.type].size;
+      if (IsTelling(object.view) && object.support.standing <= Standing::kAfter &&
+          object.view.offset >= 0 && object.view.offset < size) {
+        Add(origin, object.view);
+      }
+    }
+  }
+
+  Stages& stages_;
+  const Subject& subject_;
+  const TypeGraph& types_;
+  const Values& values_;
+  const Origins origins_;
+  std::vector<Sighting>& sightings_;
+};
+
+// A pointer to a record may be cast to one that starts with it, or to one of the few that hold it.
+void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings) {
+  absl::flat_hash_map<TypeId, std::vector<Sighting>> containers;
+  for (const Type& type : types.types) {
+    if (type.kind != TypeKind::kStruct || (type.flags & Type::kUnnamed) != 0) continue;
+    for (const Member& member : types.MembersOf(type)) {
+      const Type* part = &types.Stripped(member.type);
+      if (!member.is_laid_out() || !part->is_record() || part->size < 8 ||
+          !std::in_range<int32_t>(member.offset))
+        continue;
+      if (member.offset != 0) {
+        containers[part->canonical].push_back({OriginOf(OriginKind::kCast, part->canonical),
+                                               type.canonical,
+                                               static_cast<int32_t>(member.offset)});
+        continue;
+      }
+      while (part->kind == TypeKind::kStruct && part->member_count > 0) {
+        if (part->size < type.size)
+          sightings.push_back({OriginOf(OriginKind::kCast, part->canonical), type.canonical});
+        const Member& first = types.MembersOf(*part).front();
+        part =
+            &types.Stripped(first.is_laid_out() && first.offset == 0 ? first.type : TypeId::kVoid);
+      }
+    }
+  }
+  for (const auto& [part, holders] : containers) {
+    if (holders.size() <= kMaxContainers)
+      sightings.insert(sightings.end(), holders.begin(), holders.end());
+  }
+}
+
+bool AreAlike(const Sighting& a, const Sighting& b) {
+  return a.origin == b.origin && a.type == b.type && a.offset == b.offset && a.unit == b.unit;
+}
+
+}  // namespace
+
+void CollectSightings(Stages& stages, std::vector<Sighting>& sightings) {
+  if (stages.subject.function->unit == UnitId::kNone) return;
+  const size_t first = sightings.size();
+  SightingCollector(stages, sightings).Collect();
+  std::sort(sightings.begin() + first, sightings.end());
+  sightings.erase(std::unique(sightings.begin() + first, sightings.end()), sightings.end());
+}
+
+std::vector<Sighting> SettleSightings(const TypeGraph& types, std::vector<Sighting> sightings) {
+  AddLayoutSightings(types, sightings);
+  std::ranges::sort(sightings);
+  std::vector<Sighting> settled;
+  for (auto next = sightings.begin(); next != sightings.end();) {
+    const size_t first = settled.size();
+    size_t type_count = 1;
+    for (settled.push_back(*next++);
+         next != sightings.end() && next->origin == settled.back().origin; ++next) {
+      type_count += next->type != settled.back().type;
+      if (AreAlike(*next, settled.back())) {
+        ++settled.back().count;
+      } else {
+        settled.push_back(*next);
+      }
+    }
+    if (type_count > kMaxTypesOfAnOrigin) settled.resize(first);
+  }
+  return settled;
+}
+
+}  // namespace typesight

@@ -1,0 +1,146 @@
+#include "core/flow/values/uses.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace typesight {
+
+void Uses::Find() {
+  const std::vector<Operation>& operations = subject_.body.operations;
+  nodes_.assign(values_.nodes.size(), {});
+  previous_access_.resize(operations.size());
+  accesses_.clear();
+  read_slots_.clear();
+  written_slots_.clear();
+  canary_slot_.reset();
+  for (OperationIndex index = 0; index < operations.size(); ++index) {
+    const Operation& operation = operations[index];
+    const Operands& operands = values_.operands[index];
+    const Node& data = values_[operands.data.node];
+    if (data.kind == NodeKind::kBits && data.operation == index) NoteMask(data);
+    if (operands.first_argument != kNowhere) {
+      nodes_[Raw(operands.address.node)].is_called = true;
+      MarkDereferenced(operands.address.node, 0);
+    }
+    if (!operation.accesses_memory()) continue;
+
+    accesses_.push_back(index);
+    previous_access_[index] = std::exchange(nodes_[Raw(operands.address.node)].last_access, index);
+    MarkDereferenced(operands.address.node, 0);
+    if (operands.address.node != NodeId::kFrame) continue;
+    (operation.code == Opcode::kStore ? written_slots_ : read_slots_)
+        .insert(operands.address.offset);
+    if (operation.code == Opcode::kStore && data.kind == NodeKind::kLoad && IsCanary(data.a)) {
+      canary_slot_ = operands.address.offset;
+    }
+  }
+}
+
+void Uses::NoteMask(const Node& masked) {
+  const auto source_of = [&](const Node& node) {
+    return values_[node.a.node].kind == NodeKind::kNarrow ? values_[node.a.node].a.node
+                                                          : node.a.node;
+  };
+  const auto shift_of = [&](const Node& node) {
+    return subject_.body.operations[node.operation].shift % 64;
+  };
+  const uint64_t picked = static_cast<uint64_t>(masked.b.offset) << shift_of(masked);
+  uint64_t& bits = nodes_[Raw(source_of(masked))].bits;
+  if (bits != 0) return;
+  bits = picked;
+  // After a shift, it is the mask that narrows the bits down to one field.
+  const Node& before = values_[source_of(masked)];
+  if (before.kind == NodeKind::kBits && shift_of(before) != 0)
+    nodes_[Raw(source_of(before))].bits = picked << shift_of(before);
+}
+
+void Uses::MarkDereferenced(NodeId id, int depth) {
+  constexpr int kMaxDepth = 16;
+  if (depth > kMaxDepth || std::exchange(nodes_[Raw(id)].is_dereferenced, true)) return;
+  const Node& node = values_[id];
+  for (const MergeInput& input : values_.InputsOf(node))
+    MarkDereferenced(input.value.node, depth + 1);
+  if (node.kind != NodeKind::kLinear) return;
+  const auto is_index = [&](Value term, int32_t factor) {
+    const NodeKind kind = values_[term.node].kind;
+    return factor != 1 || kind == NodeKind::kNarrow || values_[term.node].number.strides.Gcd() > 1;
+  };
+  if (node.a_factor == 1 && is_index(node.b, node.b_factor))
+    MarkDereferenced(node.a.node, depth + 1);
+  if (node.b_factor == 1 && is_index(node.a, node.a_factor))
+    MarkDereferenced(node.b.node, depth + 1);
+}
+
+uint64_t Uses::BitsOf(OperationIndex access) const {
+  const Operation& operation = subject_.body.operations[access];
+  const Operands& operands = values_.operands[access];
+  if (operation.code != Opcode::kStore) {
+    return operation.bits != 0 ? operation.bits : nodes_[Raw(operands.data.node)].bits;
+  }
+  // A store to a bit-field writes back the word that was just read and masked.
+  constexpr int kAccessesLookedBack = 6;
+  OperationIndex earlier = previous_access_[access];
+  for (int count = 0; earlier != kNowhere && count < kAccessesLookedBack;
+       ++count, earlier = previous_access_[earlier]) {
+    if (values_.operands[earlier].address != operands.address) continue;
+    return subject_.body.operations[earlier].code == Opcode::kLoad && !operation.stores_constant
+               ? BitsOf(earlier)
+               : 0;
+  }
+  return 0;
+}
+
+bool Uses::IsSpillSlot(FrameRange slot) const {
+  return slot.begin < 0 && read_slots_.contains(slot.begin) &&
+         written_slots_.contains(slot.begin) &&
+         std::ranges::none_of(
+             values_.escaped, [&](FrameRange range) { return range.Overlaps(slot); });
+}
+
+bool Uses::IsInSymbol(Value address, std::string_view prefix) const {
+  if (address.node != NodeId::kImage) return false;
+  const Symbol* symbol = LastAtOrBefore(subject_.image().symbols,
+                                        static_cast<Address>(address.offset), &Symbol::address);
+  return symbol != nullptr && subject_.image().names[symbol->name].starts_with(prefix) &&
+         address.offset - symbol->address <=
+             (symbol->kind == SymbolKind::kImport ? kImportSpacing : symbol->size);
+}
+
+bool Uses::StoresVtable(OperationIndex access) const {
+  const Value data = values_.operands[access].data;
+  if (subject_.body.operations[access].code != Opcode::kStore || !subject_.is_cxx()) return false;
+  const Node& node = values_[data.node];
+  return node.kind == NodeKind::kLoad ? IsInSymbol(node.a, "_ZTT")
+                                      : IsInSymbol(data, "_ZTV") || IsInSymbol(data, "_ZTC");
+}
+
+bool Uses::LoadsVtable(OperationIndex access) const {
+  const Value data = values_.operands[access].data;
+  if (values_[data.node].operation != access || !subject_.is_cxx()) return false;
+  bool is_any = false;
+  bool is_every = true;
+  ForEachAccessThrough(data.node, [&](OperationIndex slot) {
+    const Operands& operands = values_.operands[slot];
+    is_every &= subject_.body.operations[slot].code == Opcode::kLoad &&
+                subject_.body.operations[slot].width == 8;
+    is_any |= operands.address.offset < 0 || nodes_[Raw(operands.data.node)].is_called;
+  });
+  return is_any && is_every;
+}
+
+bool Uses::IsCanary(Value address) const {
+  switch (address.node) {
+    case NodeId::kThread:
+      return address.offset == subject_.abi.thread_canary_offset;
+    case NodeId::kPerCpu:
+      return address.offset == subject_.abi.per_cpu_canary_offset;
+    case NodeId::kFrame:
+      return address.offset == canary_slot_;
+    case NodeId::kImage:
+      return static_cast<Address>(address.offset) == subject_.stack_guard;
+    default:
+      return false;
+  }
+}
+
+}  // namespace typesight

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/flow/values/values.h"
+
+namespace typesight {
+
+// What is done with each value, which tells between types that its origin leaves open.
+class Uses {
+ public:
+  Uses(const Subject& subject, const Values& values) : subject_(subject), values_(values) {}
+
+  void Find();
+
+  // All operations that access memory.
+  std::span<const OperationIndex> accesses() const { return accesses_; }
+
+  // Calls `visit(operation)` for each access at a constant offset from a node.
+  void ForEachAccessThrough(NodeId id, auto visit) const {
+    for (OperationIndex index = nodes_[Raw(id)].last_access; index != kNowhere;
+         index = previous_access_[index]) {
+      visit(index);
+    }
+  }
+
+  // Whether it is used as an address, also through merges and indexing.
+  bool IsDereferenced(NodeId id) const { return nodes_[Raw(id)].is_dereferenced; }
+
+  bool IsCalled(NodeId id) const { return nodes_[Raw(id)].is_called; }
+
+  // The bits in memory that an access is about, or 0 if it is not about certain bits.
+  uint64_t BitsOf(OperationIndex access) const;
+
+  // Whether a frame slot is both written and read here, and no pointer reaches it.
+  bool IsSpillSlot(FrameRange slot) const;
+
+  bool IsCanary(Value address) const;
+
+  // Whether an access stores the address of a vtable.
+  bool StoresVtable(OperationIndex access) const;
+
+  // Whether what an access loads is used as only a vtable is: for a call, or at a negative offset.
+  bool LoadsVtable(OperationIndex access) const;
+
+ private:
+  struct NodeUses {
+    uint64_t bits = 0;  // Those that its first mask picks out.
+    OperationIndex last_access = kNowhere;
+    bool is_dereferenced = false;
+    bool is_called = false;
+  };
+
+  void NoteMask(const Node& masked);
+  bool IsInSymbol(Value address, std::string_view prefix) const;
+  void MarkDereferenced(NodeId id, int depth);
+
+  const Subject& subject_;
+  const Values& values_;
+  std::vector<NodeUses> nodes_;
+  std::vector<OperationIndex> accesses_;
+  std::vector<OperationIndex> previous_access_;
+  absl::flat_hash_set<int64_t> read_slots_;
+  absl::flat_hash_set<int64_t> written_slots_;
+  std::optional<int64_t> canary_slot_;
+};
+
+}  // namespace typesight

@@ -1,0 +1,146 @@
+#include "core/flow/views/objects.h"
+
+namespace typesight {
+namespace {
+
+constexpr size_t kMaxRememberedProbes = 50'000;
+
+}  // namespace
+
+void Objects::Trim() {
+  if (paths_.size() <= kMaxRememberedProbes) return;
+  paths_.clear();
+  payload_paths_.clear();
+}
+
+std::span<const MemberPath> Objects::PathsInto(const MemberPath& storage,
+                                               std::span<const MemberPath> payload) {
+  std::vector<MemberPath>& paths = payload_paths_[{&storage, payload.data()}];
+  for (const MemberPath& arm : payload.subspan(paths.size()))
+    paths.push_back(WithPayload(storage, arm));
+  return paths;
+}
+
+bool Objects::IsOutside(const View& view) const {
+  const Type& type = subject_.types()[view.type];
+  if (view.space != Space::kObject || !view.strides.empty() || type.size == 0 ||
+      type.kind == TypeKind::kArray)
+    return false;
+  return view.offset < 0 ||
+         (std::cmp_greater_equal(view.offset, type.size) && (type.flags & Type::kOpenEnded) == 0);
+}
+
+std::span<const MemberPath> Objects::PathsAt(const Probe& probe) {
+  if (IsOutside({.offset = probe.offset, .type = probe.root, .strides = probe.strides})) return {};
+  const auto [entry, is_new] = paths_.try_emplace(probe);
+  if (is_new) entry->second = MembersAt(subject_.types(), probe);
+  return entry->second;
+}
+
+bool Objects::IsPartOf(const View& inner, const View& outer, bool may_be_element) {
+  const TypeGraph& types = subject_.types();
+  const int64_t offset = outer.ShiftedBack(inner.offset).offset;
+  const uint64_t size = types[inner.type].size;
+  if (size > types[outer.type].size && (types[outer.type].flags & Type::kOpenEnded) == 0)
+    return false;
+  return std::ranges::any_of(
+      PathsAt({outer.type, 1, offset, outer.strides}), [&](const MemberPath& path) {
+        const auto step = std::ranges::find_if(path.steps, [&](const PathStep& some) {
+          return some.type == inner.type && some.offset == 0;
+        });
+        if (step == path.steps.end()) return false;
+        return may_be_element || step->member != nullptr ||
+               (step != path.steps.begin() && types[step[-1].type].size <= size);
+      });
+}
+
+Address Objects::StaticAddressOf(const View& view) const {
+  const ImageTraits& traits = subject_.image().traits();
+  if (view.space != Space::kThread) return view.offset;
+  if (traits.is_executable == 0) return 0;
+  return kThreadLocalBase + view.offset -
+         subject_.abi.tls_block_offset(traits.tls_size, traits.tls_alignment);
+}
+
+void Objects::Find(const View& view, InstructionIndex instruction, ObjectList& objects) const {
+  if (view.space == Space::kObject)
+    return Add({view, views_.SupportAt(view, instruction)}, objects);
+  if (view.space == Space::kVtable || view.space >= Space::kBaseOffset) return;
+  const size_t before = objects.size();
+  FindAt(view, 0, instruction, objects);
+  if (view.strides.empty()) return;
+
+  // An index that starts from 1 leaves the constant part just before its array, in a neighbour.
+  const auto is_walked = [&](const Object& object) {
+    const uint64_t size = subject_.types()[object.view.type].size;
+    return object.is_element ? size != 0 && view.strides.major % size == 0
+                             : size > view.strides.major;
+  };
+  const auto found = std::span(objects).subspan(before);
+  const bool ends_here = !found.empty() && found.front().global != nullptr &&
+                         StaticAddressOf(view) + view.strides.major >=
+                             found.front().global->address + found.front().global->size;
+  if (!ends_here && std::ranges::any_of(found, is_walked)) return;
+  ObjectList next;
+  FindAt(view, view.strides.major, instruction, next);
+  if (std::ranges::none_of(next, is_walked)) return;
+  objects.resize(before);
+  objects.insert(objects.end(), next.begin(), next.end());
+}
+
+void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instruction,
+                     ObjectList& objects) const {
+  const int64_t place = view.space == Space::kFrame
+                            ? view.Shifted(bias).offset
+                            : static_cast<int64_t>(StaticAddressOf(view) + bias);
+  const auto inside = [&](View object) {
+    object.strides = view.strides;
+    object.is_disputed = view.is_disputed;
+    return object.Shifted(place);
+  };
+  if (view.space != Space::kFrame) {
+    if (const Global* global = subject_.debug().GlobalAt(place)) {
+      const View whole = {.offset = static_cast<int64_t>(global->piece_offset - global->address),
+                          .type = views_.Complete(subject_.types().Canonical(global->type)),
+                          .is_single = true};
+      Add({.view = inside(whole),
+           .support = {Standing::kHere, Evidence::kVariable},
+           .global = global},
+          objects);
+    }
+  }
+  for (const PlacedObject& placed : views_.PlacedIn(view.space)) {
+    if (place < placed.begin || place >= placed.end) continue;
+    Support support = views_.SupportAt(placed.view, instruction);
+    // The entry that places a variable in a slot starts after the store that puts it there.
+    if (support.standing != Standing::kHere &&
+        instruction + 1 < subject_.body.instructions.size()) {
+      const Support next = views_.SupportAt(placed.view, instruction + 1);
+      if (next.standing == Standing::kHere) support = next;
+    }
+    if (placed.is_transient && support.standing != Standing::kHere) continue;
+    Add({.view = inside(placed.view),
+         .support = support,
+         .is_in_frame = view.space == Space::kFrame},
+        objects);
+  }
+}
+
+// An array stands for its element.
+void Objects::Add(Object object, ObjectList& objects) const {
+  const TypeGraph& types = subject_.types();
+  View& view = object.view;
+  while (types[view.type].kind == TypeKind::kArray) {
+    const Type& array = types[view.type];
+    const auto element = static_cast<int64_t>(types.SizeOf(array.target));
+    const bool is_inside = view.offset >= 0 && (array.size == 0 || object.global != nullptr ||
+                                                std::cmp_less(view.offset, array.size));
+    if (element != 0 && is_inside) view.offset %= element;
+    view.type = views_.Complete(types.Canonical(array.target));
+    view.is_single = false;
+    object.is_element = is_inside;
+  }
+  objects.push_back(object);
+}
+
+}  // namespace typesight

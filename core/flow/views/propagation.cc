@@ -1,0 +1,328 @@
+#include "core/flow/views/propagation.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/flow/views/seeds.h"
+
+namespace typesight {
+namespace {
+
+constexpr int kMaxRounds = 5;
+constexpr int kMaxGuessRounds = 3;
+constexpr size_t kMaxDerivedViews = 16;
+
+bool IsOffsetToOwnCopy(const View& view) {
+  return view.space == Space::kThread || view.space == Space::kPerCpu;
+}
+
+// What a slot of a class's vtable is for. The vtable starts with that of its first base.
+TypeId InVtable(const TypeGraph& types, TypeId id, MemberRole role, int64_t offset) {
+  for (const Member& member : types.MembersOf(types[id]) | std::views::reverse) {
+    if (member.role == role && std::cmp_equal(member.offset, offset)) return member.type;
+    if (member.role != MemberRole::kBase || member.offset != 0) continue;
+    const TypeId inherited = InVtable(types, types.Canonical(member.type), role, offset);
+    if (inherited != TypeId::kVoid) return inherited;
+  }
+  return TypeId::kVoid;
+}
+
+// The outermost class that starts with the vtable pointer which a path ends at.
+TypeId OwnerOfVtable(const MemberPath& path) {
+  size_t step = path.steps.size() - 2;
+  while (step > 0 && path.steps[step].member != nullptr &&
+         path.steps[step].member->role == MemberRole::kBase &&
+         path.steps[step].member->offset == 0) {
+    --step;
+  }
+  return path.steps[step].type;
+}
+
+}  // namespace
+
+void Propagation::Run() {
+  choices_.Reset();
+  applied_at_ = 0;
+  derived_at_.assign(values_.nodes.size(), 0);
+  passed_back_at_.assign(values_.nodes.size(), 0);
+
+  // A guess types one link of a chain of pointers, which may give the next one an origin.
+  for (int guesses = 0; guesses < kMaxGuessRounds; ++guesses) {
+    Settle();
+    const uint32_t settled = views_.now();
+    guesser_.Run();
+    if (views_.now() == settled) return;
+  }
+  Settle();
+}
+
+void Propagation::Settle() {
+  Forward();
+  for (int round = 1; round < kMaxRounds; ++round) {
+    Backward();
+    const uint32_t started = views_.now();
+    Forward();
+    if (views_.now() == started) return;
+  }
+}
+
+void Propagation::Forward() {
+  for (const NodeId id : values_.order) {
+    uint32_t& derived_at = derived_at_[Raw(id)];
+    if (derived_at != 0 && !HasNews(values_[id], derived_at)) continue;
+    const bool is_provisional =
+        derived_at == 0 &&
+        std::ranges::any_of(values_.InputsOf(values_[id]), &MergeInput::closes_loop);
+    const uint32_t started = views_.now();
+    views_.Derive(id, Derive(id));
+    derived_at = is_provisional ? kNowhere : started;
+  }
+  for (const OperationIndex access : uses_.accesses()) choices_.Refresh(access);
+}
+
+bool Propagation::HasNews(const Node& node, uint32_t since) const {
+  const auto is_new = [&](Value value) { return views_.ChangedAt(value.node) > since; };
+  if (since == kNowhere || node.kind == NodeKind::kLoad) return true;
+  if (node.kind == NodeKind::kResult) return is_new(values_.operands[node.operation].address);
+  return is_new(node.a) || is_new(node.b) ||
+         std::ranges::any_of(values_.InputsOf(node), is_new, &MergeInput::value);
+}
+
+ViewList Propagation::Derive(NodeId id) {
+  const Node& node = values_[id];
+  switch (node.kind) {
+    case NodeKind::kLoad:
+      return OfLoad(node);
+    case NodeKind::kResult:
+      return OfResult(node);
+    case NodeKind::kMerge:
+      return merger_.Merge(id, /*is_hopeful=*/derived_at_[Raw(id)] == 0);
+    case NodeKind::kLinear:
+      return OfLinear(node);
+    case NodeKind::kBits:
+      return OfMasked(node);
+    default:
+      return {};
+  }
+}
+
+ViewList Propagation::OfLoad(const Node& load) {
+  if (subject_.body.operations[load.operation].width != 8) return {};
+  const Choice& choice = choices_.Refresh(load.operation);
+  const TypeGraph& types = subject_.types();
+  if (choice.kind == MemoryKind::kVtable) return OfVtableSlot(load.a);
+  if (choice.kind != MemoryKind::kData) return {};
+
+  View view = {.standing = std::max(choice.support.standing, Standing::kBefore),
+               .evidence = std::max(choice.support.evidence, Evidence::kTracked)};
+
+  if (choice.path->ends_in_vptr || types.IsVptr(choice.path->leaf().member)) {
+    view.type = choice.path->ends_in_vptr ? TypeId::kVoid : OwnerOfVtable(*choice.path);
+    view.space = Space::kVtable;
+    return {view};
+  }
+  if (subject_.image().traits().is_kernel != 0 && choice.path->steps.size() == 1) {
+    const std::string_view variable = subject_.debug().names[choice.variable];
+    if (variable == "this_cpu_off" || variable == "__per_cpu_offset")
+      return {{.space = Space::kPerCpu}};
+  }
+  ViewList views;
+  // The arms of an undecided union must not outrank what else is known of the value.
+  if (choice.arms.size() > 1 &&
+      (choice.pointees.size() > 1 ||
+       !uses_.IsDereferenced(values_.operands[load.operation].data.node))) {
+    view.standing = Standing::kElsewhere;
+    view.evidence = Evidence::kInferred;
+  }
+  for (const TypeId pointee : choice.pointees) {
+    view.type = pointee;
+    const bool is_foreign = types[pointee].is_record() &&
+                            (types[pointee].flags & Type::kUnnamed) == 0 &&
+                            !subject_.unit_records.empty() && !subject_.UnitDefines(pointee);
+    if (choice.pointees.size() == 1 || !is_foreign) views.push_back(view);
+  }
+  return views;
+}
+
+ViewList Propagation::OfVtableSlot(Value address) const {
+  View slot;
+  views_.ForEach(address, [&](const View& view) {
+    if (view.space == Space::kVtable && !view.is_disputed) slot = view;
+  });
+  if (!slot.strides.empty() || slot.type == TypeId::kVoid) return {};
+  if (slot.offset < 0) {
+    return {{.type = InVtable(subject_.types(), slot.type, MemberRole::kVirtualBase, -slot.offset),
+             .space = Space::kBaseOffset}};
+  }
+  const TypeId method =
+      InVtable(subject_.types(), slot.type, MemberRole::kVirtualMethod, slot.offset);
+  return method != TypeId::kVoid ? ViewList{{.type = method}} : ViewList{};
+}
+
+// The distance counts from the address at which the vtable pointer was found.
+ViewList Propagation::OfVirtualBase(const View& distance, Value index) const {
+  const Node& vptr = values_[values_[index.node].a.node];
+  if (distance.type == TypeId::kVoid || values_[index.node].kind != NodeKind::kLoad ||
+      vptr.kind != NodeKind::kLoad)
+    return {};
+  return {View{.type = views_.Complete(subject_.types().Canonical(distance.type))}.ShiftedBack(
+      vptr.a.offset)};
+}
+
+ViewList Propagation::OfResult(const Node& node) const {
+  const Operands& call = values_.operands[node.operation];
+  const Function* callee = subject_.CalleeOf(call.instruction, call.constant_address());
+  const Signature signature = callee != nullptr ? subject_.SummaryOf(*callee).signature
+                                                : SignatureOfPointer(call).value_or(Signature{});
+  if (signature.result == TypeId::kVoid) return {};
+  return {{.type = views_.Complete(signature.result)}};
+}
+
+std::optional<Signature> Propagation::SignatureOfPointer(const Operands& call) const {
+  TypeId prototype = TypeId::kVoid;
+  bool is_certain = true;
+  views_.ForEach(call.address, [&](const View& view) {
+    if (subject_.types()[view.type].kind != TypeKind::kFunction) return;
+    is_certain &= !view.is_disputed &&
+                  (prototype == TypeId::kVoid ||
+                   views_.SupportAt(view, call.instruction).standing <= Standing::kBefore);
+    if (prototype == TypeId::kVoid) prototype = view.type;
+  });
+  return prototype != TypeId::kVoid && is_certain
+             ? std::optional(subject_.signatures.OfPrototype(prototype))
+             : std::nullopt;
+}
+
+// A pointer plus an index. The term that has views is the pointer.
+ViewList Propagation::OfLinear(const Node& sum) const {
+  const auto views_of = [&](Value term, int32_t factor) {
+    ViewList views;
+    if (factor != 1) return views;
+    views_.ForEach(term, [&](const View& view) {
+      if (view.space != Space::kNumber && views.size() < kMaxDerivedViews) views.push_back(view);
+    });
+    return views;
+  };
+  ViewList pointer = views_of(sum.a, sum.a_factor);
+  ViewList other = views_of(sum.b, sum.b_factor);
+  if (!pointer.empty() && pointer.back().space == Space::kBaseOffset)
+    return OfVirtualBase(pointer.back(), sum.a);
+  if (!other.empty() && other.back().space == Space::kBaseOffset)
+    return OfVirtualBase(other.back(), sum.b);
+  Value index = sum.b;
+  int32_t factor = sum.b_factor;
+  // Of two terms with views, an offset to a per-CPU copy or a constant that only looked like an
+  // address is the index.
+  const auto strength = [](const ViewList& views) {
+    return views.empty()                                   ? 0
+           : std::ranges::all_of(views, IsOffsetToOwnCopy) ? 1
+           : std::ranges::none_of(views, &View::is_typed)  ? 2
+           : views.back().space == Space::kImage           ? 3
+                                                           : 4;
+  };
+  if (strength(pointer) == strength(other)) return {};
+  if (strength(pointer) < strength(other)) {
+    std::swap(pointer, other);
+    index = sum.a;
+    factor = sum.a_factor;
+  }
+  bool subtracts_pointer = false;
+  if (factor < 0)
+    views_.ForEach(index,
+                   [&](const View& view) { subtracts_pointer |= view.space != Space::kNumber; });
+  if (subtracts_pointer) return {};
+
+  const Progression number = strength(other) == 1
+                                 ? Progression{other.front().offset, other.front().strides}
+                                 : values_[index.node].number;
+  // Added to a number of which nothing is known, a per-CPU offset may as well be added to a
+  // pointer.
+  if (strength(pointer) == 1 && number.strides.Gcd() == 1 && factor == 1 &&
+      values_[index.node].kind != NodeKind::kNarrow)
+    return {};
+  for (View& view : pointer) {
+    view = view.Shifted(static_cast<int64_t>(static_cast<uint64_t>(number.start) * factor));
+    view.strides = view.strides.With(number.strides.Times(factor));
+  }
+  return pointer;
+}
+
+// Clearing the tag in a pointer's low bits leaves it pointing to the same type.
+ViewList Propagation::OfMasked(const Node& masked) const {
+  constexpr uint64_t kTagBits = 7;
+  const Operation& operation = subject_.body.operations[masked.operation];
+  ViewList views;
+  if (operation.code != Opcode::kAnd || operation.width != 8 || operation.shift != 0 ||
+      ~static_cast<uint64_t>(masked.b.offset) > kTagBits)
+    return views;
+  views_.ForEach(masked.a, [&](const View& view) {
+    if (view.space == Space::kObject && view.offset == 0 && view.standing != Standing::kElsewhere)
+      views.push_back(view);
+  });
+  return views;
+}
+
+void Propagation::Backward() {
+  for (const OperationIndex access : uses_.accesses()) {
+    if (choices_.MadeAt(access) >= applied_at_) FromMember(access);
+  }
+  applied_at_ = views_.now();
+  for (OperationIndex index = 0; index < values_.operands.size(); ++index) {
+    const Operands& call = values_.operands[index];
+    if (call.first_argument == kNowhere || call.address.is_constant()) continue;
+    if (const std::optional<Signature> signature = SignatureOfPointer(call))
+      SeedArguments(subject_, values_, index, *signature, views_);
+  }
+
+  for (const NodeId id : values_.order | std::views::reverse) {
+    const Node& node = values_[id];
+    if (views_.AttachedTo(id).empty() || views_.ChangedAt(id) <= passed_back_at_[Raw(id)]) continue;
+    if (node.kind == NodeKind::kLinear) FromLinear(id);
+    for (const MergeInput& input : values_.InputsOf(node)) {
+      if (input.value.node == id) continue;
+      for (const View& view : views_.AttachedTo(id)) {
+        if (view.is_typed()) views_.Inherit(input.value, view);
+      }
+    }
+    passed_back_at_[Raw(id)] = views_.now();
+  }
+}
+
+// What is stored in a typed member, or reloaded from one in the frame, has its type.
+void Propagation::FromMember(OperationIndex access) {
+  const Choice& choice = choices_[access];
+  const Operands& operands = values_.operands[access];
+  if (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid ||
+      std::popcount(choice.likely_arms) > 1 || choice.support.standing > Standing::kAfter ||
+      choice.is_beyond || choice.path->is_loose ||
+      (choice.is_in_frame && choice.path->steps.size() == 1) ||
+      values_[operands.data.node].operation == access) {
+    return;
+  }
+  views_.Attach(operands.data, {.type = choice.pointees.front()},
+                {operands.instruction, operands.instruction + 1, Anchor::Source::kMember});
+}
+
+// If `p + i × sizeof(T)` is a `T *`, then so is p.
+void Propagation::FromLinear(NodeId id) {
+  const Node& sum = values_[id];
+  const auto pass_back = [&](Value pointer, int32_t pointer_factor, Value index, int32_t factor) {
+    const Progression& number = values_[index.node].number;
+    const uint32_t stride = number.strides.Times(factor).Gcd();
+    if (pointer_factor != 1 || stride <= 1 || pointer.node < NodeId::kFirstOwn ||
+        values_[pointer.node].number.strides.Gcd() != 1)
+      return;
+    for (View view : views_.AttachedTo(id)) {
+      const auto size = static_cast<int64_t>(subject_.types()[view.type].size);
+      if (view.space != Space::kObject || size == 0 || stride % size != 0 ||
+          view.offset % size != 0)
+        continue;
+      view.offset = 0;
+      views_.Inherit(pointer, view);
+    }
+  };
+  pass_back(sum.a, sum.a_factor, sum.b, sum.b_factor);
+  pass_back(sum.b, sum.b_factor, sum.a, sum.a_factor);
+}
+
+}  // namespace typesight

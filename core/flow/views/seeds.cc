@@ -1,0 +1,240 @@
+#include "core/flow/views/seeds.h"
+
+#include <algorithm>
+
+namespace typesight {
+namespace {
+
+using Base = Location::Base;
+
+// What the stack or frame pointer is in the body of the function. It has other values in the
+// prologue and epilogue, and while arguments are pushed.
+Value SteadyValueOf(const Subject& subject, const Values& values, uint32_t dwarf_register) {
+  if (dwarf_register >= subject.abi.register_count) return {};
+  const Value at_entry = {NodeId::kFrame, -subject.abi.entry_cfa_offset};
+  absl::flat_hash_map<int64_t, uint32_t> lengths;
+  Value steadiest = at_entry;
+  uint32_t longest = 0;
+  values.ForEachValue(
+      dwarf_register, 0, subject.body.instructions.size(),
+      [&](Value value, InstructionIndex begin, InstructionIndex end) {
+        if (value.node != NodeId::kFrame || value == at_entry) return;
+        const uint32_t length = lengths[value.offset] += end - begin;
+        if (length > longest || (length == longest && value.offset < steadiest.offset)) {
+          longest = length;
+          steadiest = value;
+        }
+      });
+  return steadiest;
+}
+
+Value FrameBaseOf(const Subject& subject, const Values& values) {
+  const Location& base = subject.info.frame_base;
+  return base.base == Base::kRegister
+             ? SteadyValueOf(subject, values, base.dwarf_register).Plus(base.offset)
+             : Value{NodeId::kFrame};
+}
+
+// Turns location entries into views of the values that they name.
+class VariableSeeder {
+ public:
+  VariableSeeder(const Subject& subject, const Values& values, const Uses& uses, Views& views)
+      : subject_(subject),
+        types_(subject.types()),
+        values_(values),
+        uses_(uses),
+        views_(views),
+        frame_base_(FrameBaseOf(subject, values)) {}
+
+  void Seed(const Variable& variable, const Location& location) {
+    if (location.base == Base::kZero && (!location.is_value || location.offset == 0)) return;
+    if (location.base <= Base::kEntryValue &&
+        location.dwarf_register >= subject_.abi.register_count)
+      return;
+    location_ = &location;
+    type_ = views_.Complete(types_.Canonical(variable.type));
+    pointee_ = PointeeOfPiece();
+    anchor_ = {.variable = static_cast<uint32_t>(&variable - subject_.info.variables.data()),
+               .location = static_cast<uint32_t>(&location - subject_.info.locations.data())};
+    const bool is_plain_register =
+        location.base == Base::kRegister && location.offset == 0 && !location.indirect;
+    if (location.is_value && !pointee_ && !is_plain_register) return;
+
+    const std::span<const AddressRange> ranges =
+        location.range.size() != 0 ? std::span(&location.range, 1)
+                                   : subject_.info.RangesOf(subject_.info.scopes[variable.scope]);
+    for (const AddressRange& range : ranges) {
+      const InstructionIndex begin = subject_.body.From(range.begin);
+      const InstructionIndex end = subject_.body.From(range.end);
+      if (begin < end) SeedRange(begin, end);
+    }
+  }
+
+ private:
+  std::optional<TypeId> PointeeOfPiece() const {
+    const Type& type = types_[type_];
+    if (location_->piece_size != 0 ? location_->piece_size != 8 : type.size != 8) {
+      // An array that is too large for the register is there by its address.
+      const bool by_address = type.kind == TypeKind::kArray && location_->is_value &&
+                              location_->piece_size == 0 && (type.size == 0 || type.size > 8);
+      return by_address ? std::optional(type_) : std::nullopt;
+    }
+    return PointeeOf(types_, type_, location_->piece_offset);
+  }
+
+  void SeedRange(InstructionIndex begin, InstructionIndex end) {
+    const Location& location = *location_;
+    const auto seed = [&](Value base, InstructionIndex from, InstructionIndex to) {
+      const Value sum = base.Plus(location.offset);
+      if (!location.indirect) return Conclude(sum, from, to);
+      ForEachContent(sum, from, to,
+                     [&](Value content, InstructionIndex first, InstructionIndex last) {
+                       Conclude(content.Plus(location.addend), first, last);
+                     });
+    };
+    switch (location.base) {
+      case Base::kRegister:
+        // An entry may run on through an epilogue that moves the stack pointer.
+        if (location.dwarf_register == subject_.abi.stack_pointer) {
+          if (location.range.size() != 0)
+            return seed(values_.ValueOf(location.dwarf_register, begin), begin, end);
+          if (!stack_pointer_)
+            stack_pointer_ = SteadyValueOf(subject_, values_, location.dwarf_register);
+          return seed(*stack_pointer_, begin, end);
+        }
+        return values_.ForEachValue(location.dwarf_register, begin, end, seed);
+      case Base::kEntryValue:
+        return seed({Values::EntryValueOf(location.dwarf_register)}, begin, end);
+      case Base::kFrameBase:
+        return seed(frame_base_, begin, end);
+      case Base::kCfa:
+        return seed({NodeId::kFrame}, begin, end);
+      case Base::kZero:
+        if (subject_.image().SectionAt(location.offset) != nullptr)
+          seed({NodeId::kImage}, begin, end);
+    }
+  }
+
+  // Visits the values that are known to be in the word at `address`.
+  void ForEachContent(Value address, InstructionIndex begin, InstructionIndex end,
+                      auto visit) const {
+    if (address.node == NodeId::kFrame) {
+      const auto slot = values_.slot_cells.find(address.offset);
+      if (slot != values_.slot_cells.end()) values_.ForEachValue(slot->second, begin, end, visit);
+    } else if (address.node >= NodeId::kFirstOwn) {
+      uses_.ForEachAccessThrough(address.node, [&](OperationIndex index) {
+        const Operands& access = values_.operands[index];
+        const Operation& operation = subject_.body.operations[index];
+        if (access.address == address && operation.code == Opcode::kLoad && operation.width == 8 &&
+            begin <= access.instruction && access.instruction < end) {
+          visit(access.data, access.instruction, end);
+        }
+      });
+    }
+  }
+
+  // `value` is what the location's expression yields.
+  void Conclude(Value value, InstructionIndex begin, InstructionIndex end) {
+    const Location& location = *location_;
+    if (location.is_value) return AttachContent(value, begin, end);
+    anchor_.begin = begin;
+    anchor_.end = end;
+    const Type& type = types_[type_];
+    const View object = {.type = type_, .is_single = true};
+    if (value.node == NodeId::kFrame) {
+      const bool is_transient =
+          location.range.size() != 0 && (location.piece_size != 0 || type.is_scalar());
+      const uint64_t size = location.piece_size != 0              ? location.piece_size
+                            : type.kind == TypeKind::kDeclaration ? 8
+                                                                  : type.size;
+      views_.Place(value.Plus(-int64_t{location.piece_offset}), object, location.piece_offset, size,
+                   anchor_, is_transient);
+    } else if (location.piece_size == 0 &&
+               (!type.is_scalar() || location.range.size() == 0 || !IsShared(value))) {
+      views_.Attach(value, object, anchor_);
+    }
+    if (pointee_) {
+      ForEachContent(value, begin, end,
+                     [&](Value content, InstructionIndex first, InstructionIndex last) {
+                       AttachContent(content, first, last);
+                     });
+    }
+  }
+
+  // GCC also places a scalar in a member of some other object that happens to hold its value.
+  bool IsShared(Value address) const {
+    return address.node == NodeId::kImage || location_->offset != 0;
+  }
+
+  void AttachContent(Value value, InstructionIndex begin, InstructionIndex end) {
+    if (!values_[value.node].is_used && value.node >= NodeId::kFirstOwn) return;
+    Anchor anchor = anchor_;
+    anchor.begin = begin;
+    anchor.end = end;
+    if (pointee_) {
+      views_.Attach(value, {.type = *pointee_}, anchor);
+    } else if (uses_.IsDereferenced(value.node) && location_->piece_size == 0) {
+      views_.Attach(value, {.type = type_, .space = Space::kNumber}, anchor);
+    }
+  }
+
+  const Subject& subject_;
+  const TypeGraph& types_;
+  const Values& values_;
+  const Uses& uses_;
+  Views& views_;
+  const Value frame_base_;
+  std::optional<Value> stack_pointer_;
+
+  const Location* location_ = nullptr;
+  TypeId type_ = TypeId::kVoid;
+  std::optional<TypeId> pointee_;
+  Anchor anchor_;
+};
+
+}  // namespace
+
+void SeedArguments(const Subject& subject, const Values& values, OperationIndex operation,
+                   const Signature& signature, Views& views) {
+  const Operands& call = values.operands[operation];
+  for (size_t i = 0; i < subject.signatures.registers().size(); ++i) {
+    if (signature.arguments[i] == TypeId::kVoid) continue;
+    views.Attach(values.arguments[call.first_argument + i], {.type = signature.arguments[i]},
+                 {call.instruction, call.instruction + 1, Anchor::Source::kArgument});
+  }
+}
+
+void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& values,
+               const Uses& uses, Views& views) {
+  VariableSeeder seeder(subject, values, uses, views);
+  for (const Variable& variable : subject.info.variables) {
+    for (const Location& location : subject.info.LocationsOf(variable))
+      seeder.Seed(variable, location);
+  }
+
+  // Callers cannot tell which of some folded functions they mean, so those have no summary of it.
+  const Function& function = *subject.function;
+  const Signature own = (function.flags & Function::kFolded) == 0
+                            ? subject.SummaryOf(function).signature
+                            : subject.signatures.OfFunction(function, subject.info, function.entry);
+  for (size_t i = 0; i < subject.signatures.registers().size(); ++i) {
+    if (own.arguments[i] == TypeId::kVoid) continue;
+    views.Attach({Values::EntryValueOf(subject.signatures.registers()[i])},
+                 {.type = own.arguments[i]},
+                 {flow.entry(), flow.entry() + 1, Anchor::Source::kParameter});
+  }
+
+  for (OperationIndex index = 0; index < values.operands.size(); ++index) {
+    const Operands& operands = values.operands[index];
+    if (subject.body.operations[index].code == Opcode::kReturn && own.result != TypeId::kVoid) {
+      views.Attach(operands.data, {.type = own.result},
+                   {operands.instruction, operands.instruction + 1, Anchor::Source::kReturned});
+    } else if (operands.first_argument != kNowhere) {
+      const Function* callee = subject.CalleeOf(operands.instruction, operands.constant_address());
+      if (callee != nullptr)
+        SeedArguments(subject, values, index, subject.SummaryOf(*callee).signature, views);
+    }
+  }
+}
+
+}  // namespace typesight

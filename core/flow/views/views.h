@@ -1,0 +1,187 @@
+// What is believed of each value. A value has several views rather than one type: the same pointer
+// is a `void *`, a `struct sock *` and a `struct tcp_sock *`, each for a reason of its own.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "core/flow/values/values.h"
+#include "core/program/answer.h"
+
+namespace typesight {
+
+// What a view's offset is counted from.
+enum class Space : uint8_t {
+  kObject,  // An object of the view's type, which may be void.
+  kVtable,  // The vtable of that type.
+  kImage,   // Address 0.
+  kFrame,   // The CFA.
+  kThread,
+  kPerCpu,
+  kBaseOffset,  // Nothing: the value is the distance to a virtual base of that type.
+  kNumber,      // Nothing: the value is a variable of that type, which is no pointer.
+};
+
+// How the place where a view was learnt lies to the instruction that needs it. Code casts one
+// pointer to different types on different branches, so the nearest view is the likeliest.
+enum class Standing : uint8_t {
+  kHere,
+  kBefore,   // On every path to the instruction.
+  kAfter,    // On every path from it.
+  kPerhaps,  // On some paths from it, as behind the test that guards a downcast.
+  kElsewhere,
+};
+
+// A place where a view was learnt.
+struct Anchor {
+  enum class Source : uint8_t {
+    kVariable,   // A location entry.
+    kParameter,  // The function's prototype.
+    kArgument,   // The callee's.
+    kReturned,
+    kMember,  // The value is stored in a typed member, or reloaded from one.
+
+    kPrecedent,  // Pointers of the same origin have the type elsewhere.
+  };
+
+  InstructionIndex begin = 0;
+  InstructionIndex end = 0;
+  Source source = Source::kVariable;
+  uint32_t variable = kNowhere;  // Positions in the FunctionInfo.
+  uint32_t location = kNowhere;
+  uint32_t next = kNowhere;  // The view's next anchor, in the order they were added.
+};
+
+// The value is the address of an object + offset + strides.
+struct View {
+  int64_t offset = 0;
+  TypeId type = TypeId::kVoid;  // Canonical.
+  Strides strides;
+  // Without an anchor, the view follows from how the value was made, with this standing and
+  // evidence.
+  uint32_t anchor = kNowhere;
+  Standing standing = Standing::kBefore;
+  Evidence evidence = Evidence::kTracked;
+  Space space = Space::kObject;
+  bool is_single = false;    // The object is known not to be an element of an array.
+  bool is_disputed = false;  // It holds on some paths, and another type on others.
+
+  bool SameObject(const View& other) const {
+    return type == other.type && space == other.space && offset == other.offset &&
+           strides == other.strides;
+  }
+  bool is_typed() const {
+    return space < Space::kBaseOffset && (space != Space::kObject || type != TypeId::kVoid);
+  }
+  View Shifted(int64_t more) const {
+    View shifted = *this;
+    shifted.offset = Value{.offset = offset}.Plus(more).offset;
+    return shifted;
+  }
+  View ShiftedBack(int64_t less) const {
+    return Shifted(static_cast<int64_t>(-static_cast<uint64_t>(less)));
+  }
+  bool operator==(const View&) const = default;
+};
+
+using ViewList = absl::InlinedVector<View, 2>;
+
+// An object in the frame or at a static address, which many values may point into.
+struct PlacedObject {
+  int64_t begin = 0;  // The bytes that are known to be there.
+  int64_t end = 0;
+  View view;                  // Of the CFA, or of address 0.
+  bool is_transient = false;  // A scalar that is in memory only while its anchor holds.
+};
+
+// How well a view is supported at one instruction.
+struct Support {
+  Standing standing = Standing::kElsewhere;
+  Evidence evidence = Evidence::kInferred;
+  uint32_t distance = 0;  // To the anchor, in instructions.
+  uint32_t anchor = kNowhere;
+
+  bool operator<(const Support& other) const {
+    return std::tie(standing, evidence, distance) <
+           std::tie(other.standing, other.evidence, other.distance);
+  }
+};
+
+class Views {
+ public:
+  Views(const Subject& subject, const ControlFlow& flow, const Values& values)
+      : subject_(subject), flow_(flow), values_(values) {}
+
+  void Reset();
+
+  // From here on anchors are inferred, and a view takes only a few more.
+  void EndSeeding() { is_seeded_ = true; }
+
+  // Records that `value` points to a `type` where the anchor holds.
+  void Attach(Value value, View view, const Anchor& anchor);
+
+  // Records a view of `value` that another value has, with the anchors that it has there.
+  void Inherit(Value value, const View& view);
+
+  // Records bytes [first, first + size) of an object whose address is `value`, in the frame or
+  // static.
+  void Place(Value value, View view, int64_t first, int64_t size, const Anchor& anchor,
+             bool is_transient = false);
+
+  // Replaces the views that follow from how a node was made.
+  void Derive(NodeId id, const ViewList& views);
+
+  void ForEach(Value value, auto visit) const {
+    const NodeViews& node = nodes_[Raw(value.node)];
+    for (const View& view : node.attached) visit(view.Shifted(value.offset));
+    for (const View& view : node.derived) visit(view.Shifted(value.offset));
+  }
+
+  std::span<const View> AttachedTo(NodeId id) const { return nodes_[Raw(id)].attached; }
+  std::span<const PlacedObject> PlacedIn(Space space) const {
+    return space == Space::kFrame ? in_frame_ : in_image_;
+  }
+  const Anchor& anchor(uint32_t index) const { return anchors_[index]; }
+
+  Support SupportAt(const View& view, InstructionIndex instruction) const;
+
+  // The variable that gives the support, or null.
+  const Variable* VariableOf(const Support& support) const {
+    const uint32_t index =
+        support.anchor != kNowhere ? anchors_[support.anchor].variable : kNowhere;
+    return index != kNowhere ? &subject_.info.variables[index] : nullptr;
+  }
+
+  // A clock that ticks with each change, so that work need only be redone where there are news.
+  uint32_t now() const { return now_; }
+  uint32_t ChangedAt(NodeId id) const { return nodes_[Raw(id)].changed_at; }
+
+  // The unit's own definition of a record that has several.
+  TypeId Complete(TypeId type) const;
+
+ private:
+  struct NodeViews {
+    ViewList attached;
+    ViewList derived;
+    uint32_t changed_at = 1;
+  };
+
+  bool AddAnchor(View& view, Anchor anchor);
+  Support SupportOf(uint32_t index, InstructionIndex instruction) const;
+
+  const Subject& subject_;
+  const ControlFlow& flow_;
+  const Values& values_;
+  std::vector<NodeViews> nodes_;
+  std::vector<Anchor> anchors_;
+  std::vector<uint32_t> last_anchors_;  // By the first anchor of a view.
+  bool is_seeded_ = false;
+  std::vector<PlacedObject> in_frame_;
+  std::vector<PlacedObject> in_image_;
+  absl::flat_hash_map<std::tuple<int64_t, int64_t, int64_t, TypeId>, uint32_t> placed_positions_;
+  uint32_t now_ = 0;
+};
+
+}  // namespace typesight
