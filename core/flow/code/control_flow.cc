@@ -166,11 +166,16 @@ void ControlFlow::FindDominators() {
 void ControlFlow::FindPostDominators() {
   const Body& body = subject_.body;
   post_dominators_.Reset(blocks_.size());
+  std::vector<uint8_t> has_edges(blocks_.size());
+  for (const BlockIndex other : predecessors_) has_edges[other] = 1;
   for (BlockIndex index = 0; index < blocks_.size(); ++index) {
     const Instruction& last = body.instructions[blocks_[index].end - 1];
     const Operation* transfer = body.TransferOf(last);
-    if (transfer != nullptr && transfer->code != Opcode::kCall &&
-        (transfer->code == Opcode::kReturn || last.callee != nullptr)) {
+    const bool may_leave =
+        transfer != nullptr && transfer->code != Opcode::kCall && transfer->code != Opcode::kTrap &&
+        (transfer->sum.base != kNoRegister ? !has_edges[index]
+                                           : body.At(transfer->sum.constant) == kNowhere);
+    if (may_leave) {
       post_dominators_.AddEdge(DominatorTree::kRoot, Mirrored(index));
     }
     for (const BlockIndex other : PredecessorsOf(blocks_[index])) {

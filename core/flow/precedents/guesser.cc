@@ -159,7 +159,7 @@ Guesser::Guess Guesser::Try(const View& view, const AccessList& accesses) {
     if (type.is_scalar()) probe.strides = probe.strides.With(static_cast<int64_t>(type.size));
     const bool may_be_inexact = operation.width > 8 || operation.width == 0 ||
                                 operation.stores_constant || uses_.BitsOf(access) != 0 ||
-                                operation.data != DataClass::kAny;
+                                operation.data >= DataClass::kVector;
     std::optional<int> best;
     for (const MemberPath& path : objects_.PathsAt(probe)) {
       if (FitOf(types_, path, operation) >
