@@ -1,6 +1,7 @@
 #include "core/dwarf/type_reader.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "core/base/hash.h"
@@ -153,9 +154,9 @@ TypeId TypeReader::ReadArray(Dwarf_Die& die, Attributes& attributes, Reach reach
   });
   if (lengths.empty()) lengths.push_back(0);
   TypeId id = Target(attributes, reach);
-  for (auto length = lengths.rbegin(); length != lengths.rend(); ++length) {
+  for (const uint64_t length : lengths | std::views::reverse) {
     Type array = Blank(die, TypeKind::kArray);
-    array.size = *length;
+    array.size = length;
     array.target = id;
     id = types_.Add(array, "");
   }

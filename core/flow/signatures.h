@@ -27,10 +27,10 @@ class Signatures {
   // The position in Signature::arguments of the address of a result in memory.
   size_t result_address() const { return result_address_; }
 
-  bool IsReturnedInMemory(TypeId type) const;
+  bool IsReturnedInMemory(TypeId id) const;
 
  private:
-  bool HasFloats(TypeId type, int depth = 0) const;
+  bool HasFloats(TypeId id, int depth = 0) const;
 
   const TypeGraph& types_;
   const Abi& abi_;
@@ -38,8 +38,8 @@ class Signatures {
   size_t result_address_;
 };
 
-// What the 8 bytes at `offset` of a value of `type` point to. Empty unless they are a pointer.
+// What the 8 bytes at `offset` of a value of a type point to. Empty unless they are a pointer.
 // This sees through wrappers such as iterators and smart pointers.
-std::optional<TypeId> PointeeOf(const TypeGraph& types, TypeId type, uint64_t offset = 0);
+std::optional<TypeId> PointeeOf(const TypeGraph& types, TypeId id, uint64_t offset = 0);
 
 }  // namespace typesight

@@ -254,12 +254,11 @@ Value Machine::Combine(Value left, Value right, int32_t factor, Purpose purpose)
 
   absl::InlinedVector<Term, 4> terms;
   const auto add = [&](NodeId node, int64_t times) {
-    const auto same = std::ranges::find(terms, node, &Term::node);
-    if (same == terms.end()) {
-      if (node != NodeId::kZero) terms.push_back({node, times});
-    } else if ((same->factor += times) == 0) {
-      terms.erase(same);
-    }
+    if (node == NodeId::kZero) return;
+    auto* same = std::ranges::find(terms, node, &Term::node);
+    if (same == terms.end()) same = terms.insert(same, {node, 0});
+    same->factor += times;
+    if (same->factor == 0) terms.erase(same);
   };
   const auto add_expanded = [&](NodeId id, int64_t times) {
     const Node& node = values_[id];

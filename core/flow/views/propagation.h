@@ -30,7 +30,7 @@ class Propagation {
   bool HasNews(const Node& node, uint32_t since) const;
   ViewList Derive(NodeId id);
   ViewList OfLoad(const Node& load);
-  ViewList OfResult(const Node& call) const;
+  ViewList OfResult(const Node& node) const;
   ViewList OfLinear(const Node& sum) const;
   ViewList OfMasked(const Node& masked) const;
   ViewList OfVtableSlot(Value address) const;
