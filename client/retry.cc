@@ -19,12 +19,17 @@ milliseconds Jittered(milliseconds pause) {
   return pause / 2 + milliseconds(random() % (pause.count() / 2 + 1));
 }
 
+// A call that a proxy had begun to answer when its replica died ends without a status: UNKNOWN.
+bool IsTransient(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsUnknown(status);
+}
+
 }  // namespace
 
 absl::Status Retry(milliseconds limit, absl::FunctionRef<absl::Status()> attempt) {
   absl::Status status = attempt();
   const Clock::time_point end = Clock::now() + limit;
-  for (milliseconds pause = kFirstPause; absl::IsUnavailable(status) && Clock::now() < end;
+  for (milliseconds pause = kFirstPause; IsTransient(status) && Clock::now() < end;
        pause = std::min(2 * pause, kLongestPause)) {
     std::this_thread::sleep_until(std::min(end, Clock::now() + Jittered(pause)));
     status = attempt();

@@ -7,7 +7,7 @@
 
 namespace typesight {
 
-// Repeats `attempt`, with growing pauses and for up to `limit`, while it is UNAVAILABLE.
+// Repeats `attempt` with growing pauses, for up to `limit`, while it is UNAVAILABLE or UNKNOWN.
 absl::Status Retry(std::chrono::milliseconds limit, absl::FunctionRef<absl::Status()> attempt);
 
 }  // namespace typesight

@@ -1,19 +1,9 @@
 """What needs namespaces of its own: servers that bind every address, and a disk to fill."""
 
-import json
-import os
-import shutil
-import socket
-import subprocess
 import unittest
 from pathlib import Path
 
 from rig import (Daemon, DaemonTest, binary_pb, eventually, isolate, run, state_of)
-
-
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class FullDiskTest(DaemonTest):
@@ -39,15 +29,6 @@ class FullDiskTest(DaemonTest):
 
 
 class PeersTest(DaemonTest):
-    def serve(self, port: int, *command: str | Path) -> "subprocess.Popen[bytes]":
-        peer = subprocess.Popen(["/usr/bin/setpriv", "--pdeathsig=KILL", *command], cwd=self.folder,
-                                env={"HOME": str(self.folder)},
-                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        self.addCleanup(peer.wait)
-        self.addCleanup(peer.kill)
-        eventually(lambda: is_listening(port))
-        return peer
-
     def test_beyond_loopback_takes_tls_and_authentication_or_a_flag(self) -> None:
         certificate, key = self.certificate("server")
         (self.folder / "tokens").write_text("t0ken query\n")
@@ -81,21 +62,6 @@ class PeersTest(DaemonTest):
             "--store", "s3://fleet/some/prefix", "--s3-endpoint", "http://127.0.0.1:8333/",
             "--s3-part-size", "5MiB", "--recheck-interval", "0.2", name=name,
             env={"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": secret})
-
-    def start_bucket(self) -> "subprocess.Popen[bytes]":
-        if not (weed := shutil.which("weed")):
-            self.skipTest("SeaweedFS is not installed")
-        (self.folder / "s3.json").write_text(json.dumps({"identities": [{
-            "name": "tester", "actions": ["Admin", "Read", "Write", "List"],
-            "credentials": [{"accessKey": "tester", "secretKey": "s3cret"}]}]}))
-        peer = self.serve(8333, weed, "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.",
-                          "-master.telemetry=false", "-master.peers=none", "-filer", "-s3",
-                          "-master.volumeSizeLimitMB=64", "-s3.config=s3.json")
-        eventually(lambda: run(
-            "curl", "-s", "--noproxy", "*", "-o", os.devnull, "-w", "%{http_code}", "-X", "PUT",
-            "--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "tester:s3cret",
-            "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "http://127.0.0.1:8333/fleet") == "200")
-        return peer
 
     def test_replicas_share_a_bucket(self) -> None:
         bucket = self.start_bucket()

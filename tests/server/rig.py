@@ -3,8 +3,10 @@
 import fcntl
 import hashlib
 import importlib
+import json
 import os
 import re
+import shutil
 import socket
 import struct
 import subprocess
@@ -62,6 +64,11 @@ def eventually(attempt: Callable[[], Value | None], patience: float = PATIENCE) 
             raise AssertionError(f"it did not happen in {patience} s")
         time.sleep(0.01)
     return result
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def isolate() -> None:
@@ -291,6 +298,30 @@ class DaemonTest(unittest.TestCase):
 
     def build(self, name: str, *flags: str) -> Program:
         return Program.build(self.folder / name, *flags)
+
+    def serve(self, port: int, *command: str | Path) -> "subprocess.Popen[bytes]":
+        peer = subprocess.Popen(["/usr/bin/setpriv", "--pdeathsig=KILL", *command], cwd=self.folder,
+                                env={"HOME": str(self.folder)},
+                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(peer.wait)
+        self.addCleanup(peer.kill)
+        eventually(lambda: is_listening(port))
+        return peer
+
+    def start_bucket(self) -> "subprocess.Popen[bytes]":
+        if not (weed := shutil.which("weed")):
+            self.skipTest("SeaweedFS is not installed")
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [{
+            "name": "tester", "actions": ["Admin", "Read", "Write", "List"],
+            "credentials": [{"accessKey": "tester", "secretKey": "s3cret"}]}]}))
+        peer = self.serve(8333, weed, "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.",
+                          "-master.telemetry=false", "-master.peers=none", "-filer", "-s3",
+                          "-master.volumeSizeLimitMB=64", "-s3.config=s3.json")
+        eventually(lambda: run(
+            "curl", "-s", "--noproxy", "*", "-o", os.devnull, "-w", "%{http_code}", "-X", "PUT",
+            "--aws-sigv4", "aws:amz:us-east-1:s3", "--user", "tester:s3cret",
+            "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "http://127.0.0.1:8333/fleet") == "200")
+        return peer
 
     def certificate(self, name: str) -> tuple[Path, Path]:
         certificate, key = self.folder / f"{name}.crt", self.folder / f"{name}.key"
