@@ -151,7 +151,15 @@ Explanation Analyzer::Explain(const Function& function, Address address) {
   const OperationIndex access =
       index != kNowhere ? stages_->MainAccessOf(stages_->subject.body.instructions[index])
                         : kNowhere;
-  return access != kNowhere ? ExplainAccess(*stages_, access) : Explanation{};
+  if (access == kNowhere) return {};
+  Explanation explanation = ExplainAccess(*stages_, access);
+  if ((function.flags & Function::kFolded) != 0) {
+    explanation.steps.insert(
+        explanation.steps.begin(),
+        {function.entry,
+         "several functions were folded into this code; the steps are those of one"});
+  }
+  return explanation;
 }
 
 }  // namespace typesight

@@ -71,7 +71,21 @@ Instruction BodyReader::ReadInstruction(Bytes bytes, Address address,
     }
   }
   instruction.operation_count = operations.size() - instruction.first_operation;
+  if (instruction.operation_count == 2 && instruction.callee == nullptr) {
+    instruction.callee =
+        CalleeThroughGot(operations[instruction.first_operation], operations.back());
+  }
   return instruction;
+}
+
+// With -fno-plt, one instruction loads the callee's address from the GOT and calls it.
+const Function* BodyReader::CalleeThroughGot(const Operation& load,
+                                             const Operation& transfer) const {
+  if (load.code != Opcode::kLoad || load.sum.base != kNoRegister || load.sum.index != kNoRegister ||
+      !transfer.transfers_control())
+    return nullptr;
+  const std::optional<Address> target = program_.image.PointerAt(load.sum.constant);
+  return target ? program_.debug.FunctionEnteredAt(*target) : nullptr;
 }
 
 const BodyReader::Destination& BodyReader::DestinationAt(Address address) {

@@ -71,6 +71,7 @@ class BodyReader {
     std::optional<Intrinsic> intrinsic;
   };
 
+  const Function* CalleeThroughGot(const Operation& load, const Operation& transfer) const;
   const Destination& DestinationAt(Address address);
   std::optional<Address> FollowStub(Address stub);
   void Expand(const Intrinsic& intrinsic, std::vector<Operation>& operations) const;

@@ -113,6 +113,10 @@ bool Views::AddAnchor(View& view, Anchor anchor) {
   return true;
 }
 
+bool Views::KnowsWholeFrame() const {
+  return subject_.is_described() && in_frame_.size() < kMaxPlacedObjects;
+}
+
 void Views::Derive(NodeId id, const ViewList& views) {
   NodeViews& node = nodes_[Raw(id)];
   if (node.derived == views) return;

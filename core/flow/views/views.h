@@ -143,6 +143,7 @@ class Views {
   std::span<const PlacedObject> PlacedIn(Space space) const {
     return space == Space::kFrame ? in_frame_ : in_image_;
   }
+  bool KnowsWholeFrame() const;  // False once a huge frame has had objects left out.
   const Anchor& anchor(uint32_t index) const { return anchors_[index]; }
 
   Support SupportAt(const View& view, InstructionIndex instruction) const;
