@@ -9,6 +9,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 option(TYPESIGHT_PROGRAMS "Build the programs, not only the client library" ${PROJECT_IS_TOP_LEVEL})
 option(TYPESIGHT_TESTS "Build the tests and benchmarks" ${TYPESIGHT_PROGRAMS})
 option(TYPESIGHT_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
+option(TYPESIGHT_STATIC_GRPC "Link gRPC, Protobuf and Abseil statically" OFF)
 
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
@@ -22,6 +23,24 @@ function(typesight_find_library name header)
     IMPORTED_LOCATION ${${name}_LIBRARY}
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
+
+# Makes the shared libraries that this folder has found link as the archives beside them. Loading
+# gRPC's fifty shared libraries takes a third of a short command's time.
+function(typesight_link_archives pattern)
+  get_directory_property(targets IMPORTED_TARGETS)
+  list(FILTER targets INCLUDE REGEX ${pattern})
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(TYPESIGHT_STATIC_GRPC AND type MATCHES "SHARED|UNKNOWN")
+      get_target_property(shared ${target} LOCATION)
+      string(REGEX REPLACE "\\.so[.0-9]*$" ".a" archive ${shared})
+      set_target_properties(${target} PROPERTIES
+        IMPORTED_CONFIGURATIONS ARCHIVE IMPORTED_LOCATION_ARCHIVE ${archive}
+        IMPORTED_LOCATION_RELEASE ${archive} IMPORTED_NO_SONAME_ARCHIVE ON)
+    endif()
+  endforeach()
+endfunction()
+typesight_link_archives("^absl::")
 
 # Stops unless `header` defines `macro` as `minimum` or more.
 function(typesight_require_version what header macro minimum)

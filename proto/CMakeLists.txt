@@ -2,6 +2,7 @@
 # Both are included as "typesight/v1/NAME.pb.h" and "typesight/v1/NAME.grpc.pb.h".
 find_package(Protobuf REQUIRED GLOBAL)
 find_package(gRPC REQUIRED GLOBAL)
+typesight_link_archives("^gRPC::|^protobuf::libprotobuf$")
 find_package(OpenSSL REQUIRED GLOBAL)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
