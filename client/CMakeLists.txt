@@ -10,4 +10,5 @@ if(NOT TYPESIGHT_PROGRAMS)
 endif()
 
 add_subdirectory(render)
+add_subdirectory(report)
 add_subdirectory(cli)

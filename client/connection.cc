@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "typesight/v1/binary_service.grpc.pb.h"
+#include "typesight/v1/profile_service.grpc.pb.h"
 #include "typesight/v1/query_service.grpc.pb.h"
 
 namespace typesight {
@@ -37,6 +38,8 @@ std::string_view BuildIdOf(const Request& request) {
     return request.build_id();
   } else if constexpr (requires { request.groups(0).build_id(); }) {
     return request.groups().empty() ? std::string_view() : request.groups(0).build_id();
+  } else if constexpr (requires { request.groups(0).addresses().build_id(); }) {
+    return request.groups().empty() ? std::string_view() : request.groups(0).addresses().build_id();
   } else {
     return {};
   }
@@ -47,7 +50,8 @@ class GrpcTransport final : public Transport {
   explicit GrpcTransport(Connection connection)
       : connection_(std::move(connection)),
         queries_(connection_.channel()),
-        binaries_(connection_.channel()) {}
+        binaries_(connection_.channel()),
+        profiles_(connection_.channel()) {}
 
   absl::Status Send(const v1::PrefetchRequest& in, v1::PrefetchResponse& out) override {
     return Invoke(binaries_, &Binaries::Prefetch, in, out);
@@ -77,10 +81,18 @@ class GrpcTransport final : public Transport {
   absl::Status Send(const v1::FindSymbolsRequest& in, v1::FindSymbolsResponse& out) override {
     return Invoke(queries_, &Queries::FindSymbols, in, out);
   }
+  absl::Status Send(const v1::AggregateRequest& in, v1::AggregateResponse& out) override {
+    return Invoke(profiles_, &Profiles::Aggregate, in, out);
+  }
+  absl::Status Send(const v1::AnnotateProfileRequest& in,
+                    v1::AnnotateProfileResponse& out) override {
+    return Invoke(profiles_, &Profiles::AnnotateProfile, in, out);
+  }
 
  private:
   using Queries = v1::QueryService::Stub;
   using Binaries = v1::BinaryService::Stub;
+  using Profiles = v1::ProfileService::Stub;
 
   absl::Status Invoke(auto& stub, auto method, const auto& request, auto& response) const {
     grpc::ClientContext context;
@@ -92,6 +104,7 @@ class GrpcTransport final : public Transport {
   Connection connection_;
   Queries queries_;
   Binaries binaries_;
+  Profiles profiles_;
 };
 
 }  // namespace

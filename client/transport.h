@@ -2,6 +2,7 @@
 
 #include "absl/status/status.h"
 #include "typesight/v1/binary_service.pb.h"
+#include "typesight/v1/profile_service.pb.h"
 #include "typesight/v1/query_service.pb.h"
 
 namespace typesight {
@@ -20,6 +21,8 @@ class Transport {
   virtual absl::Status Send(const v1::GetStatsRequest&, v1::GetStatsResponse&) = 0;
   virtual absl::Status Send(const v1::AnnotateFunctionRequest&, v1::AnnotateFunctionResponse&) = 0;
   virtual absl::Status Send(const v1::FindSymbolsRequest&, v1::FindSymbolsResponse&) = 0;
+  virtual absl::Status Send(const v1::AggregateRequest&, v1::AggregateResponse&) = 0;
+  virtual absl::Status Send(const v1::AnnotateProfileRequest&, v1::AnnotateProfileResponse&) = 0;
 };
 
 }  // namespace typesight

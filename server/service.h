@@ -8,6 +8,7 @@
 #include "core/elf/binary_files.h"
 #include "server/call.h"
 #include "typesight/v1/binary_service.pb.h"
+#include "typesight/v1/profile_service.pb.h"
 #include "typesight/v1/query_service.pb.h"
 
 namespace typesight {
@@ -47,6 +48,10 @@ class Service {
                                 v1::AnnotateFunctionResponse& response);
   absl::Status FindSymbols(const Call& call, const v1::FindSymbolsRequest& request,
                            v1::FindSymbolsResponse& response);
+  absl::Status Aggregate(const Call& call, const v1::AggregateRequest& request,
+                         v1::AggregateResponse& response);
+  absl::Status AnnotateProfile(const Call& call, const v1::AnnotateProfileRequest& request,
+                               v1::AnnotateProfileResponse& response);
 
  private:
   std::shared_ptr<Catalog> catalog_;

@@ -12,6 +12,21 @@ function(typesight_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "DEBUGINFOD_URLS=")
 endfunction()
 
+# NAME_test.py, which drives the real programs through server/rig.py. Debian's gRPC module is for
+# Debian's own Python.
+find_program(DEBIAN_PYTHON python3 HINTS /usr/bin REQUIRED)
+function(typesight_program_test label name)
+  set(rig ${PROJECT_SOURCE_DIR}/tests/server)
+  set(environment TYPESIGHT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} PYTHONPATH=${rig}
+      PYTHONDONTWRITEBYTECODE=1 DEBUGINFOD_URLS= TSAN_OPTIONS=suppressions=${rig}/tsan.supp)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    list(APPEND environment TYPESIGHT_SANITIZED=1)
+  endif()
+  add_test(NAME ${label}_${name} COMMAND ${DEBIAN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(${label}_${name} PROPERTIES
+    LABELS ${label} ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+endfunction()
+
 add_subdirectory(support)
 add_subdirectory(accuracy)
 add_subdirectory(arch)
@@ -23,3 +38,5 @@ add_subdirectory(server)
 add_subdirectory(deploy)
 add_subdirectory(toolchains)
 add_subdirectory(bench)
+add_subdirectory(profile)
+add_subdirectory(client)

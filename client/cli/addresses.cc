@@ -8,16 +8,16 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "client/cli/address_list.h"
 #include "client/cli/terminal.h"
 #include "client/render/json.h"
 #include "client/render/words.h"
 #include "core/base/status_macros.h"
+#include "core/profile/address_list.h"
 
 namespace typesight {
 namespace {
 
-constexpr size_t kBatchBytes = 32 << 20;
+constexpr size_t kBatchBytes = 8 << 20;
 constexpr size_t kLongestEcho = 200;
 constexpr size_t kNamesPerCall = 100'000;
 
@@ -34,7 +34,7 @@ class LineReader {
     const size_t length = ended_ ? text_.size() : WholeLines();
     if (length == 0 && !ended_) {
       return absl::InvalidArgumentError(
-          "standard input has a line of over 32 MiB: it is not a list of addresses");
+          "standard input has a line of over 8 MiB: it is not a list of addresses");
     }
     std::string lines = std::exchange(text_, text_.substr(length));
     lines.resize(length);

@@ -2,12 +2,12 @@
 #include <fmt/format.h>
 
 #include "client/binary_client.h"
-#include "client/cli/address_list.h"
 #include "client/cli/fleet_commands.h"
 #include "client/cli/terminal.h"
 #include "client/render/binaries.h"
 #include "core/base/status_macros.h"
 #include "core/elf/file_identity.h"
+#include "core/profile/address_list.h"
 
 namespace typesight {
 

@@ -35,6 +35,13 @@ class ServiceTransport final : public Transport {
   absl::Status Send(const v1::FindSymbolsRequest& in, v1::FindSymbolsResponse& out) override {
     return service_.FindSymbols({}, in, out);
   }
+  absl::Status Send(const v1::AggregateRequest& in, v1::AggregateResponse& out) override {
+    return service_.Aggregate({}, in, out);
+  }
+  absl::Status Send(const v1::AnnotateProfileRequest& in,
+                    v1::AnnotateProfileResponse& out) override {
+    return service_.AnnotateProfile({}, in, out);
+  }
 
  private:
   Service& service_;

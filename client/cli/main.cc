@@ -8,6 +8,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/fleet_commands.h"
+#include "client/cli/profile_commands.h"
 #include "client/cli/terminal.h"
 
 namespace typesight {
@@ -107,6 +108,54 @@ void AddLineSizeFlag(CLI::App& command, uint32_t& line_size) {
       ->capture_default_str();
 }
 
+void AddSkidFlag(CLI::App& command, Skid& skid) {
+  AddChoice(command, "--skid", skid,
+            {{"auto", Skid::kAsRecorded}, {"on", Skid::kAlways}, {"off", Skid::kNever}},
+            "Whether to blame the instruction before each sample. By default, the event's "
+            "precision decides");
+}
+
+void AddReportFlags(CLI::App& command, ProfileOptions& options) {
+  const auto add_filter = [&](const std::string& flag, std::vector<std::string>& values,
+                              const std::string& help) {
+    command.add_option(flag, values, help)
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->group("Filters, which may be repeated");
+  };
+  command
+      .add_option("--limit", options.view.limit,
+                  "The most types to describe, or rows to list as text")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000'000).description(""))
+      ->capture_default_str();
+  add_filter("--type", options.view.types, "Only this type");
+  add_filter("--binary", options.binaries, "Only this file name, path or build-id");
+  add_filter("--process", options.processes, "Only this process name or id");
+  add_filter("--event", options.events, "Only this event. Several are summed");
+}
+
+void AddSortFlag(CLI::App& command, std::vector<SortKey>& sort) {
+  static const std::map<std::string, SortKey> keys = {{"type", SortKey::kType},
+                                                      {"typeoff", SortKey::kTypeOffset},
+                                                      {"typecln", SortKey::kTypeCacheLine},
+                                                      {"symoff", SortKey::kSymbolOffset},
+                                                      {"function", SortKey::kFunction},
+                                                      {"sym", SortKey::kFunction},
+                                                      {"symbol", SortKey::kFunction},
+                                                      {"binary", SortKey::kBinary},
+                                                      {"dso", SortKey::kBinary}};
+  const auto choose = [&sort](const std::vector<std::string>& words) {
+    for (const std::string& word : words) sort.push_back(keys.at(word));
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "-s,--sort", choose, "A flat table, by these keys with commas between them")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember(keys, CLI::ignore_case));
+}
+
 // Holds the options that flags are parsed into, and runs the command that was chosen.
 class CommandLine {
  public:
@@ -117,6 +166,7 @@ class CommandLine {
         "TARGET is an ELF file or a build-id. `typesight COMMAND --help` lists a command's "
         "options.");
     AddQueryCommands();
+    AddProfileCommands();
     AddFleetCommands();
   }
 
@@ -193,6 +243,54 @@ class CommandLine {
     AddLineSizeFlag(type, line_size_);
   }
 
+  CLI::App& AddProfileCommand(const std::string& name, const std::string& help,
+                              const std::string& example,
+                              absl::Status (*run)(const ProfileOptions&)) {
+    CLI::App& command = AddCommand(name, help, example, [this, run] { return run(profile_); });
+    command.add_option("-o,--output", profile_.output, "Write to this file")->type_name("FILE");
+    AddSkidFlag(command, profile_.skid);
+    command.add_flag("--trust-paths", profile_.trust_paths,
+                     "Where the profile has no build-id, take the file that is at the path now");
+    AddSessionFlags(command, profile_.session);
+    return command;
+  }
+
+  void AddProfileCommands() {
+    const auto add_files = [this](CLI::App& command, const std::string& help) {
+      return command.add_option("PROFILE", profile_.files, help + ". - is standard input")
+          ->type_name("");
+    };
+    std::vector<std::pair<std::string, ReportFormat>> formats = {{"text", ReportFormat::kText},
+                                                                 {"json", ReportFormat::kJson},
+                                                                 {"csv", ReportFormat::kCsv},
+                                                                 {"html", ReportFormat::kHtml}};
+
+    CLI::App& report = AddProfileCommand(
+        "report", "Show a profile's hottest types and members, with layout advice",
+        "perf.data --type 'struct rq'", RunReport);
+    profile_.files = {"perf.data"};
+    add_files(report, "perf.data (the default), pprof, CSV or JSON Lines. Several are merged");
+    AddChoice(report, "--format", profile_.format, formats, "html is one page with heat maps");
+    AddSortFlag(report, profile_.view.sort);
+    AddLineSizeFlag(report, profile_.view.line_size);
+    AddReportFlags(report, profile_);
+
+    CLI::App& diff = AddProfileCommand("diff", "Compare two profiles by member",
+                                       "before.data after.data", RunDiff);
+    add_files(diff, "The one before and the one after")
+        ->required()
+        ->expected(2)
+        ->allow_extra_args(false);
+    formats.pop_back();
+    AddChoice(diff, "--format", profile_.format, formats, "");
+    AddReportFlags(diff, profile_);
+
+    CLI::App& annotate =
+        AddProfileCommand("annotate-profile", "Add frames and data types to a pprof profile",
+                          "cpu.pb.gz -o typed.pb.gz", RunAnnotateProfile);
+    add_files(annotate, "pprof, gzipped or not")->required()->expected(1)->allow_extra_args(false);
+  }
+
   CLI::App& AddFleetCommand(const std::string& name, const std::string& help,
                             const std::string& example, absl::Status (*run)(const FleetOptions&)) {
     CLI::App& command = AddCommand(name, help, example + "--server localhost:7461",
@@ -225,6 +323,7 @@ class CommandLine {
   std::map<const CLI::App*, Action> actions_;
 
   QueryOptions query_;
+  ProfileOptions profile_;
   FleetOptions fleet_;
   std::vector<std::string> type_names_;
   uint32_t line_size_ = 64;

@@ -5,14 +5,16 @@
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <map>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "client/cli/address_list.h"
+#include "client/cli/debuginfod_client.h"
 #include "client/cli/local_transport.h"
 #include "client/cli/terminal.h"
 #include "core/base/status_macros.h"
 #include "core/elf/file_identity.h"
+#include "core/profile/address_list.h"
 #include "server/service.h"
 
 namespace typesight {
@@ -54,6 +56,29 @@ absl::StatusOr<ConnectionOptions> ConnectionOptionsFor(const SessionOptions& opt
     return absl::InvalidArgumentError("the token must be one word of printable ASCII");
   }
   return connection;
+}
+
+FoundFiles CompleteByDebuginfod(FoundFiles found, SearchPlaces places) {
+  std::map<BuildId, std::vector<fs::path>> known = {{found.id, {}}};
+  for (const fs::path& file : {found.files.executable, found.files.debug}) {
+    if (!file.empty()) known[found.id].push_back(file);
+  }
+  places.known_files = [&](const BuildId& id) { return known[id]; };
+  std::string failure;
+  const auto fetch = [&](auto fetch_file, const BuildId& id) {
+    const absl::StatusOr<fs::path> file = fetch_file(id);
+    if (!file.ok()) {
+      failure = std::string(file.status().message());
+      return;
+    }
+    known[id].push_back(*file);
+    found = FindFiles(BuildId(found.id), places);
+  };
+  if (found.files.executable.empty()) fetch(FetchExecutable, found.id);
+  if (!found.has_dwarf) fetch(FetchDebugFile, found.id);
+  if (!found.missing_alt.empty()) fetch(FetchDebugFile, found.missing_alt);
+  if (!failure.empty()) found.looked_in.push_back(fmt::format("debuginfod ({})", failure));
+  return found;
 }
 
 std::string NameOf(const fs::path& file, const BuildId& id) {
@@ -105,11 +130,15 @@ absl::StatusOr<Target> Session::Await(Target target) {
   return target;
 }
 
-absl::StatusOr<Target> Session::Index(const FoundFiles& found, std::string name) {
+absl::StatusOr<Target> Session::Index(FoundFiles found, std::string name) {
+  if (HasDebuginfodServers()) found = CompleteByDebuginfod(std::move(found), places_);
   if (!found.files.executable.empty() || !found.files.debug.empty()) {
     local_->Register(found.id, found.files);
   }
-  return Await({.id = found.id, .name = std::move(name), .search = found.DescribeSearch()});
+  return Await({.id = found.id,
+                .name = std::move(name),
+                .search = found.DescribeSearch(),
+                .is_known_to_have_dwarf = found.has_dwarf});
 }
 
 absl::StatusOr<Target> Session::FindFile(const fs::path& file) {
@@ -143,6 +172,7 @@ absl::StatusOr<Target> Session::FindRecorded(const BuildId& id, const fs::path& 
   }
   ASSIGN_OR_RETURN(Target target,
                    FindId(id, path.empty() ? "build-id " + id.Hex() : NameOf(path, id)));
+  target.is_replaced = there.ok();
   if (there.ok())
     target.search += fmt::format("\n  refused: {} is another build now", path.string());
   return target;
@@ -175,14 +205,9 @@ absl::StatusOr<Target> Session::Require(const std::string& file_or_id) {
 absl::Status Session::WhyNotReady(const Target& target) const {
   switch (target.status.state()) {
     case v1::BINARY_STATE_MISSING:
-      return absl::NotFoundError(
-          local_
-              ? fmt::format(
-                    "cannot find {}.{}\n  try: its path, --debug-dir DIR, or set DEBUGINFOD_URLS",
-                    target.name, target.search)
-              : fmt::format("the daemon at {0} does not have {1}.\n  try: typesight upload FILE "
-                            "--server {0}",
-                            server_, target.name));
+      return absl::NotFoundError(fmt::format("{} {}.{}\n  try: {}",
+                                             local_ ? "cannot find" : "the daemon does not have",
+                                             target.name, target.search, WayToSupply()));
     case v1::BINARY_STATE_PENDING:
       return absl::UnavailableError(target.name + " is still being indexed.\n  try: again later");
     case v1::BINARY_STATE_UNREACHABLE:
@@ -194,19 +219,21 @@ absl::Status Session::WhyNotReady(const Target& target) const {
   }
 }
 
+std::string Session::WayToSupply() const {
+  return local_ ? "--debug-dir DIR, or set DEBUGINFOD_URLS"
+                : "typesight upload FILE --server " + server_;
+}
+
 absl::Status Session::CheckDebugInfo(const Target& target) const {
-  auto request = target.Ask<v1::GetStatsRequest>();
-  request.add_addresses(0);  // Saves counting the whole binary.
-  ASSIGN_OR_RETURN(const auto stats, client_->Ask<v1::GetStatsResponse>(request));
-  const std::string way_out = local_ ? "--debug-dir DIR, or set DEBUGINFOD_URLS"
-                                     : "typesight upload DEBUG_FILE --server " + server_;
-  if (!target.status.message().empty()) {
-    Warn(fmt::format("{} {}.{}\n  try: {}", target.name, target.status.message(), target.search,
-                     way_out));
-  } else if (stats.units() == 0) {
-    Warn(fmt::format("{} has no debug information.{}\n  try: {}", target.name, target.search,
-                     way_out));
+  std::string lack = target.status.message();
+  if (lack.empty() && !target.is_known_to_have_dwarf) {
+    auto request = target.Ask<v1::GetStatsRequest>();
+    request.add_addresses(0);  // Saves counting the whole binary.
+    ASSIGN_OR_RETURN(const auto stats, client_->Ask<v1::GetStatsResponse>(request));
+    if (stats.units() == 0) lack = "has no debug information";
   }
+  if (!lack.empty())
+    Warn(fmt::format("{} {}.{}\n  try: {}", target.name, lack, target.search, WayToSupply()));
   return absl::OkStatus();
 }
 

@@ -38,6 +38,8 @@ struct Target {
   v1::BinaryStatus status;
   std::string search;  // Where its files were looked for, as FoundFiles::DescribeSearch puts it.
   std::optional<v1::AddressForm> form;  // Of the addresses that the user gives.
+  bool is_replaced = false;             // Another build is at the path that a profile gave.
+  bool is_known_to_have_dwarf = false;
 
   bool is_ready() const { return status.state() == v1::BINARY_STATE_READY; }
 
@@ -77,6 +79,9 @@ class Session {
   // The cause and the way out.
   absl::Status WhyNotReady(const Target& target) const;
 
+  // What to try for a binary or debug file that is missing.
+  std::string WayToSupply() const;
+
   // Warns unless the binary, which is ready, has all of its debug information.
   absl::Status CheckDebugInfo(const Target& target) const;
 
@@ -85,7 +90,7 @@ class Session {
 
   absl::StatusOr<Target> FindFile(const std::filesystem::path& file);
   absl::StatusOr<Target> FindId(const BuildId& id, std::string name);
-  absl::StatusOr<Target> Index(const FoundFiles& found, std::string name);
+  absl::StatusOr<Target> Index(FoundFiles found, std::string name);
   absl::StatusOr<Target> Await(Target target);
 
   std::string server_;

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <utility>
 
 #include "absl/strings/str_split.h"
 
@@ -22,6 +24,8 @@ std::string_view Environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+bool IsStandardOutput(const std::string& path) { return path.empty() || path == "-"; }
+
 bool IsCapableTerminal(int descriptor) {
   return isatty(descriptor) != 0 && Environment("TERM") != "dumb";
 }
@@ -34,6 +38,21 @@ const Painter& StandardPainter() {
 }
 
 void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+absl::Status WriteOutput(const std::string& path, std::string_view contents) {
+  if (IsStandardOutput(path)) {
+    Print(contents);
+    return FlushOutput();
+  }
+  std::ofstream file(path, std::ios::binary);
+  file << contents;
+  file.close();
+  return file ? absl::OkStatus() : absl::ErrnoToStatus(errno, "cannot write " + path);
+}
+
+Painter PainterFor(const std::string& path) {
+  return IsStandardOutput(path) ? StandardPainter() : Painter();
+}
 
 absl::Status FlushOutput() {
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return absl::OkStatus();

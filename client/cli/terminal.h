@@ -1,6 +1,7 @@
 // Standard output and standard error.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -12,6 +13,10 @@ namespace typesight {
 const Painter& StandardPainter();
 
 void Print(std::string_view text);
+
+// To the file at `path`, or to standard output if that is empty or "-".
+absl::Status WriteOutput(const std::string& path, std::string_view contents);
+Painter PainterFor(const std::string& path);
 
 // Fails if anything that was printed could not be written.
 absl::Status FlushOutput();

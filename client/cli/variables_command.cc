@@ -65,14 +65,11 @@ JsonObject VariableJson(const LiveVariable& variable) {
 }
 
 std::string VariablesJson(uint64_t address, const v1::ListVariablesResponse& reply) {
-  std::vector<JsonObject> variables;
-  for (const LiveVariable& variable : reply.variables())
-    variables.push_back(VariableJson(variable));
   return JsonObject()
       .Add("address", Hex(address))
       .Add("status", Word(reply.outcome()))
       .AddUnlessEmpty("place", PlaceName(reply.place()))
-      .Add("variables", variables)
+      .Add("variables", JsonList(reply.variables(), VariableJson))
       .Line();
 }
 

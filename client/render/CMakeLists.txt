@@ -2,7 +2,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 typesight_library(render
-  SOURCES answer.cc binaries.cc explanation.cc frames.cc json.cc layout.cc table.cc text.cc
+  SOURCES answer.cc binaries.cc csv.cc explanation.cc frames.cc json.cc layout.cc table.cc text.cc
           words.cc
   PUBLIC typesight_proto fmt::fmt
   PRIVATE absl::strings nlohmann_json::nlohmann_json)

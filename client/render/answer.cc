@@ -11,10 +11,8 @@ bool IsData(const v1::Answer& answer) { return answer.kind() == v1::MEMORY_KIND_
 
 // What stands in place of a type.
 Cell InsteadOfType(const v1::Answer& answer) {
-  if (answer.outcome() == v1::OUTCOME_OK) {
-    return {fmt::format("({})", Word(answer.kind())), Style::kDim};
-  }
-  return {fmt::format("({})", Word(answer.outcome())), Style::kProblem};
+  return {UntypedName(answer.outcome(), answer.kind()),
+          answer.outcome() == v1::OUTCOME_OK ? Style::kDim : Style::kProblem};
 }
 
 // What else the access covers, or might be.
@@ -74,6 +72,10 @@ std::vector<Cell> AnswerCells(const v1::Answer& answer) {
     cells.emplace_back(std::move(remark), Style::kDim);
   }
   return cells;
+}
+
+std::string UntypedName(v1::Outcome outcome, v1::MemoryKind kind) {
+  return fmt::format("({})", outcome == v1::OUTCOME_OK ? Word(kind) : Word(outcome));
 }
 
 std::string AnswerPhrase(const v1::Answer& answer, const Painter& paint) {

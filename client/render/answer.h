@@ -19,6 +19,9 @@ inline constexpr char kAnswerAlignments[] = "lrlrll";
 std::vector<Cell> AnswerHeadings();
 std::vector<Cell> AnswerCells(const v1::Answer& answer);
 
+// "(got)" or "(no_variable)".
+std::string UntypedName(v1::Outcome outcome, v1::MemoryKind kind);
+
 // In a few words: "struct node +0x10 slots[].key", "(got)" or "(no_variable)".
 std::string AnswerPhrase(const v1::Answer& answer, const Painter& paint);
 

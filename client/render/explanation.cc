@@ -27,8 +27,8 @@ std::string DescribeAccess(const v1::ExplainResponse& explanation) {
 }
 
 std::string DescribeVariable(const Candidate& candidate, uint32_t scope_count) {
-  if (candidate.variable().empty()) return "no variable";
-  std::string text = fmt::format("'{}'", candidate.variable());
+  if (candidate.variable().empty()) return "";
+  std::string text = fmt::format("from '{}'", candidate.variable());
   if (candidate.scope_depth() == 0) {
     text += candidate.scope().empty() ? ", a global" : " of " + candidate.scope();
   } else {
@@ -44,7 +44,7 @@ std::string CandidateText(const Candidate& candidate, uint32_t scope_count, cons
       Counted(candidate.type().size(), "byte"), candidate.die_offset(),
       candidate.die_in_alt_file() ? " of the alt file" : "", candidate.offset());
   return Fact(candidate.rejection().empty() ? "found" : "rejected", type, paint) +
-         Fact("", "from " + Printable(DescribeVariable(candidate, scope_count)), paint) +
+         Fact("", Printable(DescribeVariable(candidate, scope_count)), paint) +
          Fact("", paint(Style::kProblem, candidate.rejection()), paint);
 }
 
@@ -98,9 +98,6 @@ std::string ExplanationText(const v1::ExplainResponse& explanation, const Painte
 }
 
 JsonObject ExplanationJson(const v1::ExplainResponse& explanation) {
-  std::vector<JsonObject> views;
-  for (const Candidate& candidate : explanation.candidates())
-    views.push_back(CandidateJson(candidate));
   std::vector<JsonObject> steps;
   for (const auto& step : explanation.steps()) {
     steps.emplace_back()
@@ -117,7 +114,7 @@ JsonObject ExplanationJson(const v1::ExplainResponse& explanation) {
   }
   json.AddUnlessEmpty("frame_base", explanation.frame_base())
       .Add("scope_count", explanation.scope_count())
-      .Add("considered", views)
+      .Add("considered", JsonList(explanation.candidates(), CandidateJson))
       .Add("steps", steps);
   return json;
 }

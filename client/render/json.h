@@ -4,6 +4,7 @@
 #include <ranges>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace typesight {
 
@@ -61,5 +62,13 @@ class JsonObject {
 
   std::string text_;
 };
+
+// One object for each item.
+std::vector<JsonObject> JsonList(const auto& items, auto to_object) {
+  std::vector<JsonObject> objects;
+  objects.reserve(items.size());
+  for (const auto& item : items) objects.push_back(to_object(item));
+  return objects;
+}
 
 }  // namespace typesight

@@ -86,15 +86,13 @@ JsonObject FieldJson(const Field& field) {
 }
 
 JsonObject LayoutJson(const v1::TypeLayout& layout) {
-  std::vector<JsonObject> fields;
-  for (const Field& field : layout.fields()) fields.push_back(FieldJson(field));
   JsonObject json;
   json.Add("type", layout.type().name())
       .Add("size", layout.type().size())
       .Add("alignment", layout.alignment())
       .Add("layout_hash", LayoutHash(layout.type()))
       .Add("is_union", layout.is_union())
-      .Add("fields", fields);
+      .Add("fields", JsonList(layout.fields(), FieldJson));
   return json;
 }
 

@@ -62,7 +62,7 @@ std::string Counted(uint64_t count, std::string_view noun) {
 }
 
 std::string Percent(double part, double whole) {
-  return fmt::format("{:.1f}%", whole > 0 ? 100 * part / whole : 0);
+  return fmt::format("{:.1f}%", 100 * Fraction(part, whole));
 }
 
 }  // namespace typesight

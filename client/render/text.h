@@ -41,7 +41,10 @@ std::string Grouped(uint64_t number);
 // "1 byte", "1,024 bytes".
 std::string Counted(uint64_t count, std::string_view noun);
 
-// "12.3%". It is 0 where `whole` is.
+// It is 0 where `whole` is.
+inline double Fraction(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+// "12.3%".
 std::string Percent(double part, double whole);
 
 }  // namespace typesight

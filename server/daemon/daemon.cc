@@ -109,6 +109,7 @@ class Daemon {
     inventory_.emplace(InventoryOptions{worker, config_.max_file_size, config_.max_uploads},
                        *sources_, cache_, *catalog_, metrics_);
     rpcs_.push_back(QueryRpcs(gate_, *service_, metrics_));
+    rpcs_.push_back(ProfileRpcs(gate_, *service_));
     rpcs_.push_back(BinaryRpcs(gate_, *service_, *inventory_));
   }
 
@@ -122,7 +123,8 @@ class Daemon {
       spdlog::info("serving /metrics, /healthz and /readyz on {}", address);
     }
     ASSIGN_OR_RETURN(rpc_, StartRpcServer(config_, rpcs_));
-    for (const char* name : {"typesight.v1.QueryService", "typesight.v1.BinaryService"}) {
+    for (const char* name : {"typesight.v1.QueryService", "typesight.v1.ProfileService",
+                             "typesight.v1.BinaryService"}) {
       rpc_.server->GetHealthCheckService()->SetServingStatus(name, true);
     }
     spdlog::info("budgets: {} MiB mapped, {} MiB on disk, {} builds of {} MiB and {} threads",

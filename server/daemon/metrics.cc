@@ -13,6 +13,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "typesight/v1/profile_service.pb.h"
 #include "typesight/v1/query_service.pb.h"
 
 namespace typesight {
@@ -104,6 +105,7 @@ struct Metrics::Families {
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
   families_->AddMethodsOf(*v1::ResolveRequest::descriptor()->file()->service(0));
+  families_->AddMethodsOf(*v1::AggregateRequest::descriptor()->file()->service(0));
   families_->AddMethodsOf(*v1::UploadRequest::descriptor()->file()->service(0));
 }
 

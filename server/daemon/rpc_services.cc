@@ -1,6 +1,7 @@
 #include "server/daemon/rpc_services.h"
 
 #include "typesight/v1/binary_service.grpc.pb.h"
+#include "typesight/v1/profile_service.grpc.pb.h"
 #include "typesight/v1/query_service.grpc.pb.h"
 
 // Defines the unary method `Name` as a call of `target.Name` that needs `right`.
@@ -94,6 +95,18 @@ class QueryHandlers final
   Metrics& metrics_;
 };
 
+class ProfileHandlers final : public v1::ProfileService::Service {
+ public:
+  ProfileHandlers(Gate& gate, typesight::Service& service) : gate_(gate), service_(service) {}
+
+  TYPESIGHT_FORWARD(Aggregate, service_, Right::kQuery)
+  TYPESIGHT_FORWARD(AnnotateProfile, service_, Right::kQuery)
+
+ private:
+  Gate& gate_;
+  typesight::Service& service_;
+};
+
 class BinaryHandlers final : public v1::BinaryService::Service {
  public:
   BinaryHandlers(Gate& gate, typesight::Service& service, Inventory& inventory)
@@ -121,6 +134,10 @@ class BinaryHandlers final : public v1::BinaryService::Service {
 
 std::unique_ptr<grpc::Service> QueryRpcs(Gate& gate, Service& service, Metrics& metrics) {
   return std::make_unique<QueryHandlers>(gate, service, metrics);
+}
+
+std::unique_ptr<grpc::Service> ProfileRpcs(Gate& gate, Service& service) {
+  return std::make_unique<ProfileHandlers>(gate, service);
 }
 
 std::unique_ptr<grpc::Service> BinaryRpcs(Gate& gate, Service& service, Inventory& inventory) {

@@ -14,6 +14,7 @@ class Service;
 namespace typesight {
 
 std::unique_ptr<grpc::Service> QueryRpcs(Gate& gate, Service& service, Metrics& metrics);
+std::unique_ptr<grpc::Service> ProfileRpcs(Gate& gate, Service& service);
 std::unique_ptr<grpc::Service> BinaryRpcs(Gate& gate, Service& service, Inventory& inventory);
 
 }  // namespace typesight

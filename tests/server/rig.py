@@ -43,11 +43,11 @@ def generate_client() -> list[Any]:
              *ROOT.glob("proto/typesight/v1/*.proto")], check=True)
         sys.path.insert(0, folder)
         return [importlib.import_module(f"typesight.v1.{name}") for name in (
-            "answer_pb2", "binary_service_pb2", "query_service_pb2",
-            "binary_service_pb2_grpc", "query_service_pb2_grpc")]
+            "answer_pb2", "binary_service_pb2", "profile_service_pb2", "query_service_pb2",
+            "binary_service_pb2_grpc", "profile_service_pb2_grpc", "query_service_pb2_grpc")]
 
 
-answer_pb, binary_pb, query_pb, binary_rpc, query_rpc = generate_client()
+answer_pb, binary_pb, profile_pb, query_pb, binary_rpc, profile_rpc, query_rpc = generate_client()
 
 
 def run(*command: str | Path, cwd: Path | None = None, **variables: Path) -> str:

@@ -1,4 +1,4 @@
-#include "client/cli/address_list.h"
+#include "core/profile/address_list.h"
 
 #include <algorithm>
 #include <charconv>
@@ -12,30 +12,8 @@ namespace {
 constexpr std::string_view kBlanks = " \t\r\n\v\f";
 constexpr size_t kAddressDigits = 16;
 
-std::string_view Trim(std::string_view text) {
-  // A byte-order mark, which lands on any line when files are joined, and a no-break space.
-  constexpr std::string_view kInvisible[] = {" ", "\t", "\r", "\n", "\xef\xbb\xbf", "\xc2\xa0"};
-  if (!text.empty() && absl::ascii_isalnum(text.front()) && absl::ascii_isalnum(text.back()))
-    return text;
-  for (size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view blank : kInvisible) {
-      if (text.starts_with(blank)) text.remove_prefix(blank.size());
-      if (text.ends_with(blank)) text.remove_suffix(blank.size());
-    }
-  }
-  return text;
-}
-
 bool HasHexPrefix(std::string_view word) {
   return word.starts_with("0x") || word.starts_with("0X");
-}
-
-std::optional<uint64_t> ParseHex(std::string_view word) {
-  if (HasHexPrefix(word)) word.remove_prefix(2);
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number, 16);
-  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
 }
 
 bool CouldBeSymbol(std::string_view word) {
@@ -88,6 +66,36 @@ void ParseSymbolOffset(std::string_view symbol, std::string_view offset, Address
 
 }  // namespace
 
+std::string_view Trim(std::string_view text) {
+  // A byte-order mark, which lands on any line when files are joined, and a no-break space.
+  constexpr std::string_view kInvisible[] = {" ", "\t", "\r", "\n", "\xef\xbb\xbf", "\xc2\xa0"};
+  if (!text.empty() && absl::ascii_isalnum(text.front()) && absl::ascii_isalnum(text.back()))
+    return text;
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view blank : kInvisible) {
+      if (text.starts_with(blank)) text.remove_prefix(blank.size());
+      if (text.ends_with(blank)) text.remove_suffix(blank.size());
+    }
+  }
+  return text;
+}
+
+std::optional<uint64_t> ParseHex(std::string_view word) {
+  if (HasHexPrefix(word)) word.remove_prefix(2);
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), number, 16);
+  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
+}
+
+std::string_view TakeLine(std::string_view& text) {
+  const std::string_view line(
+      text.begin(), std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+  return line;
+}
+
 std::optional<AddressEntry> ParseAddress(std::string_view line) {
   AddressEntry entry{.text = Trim(line.substr(0, line.find('#')))};
   if (entry.text.empty()) return std::nullopt;
@@ -115,15 +123,11 @@ std::vector<AddressEntry> ParseAddressLines(std::string_view text, uint64_t& lin
   std::vector<AddressEntry> entries;
   entries.reserve(std::ranges::count(text, '\n') + 1);
   while (!text.empty()) {
-    const size_t length =
-        std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
     ++line;
-    if (std::optional<AddressEntry> entry = ParseAddress(text.substr(0, length))) {
+    if (std::optional<AddressEntry> entry = ParseAddress(TakeLine(text))) {
       entry->line = line;
       entries.push_back(*entry);
     }
-    text.remove_prefix(length);
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
   }
   return entries;
 }

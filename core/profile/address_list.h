@@ -10,6 +10,15 @@
 
 namespace typesight {
 
+// Without the spaces around it, or a byte-order mark.
+std::string_view Trim(std::string_view text);
+
+// Removes the first line from `text` and returns it. It may end with LF, CRLF or CR.
+std::string_view TakeLine(std::string_view& text);
+
+// In either case, with or without "0x".
+std::optional<uint64_t> ParseHex(std::string_view word);
+
 // One line of a list. Its views are into that line.
 struct AddressEntry {
   std::string_view text;    // The line, without spaces and comment.
@@ -24,7 +33,7 @@ struct AddressEntry {
 // Empty for a blank line or a comment. docs/cli.md lists the forms.
 std::optional<AddressEntry> ParseAddress(std::string_view line);
 
-// Parses whole lines, with any line ends. `line` counts the lines so far.
+// Parses whole lines. `line` counts the lines so far.
 std::vector<AddressEntry> ParseAddressLines(std::string_view text, uint64_t& line);
 
 // Hex in either case, with or without "0x", spaces around it or a UUID's dashes.

@@ -1,0 +1,102 @@
+#include "client/report/grouping.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "client/render/answer.h"
+#include "core/profile/aggregate.h"
+
+namespace typesight {
+namespace {
+
+std::vector<Grouping::Column> ColumnsOf(SortKey key) {
+  using enum Grouping::Column;
+  switch (key) {
+    case SortKey::kType:
+      return {kType, kLayoutHash};
+    case SortKey::kTypeOffset:
+      return {kType, kLayoutHash, kOffset, kMember};
+    case SortKey::kTypeCacheLine:
+      return {kType, kLayoutHash, kCacheLine};
+    case SortKey::kSymbolOffset:
+      return {kSymbolOffset};
+    case SortKey::kFunction:
+      return {kFunction};
+    case SortKey::kBinary:
+      return {kBinary};
+  }
+  return {};
+}
+
+Grouping::Value ValueOf(const Use& use, Grouping::Column column, uint32_t line_size) {
+  using enum Grouping::Column;
+  const v1::Answer& answer = *use.answer;
+  const auto if_typed = [&](auto value) {
+    return HasType(answer) ? Grouping::Value(value) : Grouping::Value();
+  };
+  switch (column) {
+    case kType:
+      return HasType(answer) ? answer.type().name() : UntypedName(answer.outcome(), answer.kind());
+    case kLayoutHash:
+      return if_typed(LayoutHash(answer.type()));
+    case kOffset:
+      return if_typed(answer.offset());
+    case kMember:
+      return if_typed(answer.member());
+    case kCacheLine:
+      return if_typed(answer.offset() / line_size);
+    case kSymbolOffset:
+      return use.function.empty() ? "(unknown)"
+                                  : fmt::format("{}+{:#x}", use.function, use.function_offset);
+    case kFunction:
+      return std::string(use.function.empty() ? "(unknown)" : use.function);
+    case kBinary:
+      return std::string(use.binary);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Grouping::Column> Grouping::ColumnsFor(std::span<const SortKey> keys) {
+  std::vector<Column> columns;
+  for (const SortKey key : keys) {
+    for (const Column column : ColumnsOf(key)) {
+      if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+    }
+  }
+  return columns;
+}
+
+std::string_view Grouping::NameOf(Column column) {
+  constexpr std::string_view kNames[] = {"type",       "layout_hash", "offset",   "member",
+                                         "cache_line", "symoff",      "function", "binary"};
+  return kNames[static_cast<size_t>(column)];
+}
+
+Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_t line_size,
+               absl::FunctionRef<bool(const Use&)> keep) {
+  Grouping grouping{.columns = Grouping::ColumnsFor(keys)};
+  std::map<std::vector<Grouping::Value>, v1::Totals> sums;
+  for (const Use& use : uses) {
+    if (!keep(use)) continue;
+    std::vector<Grouping::Value> values;
+    values.reserve(grouping.columns.size());
+    for (const Grouping::Column column : grouping.columns)
+      values.push_back(ValueOf(use, column, line_size));
+    AddTo(sums[std::move(values)], *use.answer, use.cost);
+  }
+  for (auto& [values, totals] : sums) grouping.rows.push_back({values, std::move(totals)});
+  std::ranges::stable_sort(grouping.rows, IsHeavier, &Grouping::Row::totals);
+  return grouping;
+}
+
+std::string ValueText(const Grouping::Value& value) {
+  if (const auto* number = std::get_if<uint64_t>(&value)) return std::to_string(*number);
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr ? *text : "";
+}
+
+}  // namespace typesight

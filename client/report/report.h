@@ -1,0 +1,100 @@
+// What a report says, apart from its format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "client/render/text.h"
+#include "client/report/grouping.h"
+#include "core/profile/advice.h"
+#include "core/profile/aggregate.h"
+#include "core/profile/false_sharing.h"
+#include "core/profile/type_usage.h"
+#include "core/profile/use.h"
+
+namespace typesight {
+
+// The samples of one event, or of several that are summed.
+struct EventUses {
+  std::string name;
+  bool is_approximate = false;  // Some samples skidded, and were moved back.
+  std::vector<Use> uses;
+  std::vector<DataUse> data_uses;
+};
+
+// A binary that is missing, or lacks a part.
+struct Gap {
+  std::string binary;
+  std::string build_id;
+  v1::Outcome outcome = v1::OUTCOME_UNKNOWN_BINARY;
+  std::string reason;
+  uint64_t samples = 0;  // That it cost.
+};
+
+// One or more profiles, with the answer for each sample.
+struct ResolvedProfile {
+  uint64_t samples = 0;   // Read.
+  uint64_t lost = 0;      // While recording.
+  uint64_t selected = 0;  // In `events`.
+  std::vector<EventUses> events;
+  std::vector<Gap> gaps;  // The costliest is first.
+  std::string way_out;    // Of the gaps.
+};
+
+struct ReportView {
+  std::vector<std::string> types;  // Only these, in full. Without any, all in brief.
+  std::vector<SortKey> sort;       // With any, a flat table takes the place of the types.
+  size_t limit = 20;               // The most types that are described, or rows that are listed.
+  uint32_t line_size = 64;
+};
+
+struct TypeReport {
+  v1::TypeTotals totals;
+  v1::TypeLayout layout;  // Without fields unless it is a record.
+  TypeUsage usage;
+  Advice advice;
+};
+
+struct EventReport {
+  const EventUses* event = nullptr;
+  v1::AggregateResponse totals;   // `total` is over all samples, whatever types are asked for.
+  std::vector<TypeReport> types;  // For the first of `totals.types`.
+  std::vector<FalseSharing> sharing;
+  Grouping rows;  // By the view's keys.
+};
+
+// It refers to the profile.
+struct Report {
+  const ResolvedProfile* profile = nullptr;
+  ReportView view;
+  std::vector<EventReport> events;
+};
+
+using LayoutFinder = absl::FunctionRef<absl::StatusOr<v1::TypeLayout>(const v1::TypeSummary&)>;
+
+// Fails if the view asks for types and no sample touches any of them.
+absl::StatusOr<Report> MakeReport(const ResolvedProfile& profile, ReportView view,
+                                  LayoutFinder find_layout);
+
+v1::AggregateResponse TotalsOf(const EventUses& event);
+
+// Whether it is one of `wanted`, in which "struct" may be left out. With none, all are wanted.
+bool IsWantedType(const std::vector<std::string>& wanted, std::string_view name);
+
+// "lvm.c:1204", without the folder. Empty if the file is not known.
+std::string ShortSource(const SourceUse& source);
+
+// Each is a whole document.
+std::string TextReport(const Report& report, const Painter& paint);
+std::string JsonReport(const Report& report);
+std::string CsvReport(const Report& report);
+std::string HtmlReport(const Report& report);
+
+// The binaries that cost samples. Empty if there are none.
+std::string GapsText(const ResolvedProfile& profile, const Painter& paint);
+
+}  // namespace typesight

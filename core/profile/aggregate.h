@@ -1,0 +1,48 @@
+// Sums costs by type and member, for reports and for the Aggregate call alike.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "core/profile/profile.h"
+#include "typesight/v1/profile_service.pb.h"
+
+namespace typesight {
+
+// Equal for one type in different builds: its name and its layout hash.
+using TypeKey = std::pair<std::string, uint64_t>;
+
+inline TypeKey KeyOf(const v1::TypeSummary& type) { return {type.name(), type.layout_hash()}; }
+
+inline bool HasType(const v1::Answer& answer) { return answer.kind() == v1::MEMORY_KIND_DATA; }
+
+inline bool Stores(const v1::Answer& answer) {
+  return answer.access() == v1::ACCESS_STORE || answer.access() == v1::ACCESS_BOTH;
+}
+
+void AddTo(v1::Totals& totals, const v1::Answer& answer, const Cost& cost);
+
+// Orders by weight and then by samples, the most first.
+bool IsHeavier(const v1::Totals& a, const v1::Totals& b);
+
+class Aggregator {
+ public:
+  void Add(const v1::Answer& answer, const Cost& cost);
+
+  // The order depends only on what was added, not on the order of that.
+  v1::AggregateResponse Finish() &&;
+
+ private:
+  struct TypeSums {
+    v1::TypeTotals type;
+    std::map<std::pair<uint64_t, std::string>, v1::MemberTotals> members;
+  };
+
+  v1::Totals total_;
+  std::map<TypeKey, TypeSums> types_;
+  std::map<std::pair<v1::Outcome, v1::MemoryKind>, v1::Totals> untyped_;
+};
+
+}  // namespace typesight

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "typesight/v1/profile_service.pb.h"
+
+namespace typesight {
+
+using ResolveCall =
+    absl::FunctionRef<absl::Status(const v1::ResolveRequest&, v1::ResolveResponse&)>;
+
+// Does the work of the AnnotateProfile call, through `resolve`, whose replies it trusts.
+absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCall resolve,
+                           v1::AnnotateProfileResponse& response);
+
+}  // namespace typesight

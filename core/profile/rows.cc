@@ -1,0 +1,230 @@
+#include "core/profile/rows.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/tokenizer.hpp>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/ascii.h"
+#include "core/base/status_macros.h"
+#include "core/profile/address_list.h"
+
+namespace typesight {
+namespace {
+
+constexpr size_t kLongestLine = 1 << 20;
+constexpr int kMostTitleLines = 10;
+
+enum Column : uint8_t { kIdColumn, kAddressColumn, kWeightColumn, kColumnCount };
+
+// A row's text by column. Without a weight it counts as 1.
+using RowCells = std::array<std::optional<std::string>, kColumnCount>;
+
+// Takes "Build ID", "build_id" and "buildId" alike.
+std::optional<Column> ColumnNamed(std::string_view heading) {
+  std::string name;
+  for (const char c : heading) {
+    if (absl::ascii_isalnum(c)) name += absl::ascii_tolower(c);
+  }
+  if (name == "buildid") return kIdColumn;
+  if (name == "address" || name == "addr" || name == "ip" || name == "pc") return kAddressColumn;
+  if (name == "weight" || name == "count" || name == "samples") return kWeightColumn;
+  return std::nullopt;
+}
+
+template <typename Number>
+bool ParseAllOf(std::string_view text, Number& number) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end();
+}
+
+absl::StatusOr<uint64_t> ParseWeight(std::string_view text) {
+  if (uint64_t weight = 0; ParseAllOf(text, weight)) return weight;
+  // Data frames write whole numbers as 12.0 or 1e+05. But 12.000 may be twelve thousand.
+  double real = 0;
+  if (!text.ends_with(".000") && ParseAllOf(text, real) && real >= 0 && real < 0x1p64 &&
+      real == std::floor(real)) {
+    return static_cast<uint64_t>(real);
+  }
+  return absl::InvalidArgumentError(
+      fmt::format("the weight '{:.60}' is not a whole number: write it with digits alone", text));
+}
+
+absl::StatusOr<RowCells> ParseJsonRow(std::string_view line) {
+  // Only the top level matters, so nothing below it is kept.
+  const auto is_shallow = [](int depth, auto /*event*/, const auto& /*value*/) {
+    return depth <= 1;
+  };
+  const auto object = nlohmann::json::parse(line, is_shallow, /*allow_exceptions=*/false);
+  if (!object.is_object()) return absl::InvalidArgumentError("it is not one JSON object");
+  RowCells cells;
+  for (const auto& [key, value] : object.items()) {
+    const std::optional<Column> column = ColumnNamed(key);
+    if (!column || (cells[*column] && key != "weight")) continue;
+    if (value.is_string()) {
+      cells[*column] = Trim(value.get_ref<const std::string&>());
+    } else if (*column == kAddressColumn && value.is_number_unsigned()) {
+      cells[*column] = fmt::format("{:#x}", value.get<uint64_t>());
+    } else {
+      cells[*column] = value.dump();
+    }
+  }
+  return cells;
+}
+
+std::vector<std::string> SplitCsvLine(std::string_view line, char separator) {
+  using Separator = boost::escaped_list_separator<char>;
+  const boost::tokenizer<Separator, std::string_view::const_iterator> tokens(
+      line.begin(), line.end(), Separator("", std::string(1, separator), "\""));
+  std::vector<std::string> fields;
+  for (const std::string& token : tokens) {
+    if (separator != ' ' || !token.empty()) fields.emplace_back(Trim(token));
+  }
+  return fields;
+}
+
+// Also a mangled one, so that a bad first row is an error and not a title.
+bool IsMeantAsNumber(std::string_view field) {
+  return !field.empty() &&
+         (absl::ascii_isdigit(field[0]) || std::ranges::all_of(field, absl::ascii_isxdigit) ||
+          ParseBuildId(field));
+}
+
+class RowReader {
+ public:
+  absl::Status AddLine(std::string_view line) {
+    const std::string_view text = Trim(line);
+    if (text.find_first_not_of(",;|\" \t") == std::string_view::npos || text.starts_with('#')) {
+      return absl::OkStatus();
+    }
+    if (text.starts_with('{')) {
+      ASSIGN_OR_RETURN(const RowCells cells, ParseJsonRow(text));
+      return AddRow(cells);
+    }
+    if (separator_ == '\0' && !FindTable(line)) {
+      if (profile_.samples == 0 && ++title_lines_ <= kMostTitleLines) return absl::OkStatus();
+      return absl::InvalidArgumentError("it is not a row of build-id, address and weight");
+    }
+    return AddFields(SplitCsvLine(line, separator_));
+  }
+
+  Profile Finish() && { return std::move(profile_); }
+
+ private:
+  // Whether this line is a header or a first row. If so, it shows the separator.
+  bool FindTable(std::string_view line) {
+    for (const char separator : {',', ';', '\t', '|', ' '}) {
+      const std::vector<std::string> fields = SplitCsvLine(line, separator);
+      if (IsHeader(fields) ||
+          (fields.size() >= 2 && IsMeantAsNumber(fields[0]) && IsMeantAsNumber(fields[1]))) {
+        separator_ = separator;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  static bool IsHeader(const std::vector<std::string>& fields) {
+    const auto has = [&](Column column) {
+      return std::ranges::any_of(
+          fields, [&](const std::string& field) { return ColumnNamed(field) == column; });
+    };
+    return has(kIdColumn) && has(kAddressColumn);
+  }
+
+  absl::Status SetColumns(const std::vector<std::string>& headings) {
+    positions_.fill(SIZE_MAX);
+    for (size_t position = 0; position < headings.size(); ++position) {
+      const std::optional<Column> column = ColumnNamed(headings[position]);
+      if (!column) continue;
+      if (positions_[*column] != SIZE_MAX) {
+        return absl::InvalidArgumentError(
+            fmt::format("the columns '{:.60}' and '{:.60}' mean the same: keep one",
+                        headings[positions_[*column]], headings[position]));
+      }
+      positions_[*column] = position;
+    }
+    width_ = headings.size();
+    if (positions_[kWeightColumn] != SIZE_MAX || width_ == 2) return absl::OkStatus();
+    return absl::InvalidArgumentError("no column is named 'weight'");
+  }
+
+  absl::Status AddFields(std::vector<std::string> fields) {
+    while (!fields.empty() && fields.back().empty()) fields.pop_back();
+    const bool has_address =
+        positions_[kAddressColumn] < fields.size() && ParseHex(fields[positions_[kAddressColumn]]);
+    if (!has_address && IsHeader(fields)) return SetColumns(fields);
+    if (width_ == 0) width_ = std::min<size_t>(fields.size(), kColumnCount);
+    if (fields.size() > width_) {
+      return absl::InvalidArgumentError(
+          fmt::format("it has {} fields, not {}: write numbers with digits alone, and name any "
+                      "other columns in a header",
+                      fields.size(), width_));
+    }
+    fields.resize(width_);
+    RowCells cells;
+    for (size_t column = 0; column < kColumnCount; ++column) {
+      if (positions_[column] < width_) cells[column] = std::move(fields[positions_[column]]);
+    }
+    return AddRow(cells);
+  }
+
+  absl::Status AddRow(const RowCells& cells) {
+    const std::string id_text = cells[kIdColumn].value_or("");
+    const std::string address_text = cells[kAddressColumn].value_or("");
+    const std::optional<BuildId> id = ParseBuildId(id_text);
+    const std::optional<uint64_t> address = ParseHex(address_text);
+    if (!id)
+      return absl::InvalidArgumentError(
+          fmt::format("the build-id '{:.60}' is not pairs of hex digits", id_text));
+    if (!address)
+      return absl::InvalidArgumentError(
+          fmt::format("the address '{:.60}' is not hex", address_text));
+    ASSIGN_OR_RETURN(const uint64_t weight, ParseWeight(cells[kWeightColumn].value_or("1")));
+
+    const auto [module, is_new] = module_by_id_.try_emplace(*id, profile_.modules.size());
+    if (is_new) profile_.modules.push_back({.id = *id, .origin = Module::Origin::kVirtual});
+    profile_.sites[{.address = *address, .module = module->second, .is_exact = true}] +=
+        {.samples = 1, .weight = weight};
+    ++profile_.samples;
+    return absl::OkStatus();
+  }
+
+  Profile profile_{.events = {{"weight"}}};
+  absl::flat_hash_map<BuildId, uint32_t> module_by_id_;
+  char separator_ = '\0';
+  int title_lines_ = 0;
+  std::array<size_t, kColumnCount> positions_ = {0, 1, 2};
+  size_t width_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Profile> ReadRows(Input& input) {
+  RowReader reader;
+  for (uint64_t number = 1;; ++number) {
+    const std::string_view window = input.Peek(kLongestLine + 2).substr(0, kLongestLine + 2);
+    if (window.empty()) break;
+    std::string_view rest = window;
+    const std::string_view line = TakeLine(rest);
+    const absl::Status status = line.size() > kLongestLine
+                                    ? absl::InvalidArgumentError("it is longer than 1 MiB")
+                                    : reader.AddLine(line);
+    if (!status.ok()) {
+      return absl::InvalidArgumentError(
+          fmt::format("line {}: {}", number, std::string(status.message())));
+    }
+    input.Skip(window.size() - rest.size());
+  }
+  RETURN_IF_ERROR(input.status());
+  Profile profile = std::move(reader).Finish();
+  if (profile.samples == 0)
+    return absl::InvalidArgumentError("it has no row of build-id, address and weight");
+  return profile;
+}
+
+}  // namespace typesight

@@ -1,0 +1,76 @@
+"""Reports on what this machine's perf records, of programs whose hot members are known."""
+
+import os
+import re
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from rig import ROOT
+from shop import CommandTest, member_weights
+
+RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"]
+
+
+class RecordingsTest(CommandTest):
+    def record(self, program: Path, *flags: str, output: str = "perf.data") -> bytes:
+        return subprocess.run([*RECORD, *flags, "-o", output, program], cwd=self.folder,
+                              env=self.environment, check=True, stdout=subprocess.PIPE).stdout
+
+    def test_the_load_is_blamed_and_not_the_instruction_after_it(self) -> None:
+        chase = self.compile("chase.c", "chase")
+        self.record(chase, "-e", "cpu-clock:u", "-g", "-z")
+        event = self.report("--binary", "chase")["events"][0]
+        self.assertTrue(event["approximate"])
+        self.assertGreater(member_weights(event)["struct link.next"], 0.7 * event["weight"])
+        event = self.report("--binary", "chase", "--skid", "off")["events"][0]
+        self.assertLess(member_weights(event).get("struct link.next", 0), 0.3 * event["weight"])
+
+        theirs = subprocess.run(
+            ["perf", "report", "--stdio", "-n", "--no-children", "-g", "none", "-s", "dso,sym"],
+            cwd=self.folder, env=self.environment, capture_output=True, text=True).stdout
+        rows = self.report("--binary", "chase", "--sort", "function")["events"][0]["rows"]
+        self.assertEqual(
+            {row["function"]: row["samples"] for row in rows if row["function"] != "(unknown)"},
+            {name: int(count)
+             for count, name in re.findall(r"(\d+) +chase +\[\.\] ([a-z_]\w*)\s", theirs)})
+
+    def test_a_pipe_without_build_ids_trusts_only_the_very_same_file(self) -> None:
+        chase = self.compile("chase.c", "chase")
+        (self.folder / "piped").write_bytes(self.record(chase, "-e", "cpu-clock:u", output="-"))
+        event = self.report("-", feed=(self.folder / "piped").read_bytes())["events"][0]
+        self.assertEqual(event["types"][0]["type"], "struct link")
+        self.compile("shop.c", "chase")
+        self.assertIn("no build-id", self.report("piped")["missing"][0]["reason"])
+
+    def test_a_rebuilt_program_is_refused(self) -> None:
+        self.record(self.compile("chase.c", "chase"), "-e", "cpu-clock:u")
+        self.compile("shop.c", "chase")
+        self.assertIn("another build", self.report()["missing"][0]["reason"])
+
+    def test_the_walkthrough_gets_the_order_that_it_shows(self) -> None:
+        source = ROOT / "docs/walkthrough/sessions.c"
+        self.record(self.compile(source, "sessions", "-DPACKETS=4000000"), "-e", "cpu-clock:u")
+        advice = self.report("--binary", "sessions")["events"][0]["types"][0]["advice"]
+        self.assertEqual([field["name"] for field in advice["proposal"]["fields"][:4]],
+                         ["id", "deadline", "bytes", "quota"])
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "it takes two CPUs")
+    def test_data_addresses_name_the_members_in_false_sharing(self) -> None:
+        self.record(self.compile("neighbours.c", "neighbours", "-pthread"),
+                    "-e", "page-faults:u", "-c", "1", "-d", "--sample-cpu")
+        event = self.report("--binary", "neighbours")["events"][0]
+        self.assertFalse(event["approximate"])
+        self.assertEqual([(pair["written"]["member"], pair["other"]["member"], pair["cache_lines"])
+                          for pair in event["false_sharing"]], [("ticks", "limit", 10)])
+        self.assertIn("Put ticks last, with alignas(64)",
+                      self.call("report", "--binary", "neighbours"))
+
+
+if __name__ == "__main__":
+    trial = subprocess.run([*RECORD, "-e", "cpu-clock:u", "-o", "-", "true"], capture_output=True)
+    if trial.returncode != 0:
+        print("skipped: perf may not record here")
+        sys.exit(77)
+    unittest.main()

@@ -1,0 +1,121 @@
+"""report, diff and the Aggregate call, on profiles whose every weight is known."""
+
+import csv
+import json
+import struct
+import subprocess
+import unittest
+
+from rig import build_id_of, profile_pb, profile_rpc
+from shop import FIXTURES, CommandTest, address_of, member_weights
+
+
+class ReportsTest(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.shop = self.compile("shop.c", "shop")
+        self.profile = self.write_rows(self.shop, price=50, add=30, restock=15, twice=5)
+        self.call("prefetch", self.shop)
+
+    def test_the_default_view_has_types_members_and_the_rest(self) -> None:
+        self.assertEqual(self.call("report", self.profile), """\
+weight: 4 samples
+
+SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
+95.0%        3  80.0%   45.0%  struct item (96 bytes)
+50.0%        1  50.0%            +8     price
+30.0%        1  30.0%   30.0%    +88    views
+15.0%        1          15.0%    +24    stock[2]
+
+ 5.0%        1                 (no_memory_operand)
+""")
+
+    def test_one_type_shows_its_layout_and_source_lines(self) -> None:
+        self.assertRegex(self.call("report", self.profile, "--type", "item"),
+                         r"(?s)\(hole\).*8 +8 +price +long( int)? +50.0%.*cache line 1"
+                         r".*price +50.0% +shop.c:11 +price"
+                         r".*line 0 mixes written \(stock\) with read-mostly \(price\)")
+        self.call("report", self.profile, "--type", "absent", status=1)
+        self.assertIn("no sample touches a type named absent", self.messages)
+
+    def test_sort_keys(self) -> None:
+        def table(keys: str, *columns: str) -> list[tuple[str, ...]]:
+            output = self.call("report", "--sort", keys, self.profile, "--format", "csv")
+            return [tuple(row[column] for column in (*columns, "weight"))
+                    for row in csv.DictReader(output.splitlines())]
+
+        self.assertEqual(table("typecln", "type", "cache_line"), [
+            ("struct item", "0", "65"), ("struct item", "1", "30"),
+            ("(no_memory_operand)", "", "5")])
+        self.assertEqual(table("type,typeoff,symoff", "offset", "member", "symoff")[0],
+                         ("8", "price", "price+0x0", "50"))
+        self.assertEqual(table("function,binary", "function")[1], ("add", "30"))
+
+    def test_builds_merge_by_layout_and_differ_by_name(self) -> None:
+        source = self.folder / "wider.c"
+        source.write_text((FIXTURES / "shop.c").read_text().replace("[56]", "[64]"))
+        same = self.compile("shop.c", "same", "-O3", "-Wl,--build-id=0x0123456789abcdef")
+        wider = self.compile(source, "wider")
+        self.call("prefetch", same, wider)
+        after = self.write_rows(wider, price=50, add=10)
+        merged = self.report(self.profile, self.write_rows(same, price=100), after)
+        self.assertEqual(merged["samples"], 7)
+        self.assertEqual([(each["size"], each["weight"]) for each in merged["events"][0]["types"]],
+                         [(96, 195), (104, 60)])
+        rows = json.loads(self.call("diff", self.profile, after, "--format", "json"))
+        self.assertEqual(rows["events"][0]["rows"][0], {
+            "type": "struct item", "member": "views", "before": 30, "after": 10, "change": -0.2})
+        self.assertRegex(self.call("diff", self.profile, after), r"-40.0% +100.0% +60.0% +\(all\)")
+
+    def test_a_missing_binary_stays_in_the_totals_and_is_named(self) -> None:
+        feed = self.profile.read_bytes() + b"feed,10,100\n"
+        report = self.report("-", feed=feed)
+        self.assertEqual(report["events"][0]["weight"], 200)
+        self.assertEqual(report["events"][0]["untyped"][0]["status"], "unknown_binary")
+        self.assertEqual([(gap["build_id"], gap["share"]) for gap in report["missing"]],
+                         [("feed", 0.2)])
+        self.assertRegex(self.call("report", "-", feed=feed), r"(?s)cost 20.0%.*feed.*try: --debug")
+        only = self.report("-", "--binary", build_id_of(self.shop).hex(), feed=feed)
+        self.assertEqual((only["samples"], only["events"][0]["weight"]), (5, 100))
+
+    def test_a_daemon_gives_the_same_report_and_the_same_sums(self) -> None:
+        daemon = self.start()
+        for view in "--format=text", "--format=html", "--type=item", "--sort=symoff":
+            self.assertEqual(self.call("report", self.profile, view, "--server", daemon.address),
+                             self.call("report", self.profile, view))
+        addresses = {"build_id": build_id_of(self.shop), "addresses": [
+            address_of(self.shop, name) for name in ("price", "add", "restock", "twice", "price")]}
+        aggregate = profile_rpc.ProfileServiceStub(daemon.channel).Aggregate
+        reply = aggregate(profile_pb.AggregateRequest(
+            groups=[{"addresses": addresses, "weights": [20, 30, 15, 5, 30]}]))
+        self.assertEqual({f"{each.type.name}.{member.member}": member.totals.weight
+                          for each in reply.types for member in each.members},
+                         member_weights(self.report(self.profile)["events"][0]))
+        self.assertEqual((reply.total.samples, reply.untyped[0].totals.weight), (5, 5))
+        with self.refused("INVALID_ARGUMENT", "one weight"):
+            aggregate(profile_pb.AggregateRequest(
+                groups=[{"addresses": addresses, "weights": [1]}]))
+
+    def test_pprof_itself_reads_the_labels_and_frames(self) -> None:
+        # gperftools' format, which pprof converts: a header, a sample, a trailer and the mappings.
+        words = [0, 3, 0, 1000, 0, 7, 1, 0x10000 + address_of(self.shop, "price"), 0, 1, 0]
+        (self.folder / "legacy").write_bytes(
+            struct.pack("11Q", *words) + f"10000-20000 r-xp 0 00:00 0 {self.shop}\n".encode())
+
+        def pprof(*arguments: str) -> str:
+            return subprocess.run(
+                ["go", "tool", "pprof", "-symbolize=none", *arguments], cwd=self.folder, check=True,
+                env=self.environment, capture_output=True, text=True).stdout
+
+        pprof("-proto", "-output=plain.pb.gz", "legacy")
+        for place in [], ["--server", self.start().address]:
+            self.call("annotate-profile", "plain.pb.gz", "-o", "typed.pb.gz", "--skid", "off",
+                      "--trust-paths", *place)
+            traces = pprof("-traces", "-lines", "-tagroot=data_type,data_member", "typed.pb.gz")
+            self.assertRegex(traces, r"7ms +price \S+shop.c:11\n +price.*\n +struct item")
+        event = self.report("typed.pb.gz", "--skid", "off", "--event", "samples")["events"][0]
+        self.assertEqual(member_weights(event), {"struct item.price": 7})
+
+
+if __name__ == "__main__":
+    unittest.main()
