@@ -49,12 +49,13 @@ class RecordingsTest(CommandTest):
         self.compile("shop.c", "chase")
         self.assertIn("another build", self.report()["missing"][0]["reason"])
 
-    def test_the_walkthrough_gets_the_order_that_it_shows(self) -> None:
+    def test_the_walkthrough_gets_its_members_into_one_line(self) -> None:
         source = ROOT / "docs/walkthrough/sessions.c"
         self.record(self.compile(source, "sessions", "-DPACKETS=4000000"), "-e", "cpu-clock:u")
         advice = self.report("--binary", "sessions")["events"][0]["types"][0]["advice"]
-        self.assertEqual([field["name"] for field in advice["proposal"]["fields"][:4]],
-                         ["id", "deadline", "bytes", "quota"])
+        # Which of the later accesses are sampled depends on the CPU.
+        self.assertGreater(advice["proposal"]["cache_lines_before"], 1.5)
+        self.assertEqual(advice["proposal"]["cache_lines_after"], 1)
 
     @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "it takes two CPUs")
     def test_data_addresses_name_the_members_in_false_sharing(self) -> None:
