@@ -3,7 +3,8 @@ typesight_library(flow
           choice/arms.cc choice/candidates.cc choice/choices.cc choice/chooser.cc choice/fit.cc
           choice/memory_kind.cc choice/ranking.cc
           code/body.cc code/control_flow.cc code/dominator_tree.cc
-          precedents/guesser.cc precedents/origins.cc precedents/sightings.cc
+          precedents/ballot.cc precedents/guesser.cc precedents/origins.cc
+          precedents/sightings.cc
           values/jump_tables.cc values/machine.cc values/stack_slots.cc values/uses.cc
           values/value_builder.cc
           views/merger.cc views/objects.cc views/propagation.cc views/seeds.cc views/views.cc

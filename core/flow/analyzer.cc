@@ -96,8 +96,9 @@ void Reconcile(Finding& finding, const Finding* other) {
                    .width = finding.width,
                    .rivals = finding.rivals};
   for (const TypeId type : {root_of(&finding), root_of(other)}) {
-    if (type != TypeId::kVoid && std::ranges::count(disputed.rivals, type) == 0)
+    if (type != TypeId::kVoid && std::ranges::count(disputed.rivals, type) == 0) {
       disputed.rivals.push_back(type);
+    }
   }
   finding = disputed;
 }

@@ -23,8 +23,9 @@ class Explainer {
       return subject_.info.Covers(scope, address_);
     });
     const CandidateList candidates = JudgeAllCandidates(stages_.choices.AccessAt(access));
-    for (const Candidate& candidate : candidates)
+    for (const Candidate& candidate : candidates) {
       explanation_.candidates.push_back(Described(candidate, candidates.front()));
+    }
     TraceAccess(access);
     std::ranges::reverse(explanation_.steps);
     return std::move(explanation_);
@@ -43,8 +44,9 @@ class Explainer {
 
   std::string FrameBaseAt(Address address) const {
     if (subject_.info.scopes.empty()) return "";
-    if (subject_.info.frame_base.base == Location::Base::kRegister)
+    if (subject_.info.frame_base.base == Location::Base::kRegister) {
       return subject_.abi.register_name(subject_.info.frame_base.dwarf_register);
+    }
     const FrameRule* rule = subject_.image().FrameRuleAt(address);
     if (rule == nullptr || rule->base == kNoRegister) return "CFA";
     return fmt::format("CFA = {}{:+#x}", subject_.abi.register_name(rule->base), rule->offset);
@@ -66,10 +68,12 @@ class Explainer {
       uint32_t scope = info.variables[anchor.variable].scope;
       described.variable = Text(info.variables[anchor.variable].name);
       described.location = Describe(info.locations[anchor.location], subject_.abi.register_name);
-      if (info.Covers(info.scopes[scope], address_))
+      if (info.Covers(info.scopes[scope], address_)) {
         described.scope_depth = info.DepthOf(scope) + 1;
-      while (scope != 0 && info.scopes[scope].name == StringId::kEmpty)
+      }
+      while (scope != 0 && info.scopes[scope].name == StringId::kEmpty) {
         scope = info.scopes[scope].parent;
+      }
       described.scope = Text(info.scopes[scope].name);
     }
     return described;
@@ -99,14 +103,17 @@ class Explainer {
         break;
     }
     const uint64_t size = subject_.types()[view.type].size;
-    if (view.offset < 0)
+    if (view.offset < 0) {
       return fmt::format("offset {} is before the start of {}", view.offset, Name(view.type));
-    if (std::cmp_greater_equal(view.offset, size))
+    }
+    if (std::cmp_greater_equal(view.offset, size)) {
       return fmt::format("offset {} is beyond the {} bytes of {}", view.offset, size,
                          Name(view.type));
-    if (!view.strides.empty())
+    }
+    if (!view.strides.empty()) {
       return fmt::format("{} has no array at offset {} for a stride of {}", Name(view.type),
                          view.offset, view.strides.major);
+    }
     return fmt::format("no member at offset {} of {} fits the access", view.offset,
                        Name(view.type));
   }
@@ -131,8 +138,9 @@ class Explainer {
     const Object object = candidates.empty() ? Object{} : candidates.front().object;
     if (object.global != nullptr && operands.address.is_constant()) return;
     if (object.support.standing != Standing::kHere) TraceCopies(operands.address.node, access);
-    if (object.support.anchor != kNowhere)
+    if (object.support.anchor != kNowhere) {
       return TraceAnchor(stages_.views.anchor(object.support.anchor), object.view.type);
+    }
     TraceNode(operands.address.node, object.view.type);
   }
 
@@ -210,14 +218,16 @@ class Explainer {
 
   void TraceNode(NodeId id, TypeId type) {
     if (explanation_.steps.size() >= kMaxExplainedSteps || id < NodeId::kFirstOwn ||
-        std::ranges::count(traced_, id) != 0)
+        std::ranges::count(traced_, id) != 0) {
       return;
+    }
     traced_.push_back(id);
     const Node& node = values_[id];
     for (const View& view : stages_.views.AttachedTo(id)) {
-      if (view.type == type && traced_.size() > 1)
+      if (view.type == type && traced_.size() > 1) {
         return TraceAnchor(
             stages_.views.anchor(stages_.views.SupportAt(view, node.instruction).anchor), type);
+      }
     }
     switch (node.kind) {
       case NodeKind::kEntry:

@@ -11,8 +11,9 @@ constexpr uint64_t kLargestInRegisters = 16;
 
 std::optional<TypeId> PointeeOf(const TypeGraph& types, TypeId id, uint64_t offset) {
   const Type& type = types.Stripped(id);
-  if (type.is_pointer())
+  if (type.is_pointer()) {
     return offset == 0 ? std::optional(types.Canonical(type.target)) : std::nullopt;
+  }
   if (type.kind == TypeKind::kArray) {
     const uint64_t element = types.SizeOf(type.target);
     return element >= 8 ? PointeeOf(types, type.target, offset % element) : std::nullopt;

@@ -88,10 +88,12 @@ class Summarizer {
             reader_.ReadInstruction(bytes.subspan(at), range.begin + at, code, operations_);
         at += instruction.length;
         for (const Operation& operation : operations_) {
-          if (operation.target < kMaxGeneralRegisters)
+          if (operation.target < kMaxGeneralRegisters) {
             clobbered |= RegisterSet{1} << operation.target;
-          if (operation.transfers_control())
+          }
+          if (operation.transfers_control()) {
             NoteTransfer(function, code, instruction, operation, clobbered, scan);
+          }
         }
         if (scan.may_return && (clobbered & abi_.caller_saved) == abi_.caller_saved) return;
       }
@@ -143,8 +145,9 @@ bool AddCallees(std::span<const Scan> scans, std::span<Summary> summaries) {
   for (size_t i = 0; i < scans.size(); ++i) {
     Summary& summary = summaries[i];
     const std::pair before(summary.clobbered, summary.flags);
-    for (const FunctionId callee : scans[i].callees)
+    for (const FunctionId callee : scans[i].callees) {
       summary.clobbered |= summaries[Raw(callee)].clobbered;
+    }
     if (!scans[i].may_return && std::ranges::all_of(scans[i].tail_callees, never_returns)) {
       summary.flags |= Summary::kNoReturn;
     }

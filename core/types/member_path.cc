@@ -80,8 +80,9 @@ class MemberSearch {
                            : ends_record                       ? record.size
                                                                : members[i + 1].offset;
       const bool may_extend = is_last && ends_record && type.kind != TypeKind::kDeclaration;
-      if (std::cmp_less(offset, end) || may_extend)
+      if (std::cmp_less(offset, end) || may_extend) {
         EnterMember(member, offset, strides, may_extend);
+      }
     }
   }
 

@@ -47,8 +47,9 @@ class ContainmentWalk {
     };
     if (type.kind == TypeKind::kArray) {
       if (__builtin_mul_overflow(type.size, contain(type.target).size, &type.size)) type.size = 0;
-      if (type.size <= types_[Raw(types_[Raw(type.target)].canonical)].size)
+      if (type.size <= types_[Raw(types_[Raw(type.target)].canonical)].size) {
         type.flags |= Type::kOpenEnded;
+      }
     } else if (type.is_record()) {
       for (Member& member : members_.subspan(type.first_member, type.member_count)) {
         if (member.role > MemberRole::kPayload) continue;
@@ -148,8 +149,9 @@ void TypeCollector::CompleteDeclarations() {
     if (IsAlias(type)) type.canonical = (*this)[type.target].canonical;
     if (type.kind != TypeKind::kDeclaration) continue;
     const auto found = definitions.find(type.name);
-    if (found != definitions.end() && found->second != TypeId::kVoid)
+    if (found != definitions.end() && found->second != TypeId::kVoid) {
       type.canonical = found->second;
+    }
   }
 }
 

@@ -64,8 +64,9 @@ int ScoreByUse(const Access& access, const MemberPath& path) {
   if (const uint64_t field = path.BitMask()) return ScoreOfBitField(access, field);
   const Type& leaf = access.types[path.leaf().type];
   if (!leaf.is_pointer() || access.operation.width != 8 ||
-      access.operands.data.node == NodeId::kStale)
+      access.operands.data.node == NodeId::kStale) {
     return 0;
+  }
   return ScoreOfPointer(access, access.views.Complete(access.types.Canonical(leaf.target)));
 }
 

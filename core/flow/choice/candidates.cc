@@ -66,8 +66,9 @@ class CandidateFinder {
     for (const MemberPath& path : candidate.paths) {
       candidate.fit = std::min(candidate.fit, FitOf(types_, path, access_.operation));
     }
-    if (candidate.paths.empty() || !IsPlausible(candidate))
+    if (candidate.paths.empty() || !IsPlausible(candidate)) {
       candidate.verdict = Verdict::kOutOfBounds;
+    }
     return candidate;
   }
 
@@ -78,8 +79,9 @@ class CandidateFinder {
     Probe probe = {view.type, access_.operation.width, view.offset, view.strides, stores_vtable_};
     const std::span<const MemberPath> paths = access_.objects.PathsAt(probe);
     if (paths.empty() || probe.is_vptr ||
-        types_[paths.front().leaf().type].kind != TypeKind::kDeclaration)
+        types_[paths.front().leaf().type].kind != TypeKind::kDeclaration) {
       return paths;
+    }
     probe.is_vptr = access_.uses.LoadsVtable(access_.index);
     return probe.is_vptr ? access_.objects.PathsAt(probe)
            : is_declared ? std::span<const MemberPath>()

@@ -15,8 +15,9 @@ const Choice& Choices::Refresh(OperationIndex access) {
   DatedChoice& dated = choices_[positions_[access]];
   const Operands& operands = values_.operands[access];
   uint32_t changed_at = views_.ChangedAt(operands.address.node);
-  if (dated.choice.arms.size() > 1)
+  if (dated.choice.arms.size() > 1) {
     changed_at = std::max(changed_at, views_.ChangedAt(operands.data.node));
+  }
   if (views_.ChangedAt(NodeId::kFrame) > dated.made_at) {
     views_.ForEach(operands.address, [&](const View& view) {
       if (view.space == Space::kFrame) changed_at = views_.now();

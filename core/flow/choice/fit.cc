@@ -9,10 +9,12 @@ Fit FitOf(const TypeGraph& types, const MemberPath& path, const Operation& acces
   const Type& type = types[leaf.type];
   const bool is_float = type.kind == TypeKind::kFloat;
   if (type.kind == TypeKind::kDeclaration) return path.ends_in_vptr ? Fit::kExact : Fit::kRaw;
-  if (path.BitMask() != 0)
+  if (path.BitMask() != 0) {
     return access.width <= 8 && access.data <= DataClass::kSigned ? Fit::kExact : Fit::kInexact;
-  if (access.width == 0 || access.data == DataClass::kRepeated)
+  }
+  if (access.width == 0 || access.data == DataClass::kRepeated) {
     return leaf.offset == 0 ? Fit::kInexact : Fit::kMisfit;
+  }
   if (leaf.offset == 0 && access.width == type.size) {
     return is_float == (access.data == DataClass::kFloat) ? Fit::kExact : Fit::kInexact;
   }

@@ -24,16 +24,18 @@ int PenaltyOf(const Candidate& candidate) {
 
 bool Holds(const Candidate& outer, const Candidate& inner) {
   // What lies in a class that is only declared is not known, but it does have bases and members.
-  if (outer.path().ends_in_vptr && outer.path().steps.size() > 1)
+  if (outer.path().ends_in_vptr && outer.path().steps.size() > 1) {
     return inner.path().steps.size() == 1;
+  }
   return std::ranges::any_of(outer.paths,
                              [&](const MemberPath& path) { return Contains(path, inner.path()); });
 }
 
 // A larger type that only some paths know may be a downcast that the others would not allow.
 bool IsProvenAround(const Candidate& outer, const Candidate& inner) {
-  if (outer.is_beyond && !inner.is_beyond && inner.names_member())
+  if (outer.is_beyond && !inner.is_beyond && inner.names_member()) {
     return outer.standing() <= Standing::kBefore;
+  }
   return outer.standing() <= std::max(Standing::kAfter, inner.standing()) ||
          outer.object.is_in_frame ||
          (outer.standing() == Standing::kPerhaps && !inner.names_member());
@@ -45,8 +47,9 @@ void Absorb(CandidateList& candidates) {
     if (!outer.is_possible() || outer.is_disputed()) continue;
     for (Candidate& inner : candidates) {
       if (!inner.is_possible() || &inner == &outer || !Holds(outer, inner) ||
-          !IsProvenAround(outer, inner))
+          !IsProvenAround(outer, inner)) {
         continue;
+      }
       inner.verdict = Verdict::kInside;
       const int gain = Raw(outer.standing()) - Raw(inner.standing());
       if (gain > 0 && inner.names_member() && !inner.is_disputed()) {
@@ -85,8 +88,9 @@ void EnterStorage(const Access& access, const CandidateList& candidates, Candida
 bool NameTheSameMember(const Candidate& a, const Candidate& b) {
   const MemberPath& left = a.path();
   const MemberPath& right = b.path();
-  if (left.steps.size() == 1 || right.steps.size() == 1)
+  if (left.steps.size() == 1 || right.steps.size() == 1) {
     return left.steps.size() == right.steps.size();
+  }
   if (a.type() == b.type()) return left.offset == right.offset;
   return left.leaf().member != nullptr && right.leaf().member != nullptr &&
          left.leaf().member->name == right.leaf().member->name;
@@ -128,8 +132,9 @@ const Candidate* Rank(const Access& access, CandidateList& candidates) {
   bool is_ambiguous = best->is_disputed();
   for (Candidate& other : candidates) {
     if (!other.is_running() || &other == best ||
-        (order(other) != order(*best) && !best->is_disputed()))
+        (order(other) != order(*best) && !best->is_disputed())) {
       continue;
+    }
     if (best->is_disputed() || !NameTheSameMember(*best, other)) {
       other.verdict = Verdict::kRival;
       is_ambiguous = true;

@@ -82,8 +82,9 @@ Instruction BodyReader::ReadInstruction(Bytes bytes, Address address,
 const Function* BodyReader::CalleeThroughGot(const Operation& load,
                                              const Operation& transfer) const {
   if (load.code != Opcode::kLoad || load.sum.base != kNoRegister || load.sum.index != kNoRegister ||
-      !transfer.transfers_control())
+      !transfer.transfers_control()) {
     return nullptr;
+  }
   const std::optional<Address> target = program_.image.PointerAt(load.sum.constant);
   return target ? program_.debug.FunctionEnteredAt(*target) : nullptr;
 }
@@ -100,8 +101,9 @@ const BodyReader::Destination& BodyReader::DestinationAt(Address address) {
   }
   if (const Symbol* symbol = image.SymbolAt(address)) {
     if (address == symbol->address + symbol->local_entry) address = symbol->address;
-    if (address == symbol->address)
+    if (address == symbol->address) {
       destination.intrinsic = abi_.intrinsic(image.names[symbol->name]);
+    }
   }
   if (!destination.intrinsic) destination.function = program_.debug.FunctionEnteredAt(address);
   return destination;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
-#include "core/flow/precedents/origins.h"
+#include "core/flow/precedents/ballot.h"
 
 namespace typesight {
 
@@ -24,26 +25,15 @@ class Guesser {
   void Run();
 
  private:
-  using AccessList = absl::InlinedVector<OperationIndex, 8>;
+  using Accesses = std::span<const OperationIndex>;
 
-  struct Guess {
-    View view;
-    const MemberPath* path =
-        nullptr;      // Of the first access. Null if the view does not fit them all.
-    int matches = 0;  // The accesses whose data are known to have the member's type.
-    int64_t weight = 0;
-  };
-  using GuessList = absl::InlinedVector<Guess, 4>;
-
-  void GuessNode(NodeId id, OperationIndex access);
-  void GuessFor(NodeId id, const AccessList& accesses, bool is_in_storage);
+  bool IsUnexplained(OperationIndex access) const;
+  void GuessObject(NodeId id, Accesses accesses);
+  void GuessPayload(NodeId id, Accesses accesses);
+  void GuessContainerNode(NodeId id, OperationIndex access);
   bool FollowReturnedArgument(NodeId id, InstructionIndex instruction);
-  void Consider(const Origin& origin, const AccessList& accesses, GuessList& guesses);
-  Guess Try(const View& view, const AccessList& accesses);
-  std::optional<int> MatchOfData(const MemberPath& path, OperationIndex access);
-  std::optional<View> Decide(std::span<const Guess> guesses, int64_t least_weight,
-                             int64_t least_percent);
-  int64_t WeightAgainst(const View& view, std::span<const Guess> guesses);
+  Ballot BallotOfCasts(NodeId id, Accesses accesses) const;
+  void Adopt(NodeId id, const std::optional<View>& view, Accesses accesses);
 
   const Subject& subject_;
   const TypeGraph& types_;

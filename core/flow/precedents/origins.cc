@@ -57,8 +57,9 @@ OriginList Origins::Of(Value value, int depth) const {
       if (const Function* callee = subject_.CalleeOf(
               node.instruction, values_.operands[node.operation].constant_address())) {
         // What an allocator in another library returns is whatever each caller makes of it.
-        if ((callee->flags & Function::kDescribed) != 0)
+        if ((callee->flags & Function::kDescribed) != 0) {
           origins = {{OriginOf(OriginKind::kResult, callee->entry)}};
+        }
       }
       break;
     case NodeKind::kMerge:

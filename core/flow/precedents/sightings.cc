@@ -77,8 +77,9 @@ class SightingCollector {
         if (origin.strides.empty() || view.offset == origin.offset) Add(origin, view);
       }
       for (const View& other : views) {
-        if (IsCastOf(view, other))
+        if (IsCastOf(view, other)) {
           Add({OriginOf(OriginKind::kCast, other.type), other.offset}, view);
+        }
       }
     }
   }
@@ -86,8 +87,9 @@ class SightingCollector {
   // Whether `view` is of a record around the other, just after it, or in its raw storage.
   bool IsCastOf(const View& view, const View& other) {
     if (view.type == other.type || !types_[view.type].is_record() ||
-        !types_[other.type].is_record() || view.strides != other.strides)
+        !types_[other.type].is_record() || view.strides != other.strides) {
       return false;
+    }
     constexpr int64_t kLargestGap = 64;
     const int64_t start = other.ShiftedBack(view.offset).offset;
     const auto size = static_cast<int64_t>(types_[other.type].size);
@@ -102,15 +104,17 @@ class SightingCollector {
     const Choice& choice = stages_.choices[access];
     if (choice.path == nullptr) return;
     const TypeId root = choice.path->steps.front().type;
-    if (choice.is_indexed && types_[root].is_record())
+    if (choice.is_indexed && types_[root].is_record()) {
       Add({OriginOf(OriginKind::kElement, root)}, {});
+    }
     const Operation& operation = subject_.body.operations[access];
     if (operation.code == Opcode::kStore && operation.width == 8 &&
         (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid)) {
       const Operands& operands = values_.operands[access];
-      const ObjectList objects = ObjectsAt(operands.data, operands.instruction);
-      for (const Origin& origin : objects.empty() ? OriginList{} : origins_.OfContent(access))
+      const ObjectList objects = stages_.objects.At(operands.data, operands.instruction);
+      for (const Origin& origin : objects.empty() ? OriginList{} : origins_.OfContent(access)) {
         AddAll(origin, objects);
+      }
     }
   }
 
@@ -125,26 +129,20 @@ class SightingCollector {
     for (size_t i = 0; i < std::min(count, registers.size()); ++i) {
       if (types_[summary.signature.arguments[i]].is_record()) continue;
       AddAll({OriginOf(OriginKind::kParameter, callee->entry, registers[i])},
-             ObjectsAt(values_.arguments[call.first_argument + i], call.instruction));
+             stages_.objects.At(values_.arguments[call.first_argument + i], call.instruction));
     }
   }
 
   void FromReturn(const Operands& operands) {
-    if (ReturnsUntypedPointer())
+    if (ReturnsUntypedPointer()) {
       AddAll({OriginOf(OriginKind::kResult, subject_.function->entry)},
-             ObjectsAt(operands.data, operands.instruction));
+             stages_.objects.At(operands.data, operands.instruction));
+    }
   }
 
   bool ReturnsUntypedPointer() const {
     const Type& result = types_.Stripped(types_[subject_.function->prototype].target);
     return result.is_pointer() && types_.SizeOf(result.target) <= 1;
-  }
-
-  ObjectList ObjectsAt(Value value, InstructionIndex instruction) const {
-    ObjectList objects;
-    stages_.views.ForEach(
-        value, [&](const View& view) { stages_.objects.Find(view, instruction, objects); });
-    return objects;
   }
 
   void AddAll(const Origin& origin, const ObjectList& objects) {
@@ -173,8 +171,9 @@ void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings
     for (const Member& member : types.MembersOf(type)) {
       const Type* part = &types.Stripped(member.type);
       if (!member.is_laid_out() || !part->is_record() || part->size < 8 ||
-          !std::in_range<int32_t>(member.offset))
+          !std::in_range<int32_t>(member.offset)) {
         continue;
+      }
       if (member.offset != 0) {
         containers[part->canonical].push_back({OriginOf(OriginKind::kCast, part->canonical),
                                                type.canonical,
@@ -182,8 +181,9 @@ void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings
         continue;
       }
       while (part->kind == TypeKind::kStruct && part->member_count > 0) {
-        if (part->size < type.size)
+        if (part->size < type.size) {
           sightings.push_back({OriginOf(OriginKind::kCast, part->canonical), type.canonical});
+        }
         const Member& first = types.MembersOf(*part).front();
         part =
             &types.Stripped(first.is_laid_out() && first.offset == 0 ? first.type : TypeId::kVoid);
@@ -191,8 +191,9 @@ void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings
     }
   }
   for (const auto& [part, holders] : containers) {
-    if (holders.size() <= kMaxContainers)
+    if (holders.size() <= kMaxContainers) {
       sightings.insert(sightings.end(), holders.begin(), holders.end());
+    }
   }
 }
 

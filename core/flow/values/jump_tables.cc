@@ -85,8 +85,10 @@ bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const V
   for (const Block& block : flow.blocks()) {
     const Instruction& last = body.instructions[block.end - 1];
     const Operation* transfer = body.TransferOf(last);
-    if (transfer == nullptr || transfer->code != Opcode::kJump || transfer->sum.base == kNoRegister)
+    if (transfer == nullptr || transfer->code != Opcode::kJump ||
+        transfer->sum.base == kNoRegister) {
       continue;
+    }
     const Value destination = values.operands[last.end_operation() - 1].address;
     const auto consider = [&](Value value) {
       if (std::optional<Dispatch> dispatch = Recognize(subject, values, value)) {

@@ -178,8 +178,9 @@ void Machine::Transfer(const Operation& operation, Operands& operands) {
     operands.first_argument = values_.arguments.size();
     values_.arguments.resize(values_.arguments.size() + registers.size());
   }
-  for (size_t i = 0; i < registers.size(); ++i)
+  for (size_t i = 0; i < registers.size(); ++i) {
     values_.arguments[operands.first_argument + i] = state_[registers[i]];
+  }
   if (operation.code == Opcode::kCall) Call(operands);
 }
 
@@ -217,8 +218,9 @@ void Machine::Call(Operands& operands) {
 
 Value Machine::Evaluate(const Sum& sum, uint16_t width) {
   const bool is_fixed = subject_.image().traits().has_fixed_address != 0;
-  if (sum.base == kNoRegister && sum.index == kNoRegister)
+  if (sum.base == kNoRegister && sum.index == kNoRegister) {
     return Constant(sum.constant, is_fixed || width >= 8);
+  }
   Value value = Get(sum.base).Plus(sum.constant);
   if (sum.index != kNoRegister) value = Combine(value, Get(sum.index), sum.scale, kSum);
   if (value.node == NodeId::kZero) return Constant(value.offset, is_fixed);
@@ -264,16 +266,18 @@ Value Machine::Combine(Value left, Value right, int32_t factor, Purpose purpose)
     const Node& node = values_[id];
     // A sum that stands alone may be a pointer that DWARF names, so it stays whole.
     if (node.kind != NodeKind::kLinear ||
-        (times == 1 && node.b.node != NodeId::kZero && factor > 0))
+        (times == 1 && node.b.node != NodeId::kZero && factor > 0)) {
       return add(id, times);
+    }
     add(node.a.node, times * node.a_factor);
     add(node.b.node, times * node.b_factor);
   };
   add_expanded(left.node, 1);
   add_expanded(right.node, factor);
   const auto is_small = [](const Term& term) { return std::in_range<int32_t>(term.factor); };
-  if (terms.size() > 2 || !std::ranges::all_of(terms, is_small))
+  if (terms.size() > 2 || !std::ranges::all_of(terms, is_small)) {
     terms = {{left.node, 1}, {right.node, factor}};
+  }
 
   if (terms.empty()) return {NodeId::kZero, offset};
   if (terms.size() == 1 && terms[0].factor == 1) return {terms[0].node, offset};
@@ -329,8 +333,9 @@ void Machine::Set(Register number, Value value) {
   if (number == abi.toc_pointer) return;
   if (number == abi.stack_pointer) {
     // After realignment or alloca, the stack goes on in a stretch of its own, far from the rest.
-    if (value.node != NodeId::kFrame)
+    if (value.node != NodeId::kFrame) {
       value = {NodeId::kFrame, -kLargestFrame - (int64_t{operation_} << 20)};
+    }
   } else if (number != abi.frame_pointer) {
     Escape(value);
   }
@@ -338,8 +343,9 @@ void Machine::Set(Register number, Value value) {
 }
 
 void Machine::SetCell(uint32_t cell, Value value) {
-  if (records_history_ && state_[cell] != value)
+  if (records_history_ && state_[cell] != value) {
     values_.histories[cell].push_back({instruction_ + 1, value});
+  }
   state_[cell] = value;
 }
 

@@ -77,8 +77,9 @@ void StackSlots::Escape(int64_t offset, std::optional<int64_t> frame_base) {
       next_variable = variable.begin;
       break;
     }
-    if (variable.end > offset)
+    if (variable.end > offset) {
       reach = {std::min(reach.begin, variable.begin), std::max(reach.end, variable.end)};
+    }
   }
   if (reach.end == offset) reach.end = next_variable;
   values_.escaped.push_back(reach);

@@ -50,25 +50,29 @@ void Uses::NoteMask(const Node& masked) {
   bits = picked;
   // After a shift, it is the mask that narrows the bits down to one field.
   const Node& before = values_[source_of(masked)];
-  if (before.kind == NodeKind::kBits && shift_of(before) != 0)
+  if (before.kind == NodeKind::kBits && shift_of(before) != 0) {
     nodes_[Raw(source_of(before))].bits = picked << shift_of(before);
+  }
 }
 
 void Uses::MarkDereferenced(NodeId id, int depth) {
   constexpr int kMaxDepth = 16;
   if (depth > kMaxDepth || std::exchange(nodes_[Raw(id)].is_dereferenced, true)) return;
   const Node& node = values_[id];
-  for (const MergeInput& input : values_.InputsOf(node))
+  for (const MergeInput& input : values_.InputsOf(node)) {
     MarkDereferenced(input.value.node, depth + 1);
+  }
   if (node.kind != NodeKind::kLinear) return;
   const auto is_index = [&](Value term, int32_t factor) {
     const NodeKind kind = values_[term.node].kind;
     return factor != 1 || kind == NodeKind::kNarrow || values_[term.node].number.strides.Gcd() > 1;
   };
-  if (node.a_factor == 1 && is_index(node.b, node.b_factor))
+  if (node.a_factor == 1 && is_index(node.b, node.b_factor)) {
     MarkDereferenced(node.a.node, depth + 1);
-  if (node.b_factor == 1 && is_index(node.a, node.a_factor))
+  }
+  if (node.b_factor == 1 && is_index(node.a, node.a_factor)) {
     MarkDereferenced(node.b.node, depth + 1);
+  }
 }
 
 uint64_t Uses::BitsOf(OperationIndex access) const {

@@ -111,8 +111,9 @@ void ValueBuilder::Join(BlockIndex index, bool is_first, std::span<Value> state)
     }
     for (uint32_t cell = 0; cell < cell_count_; ++cell) {
       Value& value = state[cell];
-      if (value == exit[cell] || exit[cell].node == NodeId::kDead || value.node == NodeId::kStale)
+      if (value == exit[cell] || exit[cell].node == NodeId::kDead || value.node == NodeId::kStale) {
         continue;
+      }
       value = value.node == NodeId::kDead || exit[cell].node == NodeId::kStale ? exit[cell]
                                                                                : Phi(index, cell);
     }
@@ -183,8 +184,9 @@ void ValueBuilder::OrderUsedNodes() {
     const Operation& operation = subject_.body.operations[index];
     if (operation.code < Opcode::kCompare) continue;
     use(values_.operands[index].address);
-    if (operation.code != Opcode::kBranch && operation.code != Opcode::kJump)
+    if (operation.code != Opcode::kBranch && operation.code != Opcode::kJump) {
       use(values_.operands[index].data);
+    }
   }
   std::ranges::for_each(values_.arguments, use);
   for (size_t next = 0; next < order.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows.
@@ -214,8 +216,9 @@ void ValueBuilder::FindInputs(Node& merge) {
   const auto add = [&](MergeInput input) {
     const auto earlier = std::span(inputs).subspan(merge.first_input);
     if (input.value.node == NodeId::kDead ||
-        std::ranges::count(earlier, input.value, &MergeInput::value) != 0)
+        std::ranges::count(earlier, input.value, &MergeInput::value) != 0) {
       return;
+    }
     inputs.push_back(input);
   };
   if (merge.operation != kNowhere) {
@@ -238,8 +241,9 @@ void ValueBuilder::FindInputs(Node& merge) {
 void ValueBuilder::FindProgressions() {
   const bool has_loops = std::ranges::any_of(values_.merge_inputs, &MergeInput::closes_loop);
   for (int pass = 0; pass < (has_loops ? kProgressionPasses : 1); ++pass) {
-    for (const NodeId id : values_.order)
+    for (const NodeId id : values_.order) {
       values_.nodes[Raw(id)].number = ProgressionOf(values_[id], pass == 0);
+    }
   }
 }
 

@@ -41,8 +41,9 @@ ViewList Merger::Merge(NodeId id, bool is_hopeful) {
   for (const MergeInput& input : values_.InputsOf(node)) {
     if (input.value.node == id) steps = steps.With(input.value.offset);
     if (input.value.node == id || input.value.node == NodeId::kZero ||
-        (input.closes_loop && is_hopeful))
+        (input.closes_loop && is_hopeful)) {
       continue;
+    }
     Options options = OptionsOf(input);
     if (options.empty() || merged.empty()) {
       has_unknown_input |= options.empty();
@@ -90,8 +91,9 @@ ViewList Merger::Merge(NodeId id, bool is_hopeful) {
 Merger::Options Merger::OptionsOf(const MergeInput& input) const {
   Options options;
   views_.ForEach(input.value, [&](const View& view) {
-    if (view.is_typed() && !view.is_disputed)
+    if (view.is_typed() && !view.is_disputed) {
       AddOption(Settled(view, views_.SupportAt(view, input.from)), options);
+    }
   });
   return options;
 }

@@ -16,16 +16,18 @@ void Objects::Trim() {
 std::span<const MemberPath> Objects::PathsInto(const MemberPath& storage,
                                                std::span<const MemberPath> payload) {
   std::vector<MemberPath>& paths = payload_paths_[{&storage, payload.data()}];
-  for (const MemberPath& arm : payload.subspan(paths.size()))
+  for (const MemberPath& arm : payload.subspan(paths.size())) {
     paths.push_back(WithPayload(storage, arm));
+  }
   return paths;
 }
 
 bool Objects::IsOutside(const View& view) const {
   const Type& type = subject_.types()[view.type];
   if (view.space != Space::kObject || !view.strides.empty() || type.size == 0 ||
-      type.kind == TypeKind::kArray)
+      type.kind == TypeKind::kArray) {
     return false;
+  }
   return view.offset < 0 ||
          (std::cmp_greater_equal(view.offset, type.size) && (type.flags & Type::kOpenEnded) == 0);
 }
@@ -41,8 +43,9 @@ bool Objects::IsPartOf(const View& inner, const View& outer, bool may_be_element
   const TypeGraph& types = subject_.types();
   const int64_t offset = outer.ShiftedBack(inner.offset).offset;
   const uint64_t size = types[inner.type].size;
-  if (size > types[outer.type].size && (types[outer.type].flags & Type::kOpenEnded) == 0)
+  if (size > types[outer.type].size && (types[outer.type].flags & Type::kOpenEnded) == 0) {
     return false;
+  }
   return std::ranges::any_of(
       PathsAt({outer.type, 1, offset, outer.strides}), [&](const MemberPath& path) {
         const auto step = std::ranges::find_if(path.steps, [&](const PathStep& some) {
@@ -63,8 +66,9 @@ Address Objects::StaticAddressOf(const View& view) const {
 }
 
 void Objects::Find(const View& view, InstructionIndex instruction, ObjectList& objects) const {
-  if (view.space == Space::kObject)
+  if (view.space == Space::kObject) {
     return Add({view, views_.SupportAt(view, instruction)}, objects);
+  }
   if (view.space == Space::kVtable || view.space >= Space::kBaseOffset) return;
   const size_t before = objects.size();
   FindAt(view, 0, instruction, objects);
@@ -86,6 +90,12 @@ void Objects::Find(const View& view, InstructionIndex instruction, ObjectList& o
   if (std::ranges::none_of(next, is_walked)) return;
   objects.resize(before);
   objects.insert(objects.end(), next.begin(), next.end());
+}
+
+ObjectList Objects::At(Value value, InstructionIndex instruction) const {
+  ObjectList objects;
+  views_.ForEach(value, [&](const View& view) { Find(view, instruction, objects); });
+  return objects;
 }
 
 void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instruction,

@@ -31,6 +31,9 @@ class Objects {
   // Appends the objects that `view` may point into when `instruction` runs.
   void Find(const View& view, InstructionIndex instruction, ObjectList& objects) const;
 
+  // The objects that any view of `value` may point into.
+  ObjectList At(Value value, InstructionIndex instruction) const;
+
   // The static address that a view of the image or of thread-local or per-CPU storage stands for.
   Address StaticAddressOf(const View& view) const;
 

@@ -12,8 +12,23 @@ constexpr int kMaxRounds = 5;
 constexpr int kMaxGuessRounds = 3;
 constexpr size_t kMaxDerivedViews = 16;
 
-bool IsOffsetToOwnCopy(const View& view) {
-  return view.space == Space::kThread || view.space == Space::kPerCpu;
+// How likely a term of a sum is to be the pointer, rather than the index.
+enum class Likeliness : uint8_t {
+  kNoViews,
+  kOffsetToOwnCopy,  // Of thread-local or per-CPU variables.
+  kUntyped,
+  kStatic,  // It may be a number that only looks like an address.
+  kTyped,
+};
+
+Likeliness LikelinessOf(const ViewList& views) {
+  const auto is_offset = [](const View& view) {
+    return view.space == Space::kThread || view.space == Space::kPerCpu;
+  };
+  if (views.empty()) return Likeliness::kNoViews;
+  if (std::ranges::all_of(views, is_offset)) return Likeliness::kOffsetToOwnCopy;
+  if (std::ranges::none_of(views, &View::is_typed)) return Likeliness::kUntyped;
+  return views.back().space == Space::kImage ? Likeliness::kStatic : Likeliness::kTyped;
 }
 
 // What a slot of a class's vtable is for. The vtable starts with that of its first base.
@@ -163,8 +178,9 @@ ViewList Propagation::OfVtableSlot(Value address) const {
 ViewList Propagation::OfVirtualBase(const View& distance, Value index) const {
   const Node& vptr = values_[values_[index.node].a.node];
   if (distance.type == TypeId::kVoid || values_[index.node].kind != NodeKind::kLoad ||
-      vptr.kind != NodeKind::kLoad)
+      vptr.kind != NodeKind::kLoad) {
     return {};
+  }
   return {View{.type = views_.Complete(subject_.types().Canonical(distance.type))}.ShiftedBack(
       vptr.a.offset)};
 }
@@ -205,41 +221,37 @@ ViewList Propagation::OfLinear(const Node& sum) const {
   };
   ViewList pointer = views_of(sum.a, sum.a_factor);
   ViewList other = views_of(sum.b, sum.b_factor);
-  if (!pointer.empty() && pointer.back().space == Space::kBaseOffset)
+  if (!pointer.empty() && pointer.back().space == Space::kBaseOffset) {
     return OfVirtualBase(pointer.back(), sum.a);
-  if (!other.empty() && other.back().space == Space::kBaseOffset)
+  }
+  if (!other.empty() && other.back().space == Space::kBaseOffset) {
     return OfVirtualBase(other.back(), sum.b);
+  }
   Value index = sum.b;
   int32_t factor = sum.b_factor;
-  // Of two terms with views, an offset to a per-CPU copy or a constant that only looked like an
-  // address is the index.
-  const auto strength = [](const ViewList& views) {
-    return views.empty()                                   ? 0
-           : std::ranges::all_of(views, IsOffsetToOwnCopy) ? 1
-           : std::ranges::none_of(views, &View::is_typed)  ? 2
-           : views.back().space == Space::kImage           ? 3
-                                                           : 4;
-  };
-  if (strength(pointer) == strength(other)) return {};
-  if (strength(pointer) < strength(other)) {
+
+  if (LikelinessOf(pointer) == LikelinessOf(other)) return {};
+  if (LikelinessOf(pointer) < LikelinessOf(other)) {
     std::swap(pointer, other);
     index = sum.a;
     factor = sum.a_factor;
   }
   bool subtracts_pointer = false;
-  if (factor < 0)
+  if (factor < 0) {
     views_.ForEach(index,
                    [&](const View& view) { subtracts_pointer |= view.space != Space::kNumber; });
+  }
   if (subtracts_pointer) return {};
 
-  const Progression number = strength(other) == 1
+  const Progression number = LikelinessOf(other) == Likeliness::kOffsetToOwnCopy
                                  ? Progression{other.front().offset, other.front().strides}
                                  : values_[index.node].number;
   // Added to a number of which nothing is known, a per-CPU offset may as well be added to a
   // pointer.
-  if (strength(pointer) == 1 && number.strides.Gcd() == 1 && factor == 1 &&
-      values_[index.node].kind != NodeKind::kNarrow)
+  if (LikelinessOf(pointer) == Likeliness::kOffsetToOwnCopy && number.strides.Gcd() == 1 &&
+      factor == 1 && values_[index.node].kind != NodeKind::kNarrow) {
     return {};
+  }
   for (View& view : pointer) {
     view = view.Shifted(static_cast<int64_t>(static_cast<uint64_t>(number.start) * factor));
     view.strides = view.strides.With(number.strides.Times(factor));
@@ -253,11 +265,13 @@ ViewList Propagation::OfMasked(const Node& masked) const {
   const Operation& operation = subject_.body.operations[masked.operation];
   ViewList views;
   if (operation.code != Opcode::kAnd || operation.width != 8 || operation.shift != 0 ||
-      ~static_cast<uint64_t>(masked.b.offset) > kTagBits)
+      ~static_cast<uint64_t>(masked.b.offset) > kTagBits) {
     return views;
+  }
   views_.ForEach(masked.a, [&](const View& view) {
-    if (view.space == Space::kObject && view.offset == 0 && view.standing != Standing::kElsewhere)
+    if (view.space == Space::kObject && view.offset == 0 && view.standing != Standing::kElsewhere) {
       views.push_back(view);
+    }
   });
   return views;
 }
@@ -270,8 +284,9 @@ void Propagation::Backward() {
   for (OperationIndex index = 0; index < values_.operands.size(); ++index) {
     const Operands& call = values_.operands[index];
     if (call.first_argument == kNowhere || call.address.is_constant()) continue;
-    if (const std::optional<Signature> signature = SignatureOfPointer(call))
+    if (const std::optional<Signature> signature = SignatureOfPointer(call)) {
       SeedArguments(subject_, values_, index, *signature, views_);
+    }
   }
 
   for (const NodeId id : values_.order | std::views::reverse) {
@@ -292,13 +307,15 @@ void Propagation::Backward() {
 void Propagation::FromMember(OperationIndex access) {
   const Choice& choice = choices_[access];
   const Operands& operands = values_.operands[access];
-  if (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid ||
-      std::popcount(choice.likely_arms) > 1 || choice.support.standing > Standing::kAfter ||
-      choice.is_beyond || choice.path->is_loose ||
-      (choice.is_in_frame && choice.path->steps.size() == 1) ||
+  const bool is_certain = choice.pointees.size() == 1 && std::has_single_bit(choice.likely_arms) &&
+                          choice.support.standing <= Standing::kAfter && !choice.is_beyond &&
+                          !choice.path->is_loose;
+  if (!is_certain || choice.pointees.front() == TypeId::kVoid ||
       values_[operands.data.node].operation == access) {
     return;
   }
+  // A pointer variable's slot may serve another at times, and its own locations say when.
+  if (choice.is_in_frame && choice.path->steps.size() == 1) return;
   views_.Attach(operands.data, {.type = choice.pointees.front()},
                 {operands.instruction, operands.instruction + 1, Anchor::Source::kMember});
 }
@@ -310,13 +327,15 @@ void Propagation::FromLinear(NodeId id) {
     const Progression& number = values_[index.node].number;
     const uint32_t stride = number.strides.Times(factor).Gcd();
     if (pointer_factor != 1 || stride <= 1 || pointer.node < NodeId::kFirstOwn ||
-        values_[pointer.node].number.strides.Gcd() != 1)
+        values_[pointer.node].number.strides.Gcd() != 1) {
       return;
+    }
     for (View view : views_.AttachedTo(id)) {
       const auto size = static_cast<int64_t>(subject_.types()[view.type].size);
       if (view.space != Space::kObject || size == 0 || stride % size != 0 ||
-          view.offset % size != 0)
+          view.offset % size != 0) {
         continue;
+      }
       view.offset = 0;
       views_.Inherit(pointer, view);
     }

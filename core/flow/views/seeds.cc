@@ -49,8 +49,9 @@ class VariableSeeder {
   void Seed(const Variable& variable, const Location& location) {
     if (location.base == Base::kZero && (!location.is_value || location.offset == 0)) return;
     if (location.base <= Base::kEntryValue &&
-        location.dwarf_register >= subject_.abi.register_count)
+        location.dwarf_register >= subject_.abi.register_count) {
       return;
+    }
     location_ = &location;
     type_ = views_.Complete(types_.Canonical(variable.type));
     pointee_ = PointeeOfPiece();
@@ -96,10 +97,12 @@ class VariableSeeder {
       case Base::kRegister:
         // An entry may run on through an epilogue that moves the stack pointer.
         if (location.dwarf_register == subject_.abi.stack_pointer) {
-          if (location.range.size() != 0)
+          if (location.range.size() != 0) {
             return seed(values_.ValueOf(location.dwarf_register, begin), begin, end);
-          if (!stack_pointer_)
+          }
+          if (!stack_pointer_) {
             stack_pointer_ = SteadyValueOf(subject_, values_, location.dwarf_register);
+          }
           return seed(*stack_pointer_, begin, end);
         }
         return values_.ForEachValue(location.dwarf_register, begin, end, seed);
@@ -110,8 +113,9 @@ class VariableSeeder {
       case Base::kCfa:
         return seed({NodeId::kFrame}, begin, end);
       case Base::kZero:
-        if (subject_.image().SectionAt(location.offset) != nullptr)
+        if (subject_.image().SectionAt(location.offset) != nullptr) {
           seed({NodeId::kImage}, begin, end);
+        }
     }
   }
 
@@ -208,8 +212,9 @@ void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& va
                const Uses& uses, Views& views) {
   VariableSeeder seeder(subject, values, uses, views);
   for (const Variable& variable : subject.info.variables) {
-    for (const Location& location : subject.info.LocationsOf(variable))
+    for (const Location& location : subject.info.LocationsOf(variable)) {
       seeder.Seed(variable, location);
+    }
   }
 
   // Callers cannot tell which of some folded functions they mean, so those have no summary of it.
@@ -231,8 +236,9 @@ void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& va
                    {operands.instruction, operands.instruction + 1, Anchor::Source::kReturned});
     } else if (operands.first_argument != kNowhere) {
       const Function* callee = subject.CalleeOf(operands.instruction, operands.constant_address());
-      if (callee != nullptr)
+      if (callee != nullptr) {
         SeedArguments(subject, values, index, subject.SummaryOf(*callee).signature, views);
+      }
     }
   }
 }

@@ -48,8 +48,9 @@ void Views::Attach(Value value, View view, const Anchor& anchor) {
   if (value.node == NodeId::kFrame || value.node == NodeId::kImage) {
     const Type& type = subject_.types()[view.type];
     if (view.space != Space::kObject || type.kind == TypeKind::kVoid ||
-        type.kind == TypeKind::kFunction)
+        type.kind == TypeKind::kFunction) {
       return;
+    }
     return Place(value.Plus(-static_cast<uint64_t>(view.offset)), {.type = view.type}, 0,
                  std::max<int64_t>(type.size, 8 * (type.kind == TypeKind::kDeclaration)), anchor);
   }

@@ -72,6 +72,9 @@ struct View {
     return type == other.type && space == other.space && offset == other.offset &&
            strides == other.strides;
   }
+  bool is_of_record(const TypeGraph& types) const {
+    return space == Space::kObject && !is_disputed && types[type].is_record();
+  }
   bool is_typed() const {
     return space < Space::kBaseOffset && (space != Space::kObject || type != TypeId::kVoid);
   }

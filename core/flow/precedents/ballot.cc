@@ -1,0 +1,148 @@
+#include "core/flow/precedents/ballot.h"
+
+#include <algorithm>
+
+namespace typesight {
+namespace {
+
+// What one sighting counts for.
+constexpr int64_t kWeightOfLayout = 1;
+constexpr int64_t kWeightElsewhere = 2;
+constexpr int64_t kWeightInUnit = 32;
+
+constexpr int64_t kLeadOverRivals = 6;
+
+// A guess must fit more squarely than a stated type, and not by way of an array that fits anything.
+bool FitsAGuess(const Access& access, const Probe& probe, const MemberPath& path) {
+  const Operation& operation = access.operation;
+  const Type& root = access.types[probe.root];
+  const Fit fit = FitOf(access.types, path, operation);
+  if (!root.is_record()) return fit == Fit::kExact;
+  const bool may_be_inexact = operation.width > 8 || operation.width == 0 ||
+                              operation.stores_constant || operation.data >= DataClass::kVector ||
+                              access.uses.BitsOf(access.index) != 0;
+  const bool is_folded =
+      path.is_loose || (path.steps_root && path.steps.front().offset != probe.offset);
+  const bool is_in_tail = probe.strides.empty() && path.offset >= root.size;
+  return fit <= (may_be_inexact ? Fit::kInexact : Fit::kExact) && !is_folded && !is_in_tail;
+}
+
+// 1 if what is moved is known to have the member's type, 0 if it may, and empty if it cannot.
+std::optional<int> MatchOfData(const Access& access, const MemberPath& path) {
+  const auto may = [](bool is_possible) { return is_possible ? std::optional(0) : std::nullopt; };
+  const TypeGraph& types = access.types;
+  const Type& leaf = types[path.leaf().type];
+  const Value data = access.operands.data;
+  if (access.operation.width != 8 || data.node < NodeId::kFirstOwn) return 0;
+  if (!leaf.is_pointer()) return may(!access.uses.IsDereferenced(data.node));
+  const Type& pointee = types.Stripped(leaf.target);
+  if (access.uses.IsCalled(data.node)) return may(pointee.kind == TypeKind::kFunction);
+  bool has_same = false;
+  bool has_other = false;
+  access.views.ForEach(data, [&](const View& view) {
+    if (view.is_of_record(types) && view.offset == 0 && view.anchor != kNowhere) {
+      (types[view.type].name == pointee.name ? has_same : has_other) = true;
+    }
+  });
+  return has_same ? 1 : may(!has_other || pointee.size == 0);
+}
+
+}  // namespace
+
+void Ballot::Consider(const Origin& origin) {
+  const std::span<const Sighting> sightings = first_.subject.Recall(origin.id);
+  for (auto next = sightings.begin(); next != sightings.end();) {
+    const View view = {.offset = next->offset, .type = next->type, .strides = origin.strides};
+    int64_t weight = 0;
+    for (; next != sightings.end() && next->type == view.type && next->offset == view.offset;
+         ++next) {
+      weight += next->count * WeightOf(*next);
+    }
+    if (weight != 0) entries_.emplace_back(Try(view.Shifted(origin.offset))).weight = weight;
+  }
+}
+
+// Code cannot cast to a type that its unit does not define. With LTO, units define nothing.
+int64_t Ballot::WeightOf(const Sighting& sighting) const {
+  const Subject& subject = first_.subject;
+  if (sighting.unit == UnitId::kNone) {
+    return subject.UnitDefines(sighting.type) ? kWeightOfLayout : 0;
+  }
+  if (sighting.unit == subject.function->unit) return kWeightInUnit;
+  return subject.unit_records.empty() || subject.UnitDefines(sighting.type) ? kWeightElsewhere : 0;
+}
+
+Ballot::Entry Ballot::Try(const View& view) const {
+  const Type& type = types_[view.type];
+  const Strides strides =
+      type.is_scalar() ? view.strides.With(static_cast<int64_t>(type.size)) : view.strides;
+  Entry entry{view};
+  for (const OperationIndex index : accesses_) {
+    const Access access = choices_.AccessAt(index);
+    const Probe probe = {view.type, access.operation.width,
+                         view.Shifted(access.operands.address.offset).offset, strides};
+    std::optional<int> best;
+    for (const MemberPath& path : access.objects.PathsAt(probe)) {
+      const bool says_nothing_new =
+          choices_[index].path != nullptr && EndsInRawStorage(types_, path);
+      if (says_nothing_new || !FitsAGuess(access, probe, path)) continue;
+      const std::optional<int> match = MatchOfData(access, path);
+      if (match && entry.path == nullptr) entry.path = &path;
+      best = std::max(best, match);
+    }
+    if (!best) return {view};
+    entry.matches += *best;
+  }
+  return entry;
+}
+
+// Types that nest agree with each other, and the smallest of them is all that is shown.
+std::optional<View> Ballot::Decide(Quorum quorum) const {
+  const auto rank = [&](const Entry& entry) {
+    return std::tuple(entry.path != nullptr, types_[entry.view.type].is_record(), entry.matches);
+  };
+  const auto* const best = std::ranges::max_element(
+      entries_, {}, [&](const Entry& entry) { return std::pair(rank(entry), entry.weight); });
+  if (best == entries_.end() || best->path == nullptr) return std::nullopt;
+
+  View smallest = best->view;
+  int64_t agreeing = 0;
+  int64_t disagreeing = 0;
+  for (const Entry& entry : entries_) {
+    if (rank(entry) != rank(*best)) continue;
+    (Agree(entry, *best) ? agreeing : disagreeing) += entry.weight;
+    if (Contains(*best->path, *entry.path) &&
+        types_[entry.view.type].size < types_[smallest.type].size) {
+      smallest = entry.view;
+    }
+  }
+  const bool wins = agreeing >= quorum.sightings_in_unit * kWeightInUnit &&
+                    agreeing >= disagreeing * kLeadOverRivals &&
+                    (quorum.percent == 0 ||
+                     agreeing * 100 >= (agreeing + WeightAgainst(smallest)) * quorum.percent);
+  return wins ? std::optional(smallest) : std::nullopt;
+}
+
+// In C++, the nodes of two containers may well end in the same member of one template.
+bool Ballot::Agree(const Entry& a, const Entry& b) const {
+  const Member* member = a.path->leaf().member;
+  return a.view.SameObject(b.view) || Contains(*a.path, *b.path) || Contains(*b.path, *a.path) ||
+         (!first_.subject.is_cxx() && member != nullptr && member == b.path->leaf().member);
+}
+
+// Of the types that were sighted in the same bytes, and neither hold the view's nor are part of it.
+int64_t Ballot::WeightAgainst(const View& view) const {
+  int64_t weight = 0;
+  for (const Entry& other : entries_) {
+    const int64_t start = view.ShiftedBack(other.view.offset).offset;
+    const bool overlaps = std::cmp_less(start, types_[view.type].size) &&
+                          std::cmp_less(-start, types_[other.view.type].size);
+    if (overlaps && !first_.objects.IsPartOf(other.view, view) &&
+        !first_.objects.IsPartOf(view, other.view)) {
+      weight += other.weight;
+    }
+  }
+  return weight;
+}
+
+}  // namespace typesight

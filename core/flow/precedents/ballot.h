@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/flow/precedents/origins.h"
+
+namespace typesight {
+
+// Weighs the types that a pointer's origins have elsewhere against some accesses through it.
+class Ballot {
+ public:
+  Ballot(const Choices& choices, std::span<const OperationIndex> accesses)
+      : choices_(choices), accesses_(accesses), first_(choices.AccessAt(accesses.front())) {}
+
+  void Consider(const Origin& origin);
+
+  // Types for which `is_wanted(path of the first access)` is false no longer count as fitting.
+  void Restrict(auto is_wanted) {
+    for (Entry& entry : entries_) {
+      if (entry.path != nullptr && !is_wanted(*entry.path)) entry.path = nullptr;
+    }
+  }
+
+  bool AnyFits() const { return std::ranges::any_of(entries_, &Entry::path); }
+
+  // What a winner needs, beyond a clear lead over the other types that fit.
+  struct Quorum {
+    int sightings_in_unit = 0;
+    // Of the weight of all types in the same bytes, whether they fit or not. Among many types, the
+    // true one may well be one that was never sighted.
+    int percent = 0;
+  };
+
+  std::optional<View> Decide(Quorum quorum) const;
+
+ private:
+  struct Entry {
+    View view;
+    const MemberPath* path = nullptr;  // Of the first access. Null unless the view fits them all.
+    int matches = 0;  // The accesses whose data are known to have the member's type.
+    int64_t weight = 0;
+  };
+
+  int64_t WeightOf(const Sighting& sighting) const;
+  Entry Try(const View& view) const;
+  bool Agree(const Entry& a, const Entry& b) const;
+  int64_t WeightAgainst(const View& view) const;
+
+  const Choices& choices_;
+  std::span<const OperationIndex> accesses_;
+  const Access first_;
+  const TypeGraph& types_ = first_.types;
+  absl::InlinedVector<Entry, 4> entries_;
+};
+
+}  // namespace typesight
