@@ -48,6 +48,20 @@ absl::StatusOr<Response> CallWithRetries(
   return response;
 }
 
+// Asks with the header alone, which a daemon that wants the file answers with DATA_LOSS.
+absl::Status SendHeader(const Connection& connection, const v1::UploadRequest::Header& header,
+                        v1::UploadResponse& response) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + connection.call_timeout());
+  connection.AddHeaders(header.build_id(), context);
+  BinaryStub stub(connection.channel());
+  const auto stream = stub.Upload(&context, &response);
+  v1::UploadRequest part;
+  *part.mutable_header() = header;
+  stream->WriteLast(part, {});
+  return connection.Translate(stream->Finish());
+}
+
 absl::Status SendFile(const Connection& connection, const v1::UploadRequest::Header& header,
                       const std::filesystem::path& file,
                       const std::function<void(double)>& progress, v1::UploadResponse& response) {
@@ -71,7 +85,13 @@ absl::Status SendFile(const Connection& connection, const v1::UploadRequest::Hea
   });
   stream->WritesDone();
   const absl::Status finished = connection.Translate(stream->Finish());
-  return read.ok() ? finished : read;
+  RETURN_IF_ERROR(read);
+  if (!absl::IsCancelled(finished)) return finished;
+
+  // HAProxy turns a reply that comes while we still write into a cancellation. Ask for it again.
+  const absl::Status early = SendHeader(connection, header, response);
+  if (!absl::IsDataLoss(early) && !absl::IsCancelled(early)) return early;
+  return absl::UnavailableError("the upload was cut off");
 }
 
 }  // namespace

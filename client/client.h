@@ -69,7 +69,7 @@ class Client {
   absl::StatusOr<Response> Ask(const Request& request) const {
     Response response;
     absl::Status status = transport_->Send(request, response);
-    if (!absl::IsUnavailable(status)) return OrError(status, std::move(response));
+    if (!IsTransient(status)) return OrError(status, std::move(response));
     status = Await(request.build_id()).status();
     return status.ok() ? Call<Response>(request) : status;
   }

@@ -19,11 +19,6 @@ milliseconds Jittered(milliseconds pause) {
   return pause / 2 + milliseconds(random() % (pause.count() / 2 + 1));
 }
 
-// A call that a proxy had begun to answer when its replica died ends without a status: UNKNOWN.
-bool IsTransient(const absl::Status& status) {
-  return absl::IsUnavailable(status) || absl::IsUnknown(status);
-}
-
 }  // namespace
 
 absl::Status Retry(milliseconds limit, absl::FunctionRef<absl::Status()> attempt) {

@@ -7,7 +7,12 @@
 
 namespace typesight {
 
-// Repeats `attempt` with growing pauses, for up to `limit`, while it is UNAVAILABLE or UNKNOWN.
+// A call that a proxy had begun to answer when its replica died ends without a status: UNKNOWN.
+inline bool IsTransient(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsUnknown(status);
+}
+
+// Repeats `attempt` with growing pauses, for up to `limit`, while its failure is transient.
 absl::Status Retry(std::chrono::milliseconds limit, absl::FunctionRef<absl::Status()> attempt);
 
 }  // namespace typesight

@@ -4,9 +4,15 @@ set(data_dir ${CMAKE_INSTALL_DATADIR})
 
 # Libraries from outside the system's folders come along, so that the build tree can go.
 set_target_properties(typesight typesightd PROPERTIES INSTALL_RPATH $ORIGIN/../${private_lib_dir})
-install(TARGETS typesight typesightd RUNTIME_DEPENDENCY_SET libraries RUNTIME COMPONENT programs)
-install(RUNTIME_DEPENDENCY_SET libraries DESTINATION ${private_lib_dir} COMPONENT programs
-  POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/")
+install(TARGETS typesight typesightd RUNTIME COMPONENT programs)
+foreach(name capstone debuginfod dw elf)
+  cmake_path(GET ${name}_LIBRARY PARENT_PATH folder)
+  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    list(APPEND bundled_from ${folder})
+    file(GLOB files ${folder}/lib${name}.so.* ${folder}/lib${name}-*.so)
+    install(FILES ${files} DESTINATION ${private_lib_dir} COMPONENT programs)
+  endif()
+endforeach()
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/typesight
   DESTINATION ${data_dir}/typesight/proto COMPONENT programs)

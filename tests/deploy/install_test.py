@@ -2,9 +2,12 @@
 
 import re
 import unittest
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
+import grpc
 from chart import output_of
-from rig import BIN, ROOT, DaemonTest
+from rig import BIN, ROOT, Daemon, DaemonTest
 
 
 class InstallTest(DaemonTest):
@@ -19,6 +22,23 @@ class InstallTest(DaemonTest):
         file = self.prefix / "share/bash-completion/completions" / words[0]
         program = self.prefix / "bin" / words[0]
         return output_of("bash", "-c", script, file, program, *words[1:]).split()
+
+    def unsteady_proxy(self, daemon: Daemon) -> str:
+        """Its first call ends as one does that is cut off behind HAProxy."""
+        failures = [grpc.StatusCode.UNKNOWN]
+
+        def resolve(request: bytes, context: Any) -> Any:
+            if failures:
+                context.abort(failures.pop(), "cut off")
+            return daemon.channel.unary_unary("/typesight.v1.QueryService/Resolve")(request)
+
+        methods = {"Resolve": grpc.unary_unary_rpc_method_handler(resolve)}
+        server = grpc.server(ThreadPoolExecutor(), [
+            grpc.method_handlers_generic_handler("typesight.v1.QueryService", methods)])
+        port = server.add_insecure_port("127.0.0.1:0")
+        server.start()
+        self.addCleanup(server.stop, 0)
+        return f"127.0.0.1:{port}"
 
     def test_the_programs_have_their_libraries_manuals_and_completions(self) -> None:
         self.install("programs")
@@ -44,8 +64,10 @@ class InstallTest(DaemonTest):
                   f"-DCMAKE_PREFIX_PATH={self.prefix}")
         output_of("cmake", "--build", self.folder / "build")
         self.assertNotRegex(output_of("ldd", self.folder / "build/pipeline"), "libdw|libcapstone")
-        daemon, program = self.start(), self.build("served/node")
-        self.assertEqual(output_of(self.folder / "build/pipeline", daemon.address,
+        daemon, program = self.start(), self.build("node")
+        daemon.upload(program.id, program.path)
+        daemon.status(program.id)
+        self.assertEqual(output_of(self.folder / "build/pipeline", self.unsteady_proxy(daemon),
                                    text=f"{program.id.hex()} {program.get_key:x} 5\n"),
                          "5\tstruct node\tkey\n")
 

@@ -128,7 +128,10 @@ class ThreeReplicasTest(PodsTest):
 
         original = self.build("original")
         self.programs = [original.clone(self.folder / f"node{n}", n) for n in range(12)]
-        self.call("upload", *[program.path for program in self.programs])
+        with self.programs[0].path.open("ab") as large:
+            large.write(bytes(20 << 20))
+        for _ in range(2):  # The second time, a daemon replies before the file has been sent.
+            self.call("upload", *[program.path for program in self.programs])
         on_first: list[Program] = []
         for program in self.programs:
             self.assert_resolves(program)
