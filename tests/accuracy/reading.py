@@ -18,7 +18,8 @@ FRAMES = 4
 class SourceTree:
     def __init__(self, root: Path) -> None:
         self._by_name: dict[str, list[Path]] = defaultdict(list)
-        for path in root.rglob("*"):
+        # The shallowest comes first, and wins a tie: include/list.h before tools/include/list.h.
+        for path in sorted(root.rglob("*"), key=lambda path: len(path.parts)):
             self._by_name[path.name].append(path)
 
     def line(self, file: str, number: int) -> str:
