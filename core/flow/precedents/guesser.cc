@@ -38,7 +38,7 @@ bool Guesser::IsUnexplained(OperationIndex access) const {
   }
   const Value address = values_.operands[access].address;
   const bool is_byte_in_a_record = types_[choice.path->leaf().type].size == 1 &&
-                                   address.offset > 0 &&
+                                   address.offset >= 0 &&
                                    values_[address.node].kind == NodeKind::kLinear;
   return choice.is_beyond || is_byte_in_a_record ||
          FitOf(types_, *choice.path, subject_.body.operations[access]) > Fit::kInexact;
