@@ -96,7 +96,7 @@ Part ReadPart(const Binary& binary, const Image& image, const SplitUnits& split,
                      attributes.Text(DW_AT_comp_dir));
     const std::optional<Dwarf_Die> whole =
         SplitUnits::IsSkeleton(die) ? split.Find(die, part.missing) : die;
-    if (whole) reader.Read(dwarf_cu_getdwarf(whole->cu), *whole);
+    if (whole) reader.Read(*whole, die);
     source.EndUnit(/*is_partial=*/!whole);
   }
   return part;
@@ -135,7 +135,7 @@ void ReadDwarf(const Binary& binary, int threads, absl::FunctionRef<void(double)
         progress(static_cast<double>(item + 1) / static_cast<double>(parts.size()));
       });
   std::move(debug).Finish(program);
-  program.source = std::move(source).Finish(program.debug);
+  program.source = std::move(source).Finish();
 
   if (!missing.empty()) {
     program.shortfall = TextTable(split.DescribeLack(missing, program.debug.units.size()));

@@ -48,16 +48,14 @@ uint64_t ReadSized(ByteReader& in, size_t size) {
   return number;
 }
 
-LocationLists::LocationLists(Dwarf_CU* unit) : unit_(unit) {
+LocationLists::LocationLists(Dwarf_CU* unit, Dwarf_Die skeleton) : unit_(unit) {
   uint8_t unit_type = 0;
   Dwarf_Die die;
   if (dwarf_cu_info(unit, &version_, &unit_type, &die, nullptr, nullptr, &address_size_,
                     &offset_size_) != 0)
     return;
   is_split_ = unit_type == DW_UT_split_compile;
-  Dwarf_Die linked = die;  // The half that has addresses.
-  if (is_split_) dwarf_cu_info(unit, nullptr, nullptr, nullptr, &linked, nullptr, nullptr, nullptr);
-  if (linked.cu == nullptr) return;
+  Dwarf_Die linked = is_split_ ? skeleton : die;  // The half that has addresses.
   dwarf_lowpc(&linked, &base_address_);
   addresses_ = From(SectionOf(linked.cu, "_addr"),
                     NumberOf(linked, version_ >= 5 ? DW_AT_addr_base : DW_AT_GNU_addr_base));

@@ -14,7 +14,8 @@ namespace typesight {
 // The location lists and the table of addresses of one unit.
 class LocationLists {
  public:
-  explicit LocationLists(Dwarf_CU* unit);
+  // `skeleton` is used if the unit is a split one: libdw has no way back to it.
+  LocationLists(Dwarf_CU* unit, Dwarf_Die skeleton);
 
   Dwarf_CU* unit() const { return unit_; }
   uint8_t address_size() const { return address_size_; }

@@ -121,25 +121,21 @@ SourcePart::Run SourceReader::RunFrom(Address begin, Address limit) {
   if (next != image_.symbols.end()) stop_at(next->address);
 
   auto extent = FirstExtentEndingAfter(begin);
-  const bool is_described = extent != extents_.end() && extent->range.begin <= begin;
-  const std::string_view name = is_described ? subroutines_[extent->subroutine].function : "";
   if (const Symbol* symbol = image_.SymbolAt(begin);
       symbol != nullptr && symbol->kind == SymbolKind::kFunction) {
     stop_at(symbol->address + symbol->size);
     run.function = symbol->name;
     run.is_symbol = true;
-    for (const Symbol& alias : image_.SymbolsStartingAt(symbol->address).subspan(1)) {
-      if (image_.names[alias.name] == name) run.alias = alias.name;
-    }
-  } else if (is_described) {
+  } else if (extent != extents_.end() && extent->range.begin <= begin) {
+    const Origin& origin = subroutines_[extent->subroutine];
     Address end = begin;
     for (; extent != extents_.end() && extent->range.begin <= end && end < run.range.end &&
-           subroutines_[extent->subroutine].function.data() == name.data();
+           subroutines_[extent->subroutine].root == origin.root;
          ++extent) {
       end = extent->range.end;
     }
     stop_at(end);
-    run.function = Intern(name);
+    run.function = Intern(origin.function);
   } else if (extent != extents_.end()) {
     stop_at(extent->range.begin);
   }

@@ -51,7 +51,8 @@ bool IsStatic(const Location& location) {
 
 }  // namespace
 
-void UnitReader::Read(Dwarf* dwarf, Dwarf_Die unit) {
+void UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
+  skeleton_ = skeleton;
   const Language language = LanguageOf(unit);
   unit_ = static_cast<UnitId>(part_.units.size());
   part_.units.push_back({.die_offset = dwarf_dieoffset(&unit),
@@ -60,7 +61,7 @@ void UnitReader::Read(Dwarf* dwarf, Dwarf_Die unit) {
   part_.records.emplace_back();
   if (language == Language::kAssembly) return;
   dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, nullptr, &split_id_, nullptr, nullptr);
-  types_.BeginUnit(dwarf, language);
+  types_.BeginUnit(dwarf_cu_getdwarf(unit.cu), language);
   ReadChildren(unit, {});
   CollectRecords();
 }
@@ -177,7 +178,9 @@ void UnitReader::AddFunction(Dwarf_Die& die, Attributes& attributes, const Descr
   if (description.is_no_return) function.flags |= Function::kNoReturn;
   if (attributes.Number(DW_AT_calling_convention) == DW_CC_nocall)
     function.flags |= Function::kIrregular;
-  uint64_t name_hash = HashText(description.linkage_name);
+  uint64_t name_hash =
+      HashText(description.first_linkage_name.empty() ? description.linkage_name
+                                                      : description.first_linkage_name);
   // Static functions of one name are still different ones.
   if (!description.is_external && !IsSharedByUnits(image_, function.entry)) {
     name_hash = HashNumbers(
@@ -265,7 +268,7 @@ void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
 std::span<const Location> UnitReader::LocationsIn(Attributes& attributes, unsigned name) {
   locations_.clear();
   if (Dwarf_Attribute* attribute = attributes.Find(name)) {
-    if (!lists_ || lists_->unit() != attribute->cu) lists_.emplace(attribute->cu);
+    if (!lists_ || lists_->unit() != attribute->cu) lists_.emplace(attribute->cu, skeleton_);
     ReadLocations(*lists_, attribute, attributes.has_views(), locations_);
   }
   return locations_;
@@ -323,8 +326,11 @@ UnitReader::Description UnitReader::Describe(Attributes& attributes, bool is_var
     description.name = part_.names.Intern(name);
     if (description.linkage_name.empty()) description.linkage_name = name;
   }
-  if (attributes.Has(DW_AT_linkage_name))
+  if (attributes.Has(DW_AT_linkage_name)) {
     description.linkage_name = attributes.Text(DW_AT_linkage_name);
+    if (description.first_linkage_name.empty())
+      description.first_linkage_name = description.linkage_name;
+  }
   if (is_variable && attributes.Has(DW_AT_type)) description.type = types_.TypeOf(attributes);
   if (!is_variable)
     description.line = attributes.Number(DW_AT_decl_line).value_or(description.line);

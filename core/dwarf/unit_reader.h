@@ -21,7 +21,8 @@ class UnitReader {
   UnitReader(const Image& image, DebugInfoPart& part, SourceReader& source)
       : image_(image), part_(part), source_(source), types_(part.types) {}
 
-  void Read(Dwarf* dwarf, Dwarf_Die unit);
+  // A unit that is not split is its own skeleton.
+  void Read(Dwarf_Die unit, Dwarf_Die skeleton);
 
   // Must be called before the Dwarf is closed.
   void ForgetDies();
@@ -29,7 +30,8 @@ class UnitReader {
  private:
   // What a DIE says of itself, completed from the abstract DIEs that it refers to.
   struct Description {
-    std::string_view linkage_name;  // The plain name where there is no other.
+    std::string_view linkage_name;        // The plain name where there is no other.
+    std::string_view first_linkage_name;  // The same for all variants of a constructor.
     StringId name = StringId::kEmpty;
     TypeId type = TypeId::kVoid;  // Of a variable.
     Dwarf_Off first_origin = 0;   // The most abstract DIE, or 0 without one.
@@ -70,6 +72,7 @@ class UnitReader {
   SourceReader& source_;
   TypeReader types_;
   UnitId unit_ = UnitId::kNone;
+  Dwarf_Die skeleton_ = {};
   uint64_t split_id_ = 0;  // Of the current unit, or 0 if it is whole.
   absl::flat_hash_map<void*, Description> origins_;
   absl::flat_hash_map<void*, std::vector<TypeId>> imported_records_;

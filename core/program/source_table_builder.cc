@@ -31,7 +31,6 @@ void SourceTableBuilder::Absorb(const SourcePart& part) {
 void SourceTableBuilder::PackBlock(const SourcePart::Run& run,
                                    std::span<const SourcePart::Row> rows, Address end) {
   const Address begin = run.range.begin + rows.front().offset;
-  if (run.alias != StringId::kEmpty) aliases_.emplace_back(blocks_.size(), run.alias);
   blocks_.push_back({.begin = begin,
                      .size = static_cast<uint32_t>(end - begin),
                      .function = run.is_symbol ? run.function : NameOf(run.function),
@@ -85,13 +84,7 @@ StringId SourceTableBuilder::NameOf(StringId name) {
   return known->second;
 }
 
-SourceTable SourceTableBuilder::Finish(const DebugInfo& debug) && {
-  // Any alias names a function, but of folded functions only one goes with these lines.
-  for (const auto& [block, alias] : aliases_) {
-    const Function* function = debug.FunctionAt(blocks_[block].begin);
-    if (function != nullptr && (function->flags & Function::kFolded) != 0)
-      blocks_[block].function = alias;
-  }
+SourceTable SourceTableBuilder::Finish() && {
   std::ranges::stable_sort(blocks_, {}, &SourceBlock::begin);
   Address covered_until = 0;
   std::erase_if(blocks_, [&](const SourceBlock& block) {

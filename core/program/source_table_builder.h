@@ -7,7 +7,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "core/program/debug_info.h"
 #include "core/program/source_table.h"
 
 namespace typesight {
@@ -41,7 +40,6 @@ struct SourcePart {
     StringId function = StringId::kEmpty;
     bool is_symbol = false;  // The name is the image's.
     bool is_partial = false;
-    StringId alias = StringId::kEmpty;  // Another symbol, if DWARF calls the function by that.
     uint32_t first_row = 0;
     uint32_t row_count = 0;
   };
@@ -57,7 +55,7 @@ class SourceTableBuilder {
   // Where several units describe the same code, as they do inline functions, the first one holds.
   void Absorb(const SourcePart& part);
 
-  SourceTable Finish(const DebugInfo& debug) &&;
+  SourceTable Finish() &&;
 
  private:
   void PackBlock(const SourcePart::Run& run, std::span<const SourcePart::Row> rows, Address end);
@@ -74,7 +72,6 @@ class SourceTableBuilder {
   absl::flat_hash_map<StringId, uint32_t> file_numbers_ = {{StringId::kEmpty, 0}};
   StringTableBuilder names_;
   absl::flat_hash_set<Address> run_starts_;
-  std::vector<std::pair<size_t, StringId>> aliases_;  // By position in `blocks_`.
 
   const SourcePart* part_ = nullptr;
   std::vector<uint32_t> part_calls_;

@@ -2,6 +2,8 @@
 //
 //   resolve_benchmark rates   SERVER BUILD-ID INDEX   beside a server whose replies are ready-made
 //   resolve_benchmark latency SERVER BUILD-ID INDEX   in batches of 10,000, until input ends
+//   resolve_benchmark frames  SERVER BUILD-ID INDEX   Symbolize: its seconds, and then the
+//   addresses
 #include <fmt/format.h>
 #include <grpcpp/grpcpp.h>
 #include <poll.h>
@@ -51,11 +53,20 @@ class Caller {
     return std::chrono::duration<double>(Clock::now() - start).count();
   }
 
+  double Symbolize(const v1::SymbolizeRequest& request) {
+    const Clock::time_point start = Clock::now();
+    grpc::ClientContext context;
+    const grpc::Status status = stub_->Symbolize(&context, request, &frames_);
+    if (!status.ok()) Die(status.error_message());
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
+
   const v1::ResolveResponse& reply() const { return reply_; }
 
  private:
   std::unique_ptr<v1::QueryService::Stub> stub_;
   v1::ResolveResponse reply_;
+  v1::SymbolizeResponse frames_;
 };
 
 // Asks the daemon once for each value of `wait_ms`, which tells batches apart, and repeats its
@@ -176,6 +187,17 @@ void PrintRates(const std::string& server, Batches& batches) {
              theirs * 1e6, ours / theirs);
 }
 
+void PrintFrameRates(const std::string& server, Batches& batches) {
+  Caller daemon(server);
+  v1::SymbolizeRequest request;
+  *request.mutable_groups() = batches.Draw(100'000, 100'000).groups();
+  std::vector<double> times(15);
+  std::ranges::generate(times, [&] { return daemon.Symbolize(request); });
+  const auto& addresses = request.groups(0).addresses();
+  fmt::print("{}\n{:#x}\n", Quantile(times, 0.5),
+             fmt::join(addresses.begin(), addresses.end(), "\n"));
+}
+
 void PrintLatency(const std::string& server, Batches& batches) {
   Caller daemon(server);
   const v1::ResolveRequest request = batches.Draw(10'000, 10'000);
@@ -194,9 +216,13 @@ void PrintLatency(const std::string& server, Batches& batches) {
 }  // namespace typesight
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  if (argc != 5) typesight::Die("usage: resolve_benchmark rates|latency SERVER BUILD-ID INDEX");
+  if (argc != 5)
+    typesight::Die("usage: resolve_benchmark rates|latency|frames SERVER BUILD-ID INDEX");
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As the daemon does.
   typesight::Batches batches(argv[3], argv[4]);
-  (argv[1] == std::string_view("rates") ? typesight::PrintRates : typesight::PrintLatency)(argv[2],
-                                                                                           batches);
+  const std::string_view mode = argv[1];
+  const auto print = mode == "rates"    ? typesight::PrintRates
+                     : mode == "frames" ? typesight::PrintFrameRates
+                                        : typesight::PrintLatency;
+  print(argv[2], batches);
 }

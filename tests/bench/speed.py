@@ -1,4 +1,4 @@
-"""Times cold indexing beside llvm-gsymutil, and warm Resolve over loopback."""
+"""Times cold indexing beside llvm-gsymutil, and warm Resolve and Symbolize over loopback."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from rig import BIN, run
+from rig import BIN, Daemon, run
 from subjects import Subject, load_command, serve
 
 RUNS = 3
@@ -42,6 +42,23 @@ def time_indexing(subject: Subject, folder: Path) -> None:
     print(f"Index size: {index.stat().st_size / 2**20:.1f} MiB", flush=True)
 
 
+def time_symbolizing(subject: Subject, daemon: Daemon, folder: Path) -> None:
+    call, *addresses = run(*load_command("frames", daemon, subject)).split()
+    gsym = folder / "gsym"
+    if not gsym.exists():
+        run("llvm-gsymutil-19", "--quiet", "--convert", subject.debug_file, "--out-file", gsym)
+    (folder / "ours").write_text("".join(f"{address}\n" for address in addresses))
+    (folder / "theirs").write_text("".join(f"{address} {gsym}\n" for address in addresses))
+    command = (f"{BIN}/typesight symbolize {subject.path} --debug-dir {subject.debug_dir} "
+               f"<{folder}/ours", f"llvm-gsymutil-19 --addresses-from-stdin <{folder}/theirs")
+    runs = [[measure("sh", "-c", each, XDG_CACHE_HOME=str(folder / "cache"))[0] for each in command]
+            for _ in range(2 * RUNS + 1)]
+    ours, theirs = map(statistics.median, zip(*runs))
+    print(f"Symbolize {len(addresses)} addresses: typesight symbolize {ours:.3f} s; over gRPC "
+          f"{float(call):.3f} s; llvm-gsymutil-19 --addresses-from-stdin {theirs:.3f} s; "
+          f"{theirs / ours:.1f}x and {theirs / float(call):.1f}x as fast")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("program", nargs="?", default="vmlinux",
@@ -57,6 +74,7 @@ def main() -> None:
             time_indexing(subject, Path(folder))
         daemon = serve(Path(folder), subject)
         print(run(*load_command("rates", daemon, subject)), end="")
+        time_symbolizing(subject, daemon, Path(folder))
         daemon.stop()
 
 

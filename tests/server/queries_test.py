@@ -4,7 +4,7 @@ import shutil
 import unittest
 from typing import Any
 
-from rig import DaemonTest, answer_pb, describe_rows, query_pb, run, state_of
+from rig import DaemonTest, answer_pb, describe_rows, eventually, query_pb, run, state_of
 
 
 class QueriesTest(DaemonTest):
@@ -37,6 +37,32 @@ class QueriesTest(DaemonTest):
         self.assertEqual({entry.outcome: entry.count for entry in reply.counts.outcomes}, {
             answer_pb.OUTCOME_OK: 4, answer_pb.OUTCOME_NO_SYMBOL: 1,
             answer_pb.OUTCOME_NOT_INSTRUCTION: 1, answer_pb.OUTCOME_UNKNOWN_BINARY: 2})
+
+    def test_frames_come_alone_or_with_the_answers(self) -> None:
+        key = self.program.get_key
+        groups = [{"build_id": self.program.id, "addresses": [key + 0x7000, 0x7000, key + 0x7000],
+                   "form": {"load_bias": 0x7000}}, {"build_id": b"unknown", "addresses": [key]}]
+        alone = self.daemon.queries.Symbolize(query_pb.SymbolizeRequest(groups=groups))
+        self.assertEqual([list(group.rows) for group in alone.groups], [[0, 1, 0], [2]])
+        self.assertEqual(list(alone.frames.outcome), [
+            answer_pb.OUTCOME_OK, answer_pb.OUTCOME_NO_SYMBOL, answer_pb.OUTCOME_UNKNOWN_BINARY])
+        self.assertEqual((alone.frames.depth, alone.frames.functions), ([1, 0, 0], ["get_key"]))
+
+        both = self.daemon.queries.Resolve(query_pb.ResolveRequest(groups=groups, frames=True))
+        self.assertEqual(describe_rows(both)[0], [self.KEY, "no_symbol", self.KEY])
+        self.assertEqual((both.frames, both.groups[0].frame_rows), (alone.frames, [0, 1, 0]))
+
+    def test_split_dwarf_is_read_from_a_folder_and_from_an_uploaded_package(self) -> None:
+        served = self.build("served/split", "-gsplit-dwarf")
+        uploaded = self.build("packed", "-gsplit-dwarf", "-gdwarf-4")
+        daemon = self.start(name="second")
+        self.assertEqual(daemon.answer(served), self.KEY)
+        daemon.upload(uploaded.id, uploaded.path)
+        self.assertEqual(daemon.answer(uploaded), "no_debug_info")
+        self.assertIn("lacks 1 of its split units", daemon.status(uploaded.id).message)
+        run("dwp", "-e", uploaded.path, "-o", "package", cwd=self.folder)
+        daemon.upload(uploaded.id, self.folder / "package")
+        eventually(lambda: daemon.answer(uploaded) == self.KEY)
 
     def test_a_stream_has_a_reply_for_each_batch(self) -> None:
         batches = [query_pb.ResolveStreamRequest(batch={"groups": [

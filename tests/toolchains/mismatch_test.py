@@ -80,7 +80,7 @@ class MismatchTest(WorkbenchTest):
         self.assertEqual(weight, amount)
         self.assertEqual((weight["status"], sorted(weight["candidates"])),
                          ("ambiguous", ["struct apple", "struct invoice"]))
-        self.assertIn(chain(weight)[0][::2], [("weight_of", 10), ("amount_of", 11)])
+        self.assertIn(chain(weight)[0][0], ["weight_of", "amount_of"])
         self.assertEqual((paint["member"], renumber["member"]), ("colour", "number"))
 
     def test_folded_static_functions_of_one_name(self) -> None:

@@ -21,7 +21,7 @@ class ModulesTest(WorkbenchTest):
             with self.subTest(commands):
                 self.shell(commands)
                 # Clang does not describe variables that are only declared.
-                expected = {**EXPECTED, "burst": set()} if "clang" in commands else EXPECTED
+                expected = EXPECTED | {"burst": set()} if "clang" in commands else EXPECTED
                 self.assertEqual(self.members("a.ko", self.places()), expected)
                 [row] = self.ask("symbolize a.ko", ["start"])
                 self.assertEqual(chain(row)[0][0], "start")

@@ -72,6 +72,7 @@ class PackagingTest(WorkbenchTest):
         self.assertEqual(self.members("a", code), EXPECTED)
         self.assertEqual(self.messages, "")
         self.check_inlined_calls(code)
+        self.check_location_lists(code)
         if "--gc-sections" not in commands:  # LLVM may take the discarded function's frames.
             self.assert_frames_equal_llvms("a", addresses)
 
@@ -80,6 +81,13 @@ class PackagingTest(WorkbenchTest):
         self.assertEqual([(name, file.split("/")[-1], line) for name, file, line, _ in chain(row)],
                          [("attach", "shapes.h", 36), ("adopt", "shapes.h", 37),
                           ("add_child", "tasks.c", 10)])
+
+    def check_location_lists(self, code: dict[str, list[int]]) -> None:
+        """A prototype could give the same members, so this looks at a variable that moves."""
+        places = {location["location"] for row in self.ask("variables a", code["total"])
+                  for variable in row["variables"] if variable["name"] == "account"
+                  for location in variable["locations"]}
+        self.assertGreater(len(places), 1)
 
     def check_repacking(self, commands: str) -> None:
         _, addresses = self.build(GCC)

@@ -41,7 +41,7 @@ class WorkbenchTest(unittest.TestCase):
     def start(self, command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
         environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache")}
         return subprocess.run(command, cwd=self.folder, env=environment, input=text, text=True,
-                              capture_output=True, check=False)
+                              capture_output=True, check=False, timeout=300)
 
     def shell(self, commands: str, text: str = "") -> str:
         result = self.start(["bash", "-ec", commands], text)

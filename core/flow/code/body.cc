@@ -101,9 +101,10 @@ const BodyReader::Destination& BodyReader::DestinationAt(Address address) {
   }
   if (const Symbol* symbol = image.SymbolAt(address)) {
     if (address == symbol->address + symbol->local_entry) address = symbol->address;
-    if (address == symbol->address) {
-      destination.intrinsic = abi_.intrinsic(image.names[symbol->name]);
-    }
+  }
+  // The kernel's retpolines are only labels in one array.
+  for (const Symbol& symbol : image.SymbolsStartingAt(address)) {
+    if (!destination.intrinsic) destination.intrinsic = abi_.intrinsic(image.names[symbol.name]);
   }
   if (!destination.intrinsic) destination.function = program_.debug.FunctionEnteredAt(address);
   return destination;

@@ -1,0 +1,3 @@
+typesight_test(dwarf
+  SOURCES line_program_test.cc
+  LIBRARIES typesight_dwarf test_workbench)

@@ -1,0 +1,3 @@
+typesight_test(program
+  SOURCES demangle_test.cc
+  LIBRARIES typesight_program)
