@@ -56,9 +56,10 @@ class LineReader {
   absl::Status ReadSome() {
     char block[1 << 16];
     const ssize_t count = read(STDIN_FILENO, block, sizeof(block));
-    if (count < 0)
+    if (count < 0) {
       return errno == EINTR ? absl::OkStatus()
                             : absl::ErrnoToStatus(errno, "cannot read standard input");
+    }
     if (std::find(block, block + count, '\0') != block + count) {
       return absl::InvalidArgumentError(
           "standard input has NUL bytes: it is UTF-16, or not text.\n  try: iconv -f UTF-16 -t "
@@ -178,6 +179,7 @@ absl::Status ForEachAddressBatch(const QueryOptions& options, const Session& ses
   };
   if (!options.addresses.empty() && options.addresses != std::vector<std::string>{"-"}) {
     std::vector<AddressEntry> entries;
+    entries.reserve(options.addresses.size());
     for (const std::string& argument : options.addresses) {
       entries.push_back(ParseAddress(argument).value_or(
           AddressEntry{.text = argument, .problem = "there is no address in it"}));

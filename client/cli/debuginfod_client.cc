@@ -32,8 +32,9 @@ absl::StatusOr<std::filesystem::path> FetchWith(decltype(debuginfod_find_debugin
   const std::unique_ptr<debuginfod_client, decltype(&debuginfod_end)> client(
       TYPESIGHT_DEBUGINFOD(debuginfod_begin)(), TYPESIGHT_DEBUGINFOD(debuginfod_end));
   if (!client) return absl::UnavailableError("cannot start libdebuginfod");
-  if (CanShowProgress())
+  if (CanShowProgress()) {
     TYPESIGHT_DEBUGINFOD(debuginfod_set_progressfn)(client.get(), ShowDownload);
+  }
 
   char* found = nullptr;
   const FileDescriptor file(find(client.get(),

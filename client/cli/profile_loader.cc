@@ -79,8 +79,9 @@ absl::StatusOr<Target> FindModule(Session& session, const Module& module, bool t
   }
   ASSIGN_OR_RETURN(Target target, session.FindRecorded(module.id, module.path));
   if (target.is_ready()) return target;
-  if (target.status.state() != v1::BINARY_STATE_MISSING)
+  if (target.status.state() != v1::BINARY_STATE_MISSING) {
     return absl::NotFoundError(target.status.message());
+  }
   return absl::NotFoundError(target.is_replaced ? "not found: another build is at its path now"
                                                 : "not found");
 }
@@ -105,8 +106,9 @@ void AddGaps(const Module& module, const absl::Status& trouble, std::span<const 
       {v1::OUTCOME_NO_CODE, "only its debug file was found"}};
   for (const auto& [outcome, reason] : reasons) {
     Gap gap{module.path.empty() ? "(no path)" : module.path, module.id.Hex(), outcome, reason};
-    for (const Use& use : uses)
+    for (const Use& use : uses) {
       gap.samples += use.answer->outcome() == outcome ? use.cost.samples : 0;
+    }
     AddGap(std::move(gap), gaps);
   }
 }
@@ -148,8 +150,9 @@ absl::Status ProfileLoader::AddFile(const std::string& path, ResolvedProfile& re
 
   ASSIGN_OR_RETURN(const auto names, SelectEvents(profile.events, options_.events));
   result.events.reserve(result.events.size() + names.size());  // `parts` points into it.
-  for (const std::optional<std::string>& name : names)
+  for (const std::optional<std::string>& name : names) {
     file.parts.push_back(name ? &PartNamed(*name, result) : nullptr);
+  }
 
   std::map<uint32_t, std::vector<SiteCost>> by_module;
   for (const auto& [site, cost] : profile.sites) {
@@ -183,7 +186,7 @@ absl::Status ProfileLoader::AddModule(File& file, const Module& module, std::vec
       is_file ? FindModule(session_, module, trusts_path) : absl::NotFoundError("");
   absl::StatusOr<std::vector<Use>> resolved =
       target.ok() ? ResolveSites(*target, module, sites) : target.status();
-  const absl::Status trouble = resolved.status();
+  absl::Status trouble = resolved.status();
   if (!trouble.ok() && !IsGap(trouble)) return trouble;
 
   std::vector<Use> uses =
@@ -197,8 +200,9 @@ absl::Status ProfileLoader::AddModule(File& file, const Module& module, std::vec
     part.uses.push_back(uses[n]);
     part.is_approximate |= !options_.IsExact(site.is_exact);
     result.selected += cost.samples;
-    if (!file.profile.touches.empty() && HasType(*uses[n].answer))
+    if (!file.profile.touches.empty() && HasType(*uses[n].answer)) {
       file.answers[site] = uses[n].answer;
+    }
   }
   if (is_file) AddGaps(module, trouble, uses, result.gaps);
   return absl::OkStatus();
@@ -231,8 +235,9 @@ absl::StatusOr<std::vector<Use>> ProfileLoader::ResolveSites(const Target& targe
       use.file = frames.files[chain.front().file];
       use.line = chain.front().line;
     }
-    if (std::ranges::count(options_.view.sort, SortKey::kSymbolOffset) != 0)
+    if (std::ranges::count(options_.view.sort, SortKey::kSymbolOffset) != 0) {
       RETURN_IF_ERROR(FindOffsets(group, frames, uses));
+    }
   }
   return uses;
 }
@@ -245,8 +250,9 @@ absl::Status ProfileLoader::FindOffsets(const v1::AddressGroup& group, const Sym
   *request.mutable_form() = group.form();
   for (const Symbolization::Function& function : frames.functions) request.add_names(function.raw);
   ASSIGN_OR_RETURN(const auto reply, session_.client().Ask<v1::FindSymbolsResponse>(request));
-  if (reply.symbols_size() != request.names_size())
+  if (reply.symbols_size() != request.names_size()) {
     return absl::InternalError("the reply does not match the request");
+  }
 
   const std::span<Use> its_uses = std::span(uses).last(group.addresses_size());
   for (size_t n = 0; n < its_uses.size(); ++n) {
@@ -254,8 +260,9 @@ absl::Status ProfileLoader::FindOffsets(const v1::AddressGroup& group, const Sym
     if (chain.empty()) continue;
     const auto& entries = reply.symbols(chain.back().function).addresses();
     const auto after = std::upper_bound(entries.begin(), entries.end(), group.addresses(n));
-    if (after != entries.begin())
+    if (after != entries.begin()) {
       its_uses[n].function_offset = group.addresses(n) - *std::prev(after);
+    }
   }
   return absl::OkStatus();
 }

@@ -173,8 +173,9 @@ absl::StatusOr<Target> Session::FindRecorded(const BuildId& id, const fs::path& 
   ASSIGN_OR_RETURN(Target target,
                    FindId(id, path.empty() ? "build-id " + id.Hex() : NameOf(path, id)));
   target.is_replaced = there.ok();
-  if (there.ok())
+  if (there.ok()) {
     target.search += fmt::format("\n  refused: {} is another build now", path.string());
+  }
   return target;
 }
 
@@ -232,8 +233,9 @@ absl::Status Session::CheckDebugInfo(const Target& target) const {
     ASSIGN_OR_RETURN(const auto stats, client_->Ask<v1::GetStatsResponse>(request));
     if (stats.units() == 0) lack = "has no debug information";
   }
-  if (!lack.empty())
+  if (!lack.empty()) {
     Warn(fmt::format("{} {}.{}\n  try: {}", target.name, lack, target.search, WayToSupply()));
+  }
   return absl::OkStatus();
 }
 

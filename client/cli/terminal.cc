@@ -81,8 +81,9 @@ void ShowProgress(std::string_view what, double done) {
 }
 
 void ClearProgress() {
-  if (std::exchange(progress_is_shown, false))
+  if (std::exchange(progress_is_shown, false)) {
     std::fwrite(kEraseLine.data(), 1, kEraseLine.size(), stderr);
+  }
 }
 
 }  // namespace typesight

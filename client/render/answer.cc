@@ -17,8 +17,9 @@ Cell InsteadOfType(const v1::Answer& answer) {
 
 // What else the access covers, or might be.
 std::string Remark(const v1::Answer& answer) {
-  if (!answer.candidates().empty())
+  if (!answer.candidates().empty()) {
     return fmt::format("{}", fmt::join(answer.candidates(), " or "));
+  }
   std::string remark;
   if (answer.members_size() > 1) {
     remark = fmt::format("and {}",

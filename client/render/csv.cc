@@ -13,8 +13,9 @@ std::string CsvField(std::string_view field) {
   const size_t start = text.find_first_not_of(' ');
   const bool is_number =
       text.find_first_not_of("0123456789.", 1) == std::string::npos && text.starts_with('-');
-  if (start != std::string::npos && text.find_first_of("=+-@") == start && !is_number)
+  if (start != std::string::npos && text.find_first_of("=+-@") == start && !is_number) {
     text.insert(0, "'");
+  }
   if (text.find_first_of(",;\"") == std::string::npos) return text;
   return "\"" + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + "\"";
 }

@@ -19,8 +19,9 @@ JsonObject DatumJson(const v1::Answer& datum) {
 }
 
 std::string DatumText(const v1::Answer& datum, const Painter& paint) {
-  if (!datum.has_type())
+  if (!datum.has_type()) {
     return fmt::format("{}+{:#x}", Printable(datum.variable()), datum.offset());
+  }
   return fmt::format("{}  {}", Printable(datum.variable()), AnswerPhrase(datum, paint));
 }
 
@@ -72,8 +73,9 @@ void FrameText::Append(const Symbolization::Place& place, size_t indent,
                        fmt::memory_buffer& out) const {
   const std::span<const Symbolization::Frame> frames = symbolization_.FramesOf(place);
   for (const Symbolization::Frame& frame : frames) {
-    if (&frame != frames.data())
+    if (&frame != frames.data()) {
       fmt::format_to(fmt::appender(out), "\n{:{}}inlined in ", "", indent);
+    }
     AppendText(functions_[frame.function], out);
     AppendText(files_[frame.file], out);
     for (const uint32_t number : {frame.line, frame.column}) {

@@ -48,7 +48,7 @@ std::string FieldLabel(const Field& field) {
 
 std::string LayoutText(const v1::TypeLayout& layout, uint32_t line_size, const Painter& paint,
                        const ExtraColumns& extra) {
-  const std::string headline = Headline(layout, line_size, paint);
+  std::string headline = Headline(layout, line_size, paint);
   if (layout.fields().empty()) return headline;
 
   TextTable table("rrll" + extra.alignments);
@@ -79,8 +79,9 @@ JsonObject FieldJson(const Field& field) {
       .AddUnlessEmpty("type", field.type())
       .Add("offset", field.offset())
       .Add("size", field.size());
-  if (field.bit_size() != 0)
+  if (field.bit_size() != 0) {
     json.Add("first_bit", field.first_bit()).Add("bit_size", field.bit_size());
+  }
   if (field.depth() != 0) json.Add("depth", field.depth());
   return json;
 }

@@ -64,8 +64,9 @@ std::string DescribeSharing(const FalseSharing& pair, uint32_t line_size) {
   text += pair.is_one_object ? " in the same object" : " in the next object";
   text += fmt::format(" ({}, {}", Counted(pair.lines, "cache line"),
                       Counted(pair.count.samples, "sample"));
-  if (pair.count.contended != 0)
+  if (pair.count.contended != 0) {
     text += fmt::format(", {} found modified in another core", Grouped(pair.count.contended));
+  }
   return text +
          (pair.is_one_object ? ")." : fmt::format("). Align the objects to {} bytes.", line_size));
 }

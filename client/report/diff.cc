@@ -25,11 +25,13 @@ void AddSide(const EventUses& event, const std::vector<std::string>& types,
         sums.weight();
   };
   for (const v1::TypeTotals& type : totals.types()) {
-    for (const v1::MemberTotals& member : type.members())
+    for (const v1::MemberTotals& member : type.members()) {
       add(type.type().name(), member.member(), member.totals());
+    }
   }
-  for (const v1::UntypedTotals& untyped : totals.untyped())
+  for (const v1::UntypedTotals& untyped : totals.untyped()) {
     add(UntypedName(untyped.outcome(), untyped.kind()), "", untyped.totals());
+  }
 }
 
 Difference CompareEvent(const EventUses& before, const EventUses& after,
@@ -78,8 +80,9 @@ std::string EventDiffText(const Difference& difference, size_t limit, const Pain
             {row.member, Style::kMember}};
   };
   table.AddHeading(figures(difference.total, "(all)"));
-  for (size_t n = 0; n < std::min(limit, difference.rows.size()); ++n)
+  for (size_t n = 0; n < std::min(limit, difference.rows.size()); ++n) {
     table.Add(figures(difference.rows[n], difference.rows[n].type));
+  }
   return fmt::format("{}{}: each figure is a share of all the weight before\n\n{}",
                      paint(Style::kHeading, difference.event),
                      difference.is_approximate ? ", approximate" : "", table.Render(paint));
@@ -110,8 +113,9 @@ absl::StatusOr<std::vector<Difference>> Compare(const ResolvedProfile& before,
 std::string TextDiff(const std::vector<Difference>& differences, size_t limit,
                      const Painter& paint) {
   std::string text;
-  for (const Difference& difference : differences)
+  for (const Difference& difference : differences) {
     text += (text.empty() ? "" : "\n") + EventDiffText(difference, limit, paint);
+  }
   return text;
 }
 

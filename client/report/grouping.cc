@@ -84,8 +84,9 @@ Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_
     if (!keep(use)) continue;
     std::vector<Grouping::Value> values;
     values.reserve(grouping.columns.size());
-    for (const Grouping::Column column : grouping.columns)
+    for (const Grouping::Column column : grouping.columns) {
       values.push_back(ValueOf(use, column, line_size));
+    }
     AddTo(sums[std::move(values)], *use.answer, use.cost);
   }
   for (auto& [values, totals] : sums) grouping.rows.push_back({values, std::move(totals)});

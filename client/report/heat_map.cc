@@ -30,14 +30,17 @@ std::set<uint64_t> LinesToShow(const TypeReport& type, uint32_t line_size) {
 std::set<uint64_t> CutsOf(const TypeReport& type, uint64_t begin, uint64_t end) {
   std::set<uint64_t> cuts = {begin};
   const auto cut_around = [&](uint64_t offset, uint64_t size) {
-    if (offset < end && offset + size > begin)
+    if (offset < end && offset + size > begin) {
       cuts.insert({std::max(offset, begin), std::min(offset + size, end)});
+    }
   };
   cut_around(0, type.layout.type().size());
-  for (const v1::TypeLayout::Field& field : type.layout.fields())
+  for (const v1::TypeLayout::Field& field : type.layout.fields()) {
     cut_around(field.offset(), BytesOf(field));
-  for (const v1::MemberTotals& member : type.totals.members())
+  }
+  for (const v1::MemberTotals& member : type.totals.members()) {
     cut_around(member.offset(), WidthOf(member));
+  }
   return cuts;
 }
 
@@ -66,8 +69,9 @@ std::vector<HeatLine> HeatMapOf(const TypeReport& type, uint32_t line_size) {
   for (const uint64_t number : LinesToShow(type, line_size)) {
     HeatLine& line = map.emplace_back(HeatLine{number});
     const std::set<uint64_t> cuts = CutsOf(type, number * line_size, (number + 1) * line_size);
-    for (auto cut = cuts.begin(); std::next(cut) != cuts.end(); ++cut)
+    for (auto cut = cuts.begin(); std::next(cut) != cuts.end(); ++cut) {
       line.cells.push_back(CellAt(type, *cut, *std::next(cut) - *cut));
+    }
   }
   return map;
 }

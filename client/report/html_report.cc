@@ -52,8 +52,9 @@ std::string NumberCell(uint64_t key, std::string_view text) {
 
 std::string Sentences(const std::vector<std::string>& sentences) {
   std::string items;
-  for (const std::string& sentence : sentences)
+  for (const std::string& sentence : sentences) {
     items += fmt::format("<li>{}</li>", Escaped(sentence));
+  }
   return items.empty() ? "" : "<ul>" + items + "</ul>\n";
 }
 
@@ -93,8 +94,9 @@ class EventPage {
     for (int n = 0; n < report_.totals.types_size(); ++n) {
       const v1::TypeTotals& type = report_.totals.types(n);
       std::string name = Escaped(type.type().name());
-      if (std::cmp_less(n, report_.types.size()))
+      if (std::cmp_less(n, report_.types.size())) {
         name = fmt::format("<a href=#type-{}-{}>{}</a>", number_, n, name);
+      }
       rows += fmt::format("<tr><td class=code>{}</td>{}{}<td class=code>{}</td></tr>\n", name,
                           FigureCells(type.totals()),
                           NumberCell(type.type().size(), Grouped(type.type().size())),
@@ -112,8 +114,9 @@ class EventPage {
   std::string Sharing() const {
     std::vector<std::string> sentences;
     sentences.reserve(report_.sharing.size());
-    for (const FalseSharing& pair : report_.sharing)
+    for (const FalseSharing& pair : report_.sharing) {
       sentences.push_back(DescribeSharing(pair, line_size_));
+    }
     return sentences.empty()
                ? ""
                : "<article><h3>False sharing</h3>" + Sentences(sentences) + "</article>\n";
@@ -162,9 +165,10 @@ class EventPage {
     std::string html;
     uint64_t next = 0;
     const auto skip_to = [&](uint64_t number) {
-      if (number > next)
+      if (number > next) {
         html += fmt::format("<div class=gap>{} not shown</div>",
                             Counted(number - next, "colder cache line"));
+      }
       next = number + 1;
     };
     for (const HeatLine& line : map) {
@@ -183,7 +187,7 @@ class EventPage {
   }
 
   std::string AdviceBox(const TypeReport& type) const {
-    const std::string findings = Sentences(Findings(type));
+    std::string findings = Sentences(Findings(type));
     if (!type.advice.proposal) return findings;
     std::string order;
     for (const v1::TypeLayout::Field& field : type.advice.proposal->layout.fields()) {
@@ -246,8 +250,9 @@ std::string GapsHtml(const ResolvedProfile& profile) {
 
 std::string HtmlReport(const Report& report) {
   std::string body;
-  for (size_t n = 0; n < report.events.size(); ++n)
+  for (size_t n = 0; n < report.events.size(); ++n) {
     body += EventPage(report.events[n], n, report.view.line_size).Write();
+  }
   const ResolvedProfile& profile = *report.profile;
   return fmt::format(
       R"(<!doctype html>

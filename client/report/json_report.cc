@@ -72,9 +72,10 @@ JsonObject TypeJson(const v1::TypeTotals& type, const TypeReport* detail) {
                         ? row.Add("sources", JsonList(detail->usage.SourcesOf(member), SourceJson))
                         : row;
            }));
-  if (detail)
+  if (detail) {
     json.Add("fields", JsonList(detail->layout.fields(), FieldJson))
         .Add("advice", AdviceJson(detail->advice));
+  }
   return json;
 }
 
@@ -155,8 +156,9 @@ std::string JsonReport(const Report& report) {
 
 std::string CsvReport(const Report& report) {
   std::vector<std::string> header = {"event"};
-  for (const Grouping::Column column : Grouping::ColumnsFor(report.view.sort))
+  for (const Grouping::Column column : Grouping::ColumnsFor(report.view.sort)) {
     header.emplace_back(Grouping::NameOf(column));
+  }
   header.insert(header.end(),
                 {"share", "samples", "weight", "loads", "stores", "latency", "approximate"});
   std::string text = CsvLine(header);

@@ -43,9 +43,10 @@ class Figures {
                    {Grouped(part.samples()), style},
                    {share(part.loads()), style},
                    {share(part.stores()), style}};
-    if (has_latency())
+    if (has_latency()) {
       cells.emplace_back(part.latency() == 0 ? "" : Grouped(part.latency() / part.samples()),
                          style);
+    }
     return cells;
   }
 
@@ -65,13 +66,15 @@ class EventWriter {
   std::string Write() const {
     std::string text = paint_(Style::kHeading, report_.event->name) + ": " +
                        Counted(report_.totals.total().samples(), "sample");
-    if (report_.event->is_approximate)
+    if (report_.event->is_approximate) {
       text += ", approximate (the event skids, so the instruction before each sample is blamed)";
+    }
     text += "\n\n";
     if (!view_.sort.empty()) return text + Rows();
     if (view_.types.empty()) return text + Overview() + BriefAdvice() + Sharing();
-    for (const TypeReport& type : report_.types)
+    for (const TypeReport& type : report_.types) {
       text += (&type == report_.types.data() ? "" : "\n") + InFull(type);
+    }
     return text + Sharing();
   }
 
@@ -91,8 +94,9 @@ class EventWriter {
     TextTable table(figures_.alignments() + "l");
     table.AddHeading(figures_.Headings() + Cells{"TYPE AND MEMBER"});
     for (const TypeReport& type : report_.types) AddBrief(type.totals, table);
-    if (const size_t more = report_.totals.types_size() - report_.types.size(); more != 0)
+    if (const size_t more = report_.totals.types_size() - report_.types.size(); more != 0) {
       table.Add(More(more, "type"));
+    }
     if (!report_.types.empty() && !report_.totals.untyped().empty()) table.Add({});
     for (const v1::UntypedTotals& untyped : report_.totals.untyped()) {
       table.Add(figures_.Of(untyped.totals()) +
@@ -167,8 +171,9 @@ class EventWriter {
     if (type.layout.fields().empty() || type.layout.is_union()) return "";
     std::string text = Heading("Layout advice");
     for (const std::string& finding : Findings(type)) text += "  " + Printable(finding) + "\n";
-    if (!type.advice.proposal)
+    if (!type.advice.proposal) {
       return text + "  No order was found that touches fewer cache lines.\n";
+    }
     return text + fmt::format("  {}\n  {}\n\nProposed {}",
                               Printable(Recommendation(type, view_.line_size)),
                               paint_(Style::kDim, kReorderCaveat),
@@ -178,8 +183,9 @@ class EventWriter {
   Cells KeyCells(absl::FunctionRef<Cell(size_t column)> cell) const {
     Cells cells;
     for (size_t column = 0; column < report_.rows.columns.size(); ++column) {
-      if (report_.rows.columns[column] != Grouping::Column::kLayoutHash)
+      if (report_.rows.columns[column] != Grouping::Column::kLayoutHash) {
         cells.push_back(cell(column));
+      }
     }
     return cells;
   }
@@ -196,8 +202,9 @@ class EventWriter {
       table.Add(figures_.Of(row.totals) +
                 KeyCells([&](size_t column) { return ValueText(row.values[column]); }));
     }
-    if (grouping.rows.size() > view_.limit)
+    if (grouping.rows.size() > view_.limit) {
       table.Add(More(grouping.rows.size() - view_.limit, "row"));
+    }
     return table.Render(paint_);
   }
 
@@ -238,11 +245,14 @@ std::string GapsText(const ResolvedProfile& profile, const Painter& paint) {
 std::string TextReport(const Report& report, const Painter& paint) {
   const ResolvedProfile& profile = *report.profile;
   std::vector<std::string> parts;
-  for (const EventReport& event : report.events)
+  parts.reserve(report.events.size());
+  for (const EventReport& event : report.events) {
     parts.push_back(EventWriter(event, report.view, paint).Write());
-  if (parts.empty())
+  }
+  if (parts.empty()) {
     parts.push_back(fmt::format("Nothing to report: {} read, none selected.\n",
                                 Counted(profile.samples, "sample")));
+  }
   if (!profile.gaps.empty()) parts.push_back(GapsText(profile, paint));
   if (profile.lost != 0) {
     parts.push_back(fmt::format(

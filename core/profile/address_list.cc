@@ -69,8 +69,9 @@ void ParseSymbolOffset(std::string_view symbol, std::string_view offset, Address
 std::string_view Trim(std::string_view text) {
   // A byte-order mark, which lands on any line when files are joined, and a no-break space.
   constexpr std::string_view kInvisible[] = {" ", "\t", "\r", "\n", "\xef\xbb\xbf", "\xc2\xa0"};
-  if (!text.empty() && absl::ascii_isalnum(text.front()) && absl::ascii_isalnum(text.back()))
+  if (!text.empty() && absl::ascii_isalnum(text.front()) && absl::ascii_isalnum(text.back())) {
     return text;
+  }
   for (size_t before = 0; before != text.size();) {
     before = text.size();
     for (const std::string_view blank : kInvisible) {

@@ -45,8 +45,9 @@ class Adviser {
         block_uses_(blocks_.size()) {
     for (const FieldBlock& block : blocks_) offsets_.push_back(block.offset);
     std::map<std::string_view, FunctionUse> functions;
-    for (const Use* use : uses)
+    for (const Use* use : uses) {
       AddUse(*use, functions.try_emplace(use->function, FunctionUse{use->function}).first->second);
+    }
     for (auto& [name, function] : functions) functions_.push_back(std::move(function));
     std::ranges::stable_sort(functions_, std::greater(), &FunctionUse::weight);
   }
@@ -162,8 +163,9 @@ class Adviser {
 
   double MeanLines(const std::vector<uint64_t>& offsets) const {
     double sum = 0;
-    for (const FunctionUse& function : functions_)
+    for (const FunctionUse& function : functions_) {
       sum += static_cast<double>(function.weight) * LinesOf(function, offsets);
+    }
     return weight_ > 0 ? sum / weight_ : 0;
   }
 

@@ -57,8 +57,9 @@ std::vector<Spot> SpotsOf(std::span<const DataUse* const> uses) {
     const auto is_same = [&](const DataUse* runner) {
       return runner->tid == use->tid && runner->cpu == use->cpu;
     };
-    if (spot.runners.size() < kMostRunners && std::ranges::none_of(spot.runners, is_same))
+    if (spot.runners.size() < kMostRunners && std::ranges::none_of(spot.runners, is_same)) {
       spot.runners.push_back(use);
+    }
   }
   return spots;
 }

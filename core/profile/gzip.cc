@@ -11,8 +11,7 @@ namespace typesight {
 
 absl::StatusOr<std::string> Gunzip(std::string_view bytes, size_t limit) {
   constexpr uint64_t kBestRatio = 1032;  // Of DEFLATE.
-  const absl::Status damaged =
-      absl::InvalidArgumentError("its gzip stream is cut short or damaged");
+  absl::Status damaged = absl::InvalidArgumentError("its gzip stream is cut short or damaged");
   uint32_t size = 0;
   if (bytes.size() < sizeof(size)) return damaged;
   std::memcpy(&size, bytes.end() - sizeof(size), sizeof(size));

@@ -159,8 +159,9 @@ bool PerfEvents::ParseSample(uint16_t misc, Bytes body, std::vector<PerfSample>&
 
   counters_.clear();
   if (fields & PERF_SAMPLE_READ) ReadCounters(attribute.read_format, reader);
-  if (fields & (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC))
+  if (fields & (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC)) {
     ReadMemoryFields(attribute, reader, sample);
+  }
   if (reader.overran()) return false;
   if (counters_.empty()) {
     samples.push_back(sample);

@@ -47,7 +47,7 @@ std::optional<std::vector<uint8_t>> ReadSection(Input& input, PerfSection sectio
 }
 
 absl::Status ReadAttributes(Input& input, const PerfHeader& header, PerfRecords& records) {
-  const absl::Status damaged = absl::DataLossError("its list of events is cut short or damaged");
+  absl::Status damaged = absl::DataLossError("its list of events is cut short or damaged");
   // The events' ids come before the events, and a pipe cannot go back for them.
   input.Peek(std::min(header.data.offset, kLargestSection));
   const auto table = ReadSection(input, header.attributes);
@@ -56,7 +56,8 @@ absl::Status ReadAttributes(Input& input, const PerfHeader& header, PerfRecords&
   for (ByteReader reader(*table); !reader.done();) {
     const Bytes attribute = reader.Take(header.attribute_size - sizeof(PerfSection));
     const auto ids = ReadSection(input, reader.Fixed<PerfSection>());
-    if (!ids || reader.overran() || (id_bytes += ids->size()) > kLargestSection) return damaged;
+    id_bytes += ids ? ids->size() : 0;
+    if (!ids || reader.overran() || id_bytes > kLargestSection) return damaged;
     records.AddEvent(attribute, *ids);
   }
   return absl::OkStatus();
@@ -64,7 +65,7 @@ absl::Status ReadAttributes(Input& input, const PerfHeader& header, PerfRecords&
 
 // Reads up to `end`, or without one to the end of the input.
 absl::Status ReadRecords(Input& input, std::optional<uint64_t> end, PerfRecords& records) {
-  const absl::Status cut = absl::DataLossError("it is cut short");
+  absl::Status cut = absl::DataLossError("it is cut short");
   while (!end || input.position() < *end) {
     const Bytes start = PeekBytes(input, sizeof(perf_event_header));
     if (start.empty() && !end) break;
@@ -83,7 +84,7 @@ absl::Status ReadRecords(Input& input, std::optional<uint64_t> end, PerfRecords&
 
 // A table follows the data, with one section for each feature whose bit is set.
 absl::Status ReadFeatures(Input& input, const PerfHeader& header, PerfRecords& records) {
-  const absl::Status cut = absl::DataLossError("it is cut short after its samples");
+  absl::Status cut = absl::DataLossError("it is cut short after its samples");
   const auto table = ReadSection(input, {header.data.offset + header.data.size,
                                          std::popcount(header.features) * sizeof(PerfSection)});
   if (!table) return cut;
@@ -135,7 +136,7 @@ absl::StatusOr<Profile> ReadPerfData(Input& input, const ProcessFilter& filter) 
     if (start.size() < sizeof(header)) return absl::DataLossError("it is cut short in its header");
     RETURN_IF_ERROR(ReadAttributes(input, header, records));
   }
-  const absl::Status body = ReadBody(input, header, records);
+  absl::Status body = ReadBody(input, header, records);
   RETURN_IF_ERROR(input.status());
   if (absl::IsDataLoss(body)) {
     profile.warnings.push_back(fmt::format("{}. The {} samples before byte {} are used.",

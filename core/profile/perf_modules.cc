@@ -38,8 +38,9 @@ Region PerfModules::Add(const PerfMapping& mapping) {
   if (std::optional<Module> kernel = KernelImageNamed(mapping.path)) {
     // In place of a file offset it has the address of its anchor.
     kernel->id = mapping.id;
-    if (mapping.file_offset != 0)
+    if (mapping.file_offset != 0) {
       return {mapping.range, mapping.file_offset, Intern(*std::move(kernel))};
+    }
     kernel->doubt = "kernel.kptr_restrict hid its address from perf";
     return {{0, UINT64_MAX}, 0, Intern(*std::move(kernel))};
   }
@@ -56,8 +57,9 @@ void PerfModules::AddBuildId(std::string_view path, bool is_kernel, const BuildI
   // Where perf found a vmlinux, the table has that file's path.
   const bool is_image =
       is_kernel && !path.starts_with('[') && path.find(".ko") == std::string_view::npos;
-  if (!id.empty())
+  if (!id.empty()) {
     ids_[std::string(is_image || KernelImageNamed(path) ? kKernelName : path)].insert(id);
+  }
 }
 
 // perf fills the table at the end, from the files that are at the paths by then.

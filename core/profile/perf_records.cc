@@ -218,8 +218,9 @@ void PerfRecords::AddBuildId(const perf_event_header& header, Bytes body) {
   std::string_view id = AsText(reader.Take(kPerfBuildIdBytes));
   const size_t size = reader.Fixed<uint32_t>() & 0xff;
   if (header.misc & kBuildIdHasSize) id = id.substr(0, size);
-  if (!IsGuest(header))
+  if (!IsGuest(header)) {
     modules_.AddBuildId(reader.Text(), IsHostKernel(header), BuildId::FromBytes(id));
+  }
 }
 
 void PerfRecords::AddEventNames(Bytes contents) {

@@ -89,8 +89,9 @@ void PerfTimeline::Apply(const Change& change) {
   Process& process = processes_[change.pid];
   process.threads.insert(change.tid);
   if (mapped != nullptr) {
-    if (process.memory.use_count() > 1)
+    if (process.memory.use_count() > 1) {
       process.memory = std::make_shared<AddressSpace>(*process.memory);
+    }
     process.memory->Map(mapped->region);
   } else if (const auto* named = std::get_if<Named>(&change.what)) {
     if (named->is_exec) process = {.threads = {change.tid}};

@@ -22,8 +22,9 @@ class PprofAnnotator {
  public:
   explicit PprofAnnotator(PprofFile& file)
       : file_(file), profile_(file.message()), labels_(profile_.location_size()) {
-    for (int position = profile_.string_table_size(); position-- > 0;)
+    for (int position = profile_.string_table_size(); position-- > 0;) {
       strings_[profile_.string_table(position)] = position;
+    }
     for (const pprof::Function& function : profile_.function()) function_ids_.insert(function.id());
   }
 

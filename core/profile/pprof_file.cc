@@ -95,8 +95,9 @@ std::optional<int> PprofFile::LeafOf(const pprof::Sample& sample) const {
 int PprofFile::DefaultValue() const {
   for (int value = 0; value < message_.sample_type_size() && message_.default_sample_type() != 0;
        ++value) {
-    if (String(message_.sample_type(value).type()) == String(message_.default_sample_type()))
+    if (String(message_.sample_type(value).type()) == String(message_.default_sample_type())) {
       return value;
+    }
   }
   return message_.sample_type_size() - 1;
 }

@@ -36,8 +36,9 @@ absl::StatusOr<Profile> ReadPlainProfile(Input& input, const ProcessFilter& filt
     return absl::InvalidArgumentError("it is UTF-16.\n  try: iconv -f UTF-16 -t UTF-8");
   }
   if (IsText(start)) {
-    if (!filter.keeps_all())
+    if (!filter.keeps_all()) {
       return absl::InvalidArgumentError("rows name no process, so --process cannot pick any");
+    }
     return ReadRows(input);
   }
   ASSIGN_OR_RETURN(const std::string_view bytes, input.Rest(PprofFile::kMaxBytes));

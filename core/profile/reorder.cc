@@ -92,8 +92,9 @@ class Arranger {
  private:
   uint64_t EndIfPlaced(int block) const {
     uint64_t end = end_;
-    for (const int field : blocks_[block].fields)
+    for (const int field : blocks_[block].fields) {
       end = StartBit(old_.fields(field), end) + BitsOf(old_.fields(field));
+    }
     return end;
   }
 
@@ -131,8 +132,9 @@ std::vector<FieldBlock> BlocksOf(const v1::TypeLayout& layout) {
         field.role() == v1::TypeLayout::ROLE_PADDING) {
       continue;
     }
-    if (!std::exchange(is_in_bits, field.bit_size() != 0) || !is_in_bits)
+    if (!std::exchange(is_in_bits, field.bit_size() != 0) || !is_in_bits) {
       blocks.push_back({.offset = field.offset()});
+    }
     FieldBlock& block = blocks.back();
     block.fields.push_back(n);
     block.size = field.offset() + BytesOf(field) - block.offset;
@@ -142,8 +144,9 @@ std::vector<FieldBlock> BlocksOf(const v1::TypeLayout& layout) {
       for (FieldBlock& earlier : blocks) earlier.pin = FieldBlock::Pin::kFront;
     }
   }
-  if (!blocks.empty() && IsTrailingArray(layout.fields(blocks.back().fields.front())))
+  if (!blocks.empty() && IsTrailingArray(layout.fields(blocks.back().fields.front()))) {
     blocks.back().pin = FieldBlock::Pin::kBack;
+  }
   return blocks;
 }
 
@@ -154,8 +157,9 @@ Arrangement Arrange(const v1::TypeLayout& layout, std::span<const FieldBlock> bl
   arranger.PlaceInOrder(std::move(order));
   for (const int block : apart) arranger.Place(block, line_size);
   for (size_t block = 0; block < blocks.size(); ++block) {
-    if (blocks[block].pin == FieldBlock::Pin::kBack)
+    if (blocks[block].pin == FieldBlock::Pin::kBack) {
       arranger.Place(block, apart.empty() ? 1 : line_size);
+    }
   }
   return std::move(arranger).Finish();
 }

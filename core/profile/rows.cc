@@ -178,12 +178,14 @@ class RowReader {
     const std::string address_text = cells[kAddressColumn].value_or("");
     const std::optional<BuildId> id = ParseBuildId(id_text);
     const std::optional<uint64_t> address = ParseHex(address_text);
-    if (!id)
+    if (!id) {
       return absl::InvalidArgumentError(
           fmt::format("the build-id '{:.60}' is not pairs of hex digits", id_text));
-    if (!address)
+    }
+    if (!address) {
       return absl::InvalidArgumentError(
           fmt::format("the address '{:.60}' is not hex", address_text));
+    }
     ASSIGN_OR_RETURN(const uint64_t weight, ParseWeight(cells[kWeightColumn].value_or("1")));
 
     const auto [module, is_new] = module_by_id_.try_emplace(*id, profile_.modules.size());
@@ -222,8 +224,9 @@ absl::StatusOr<Profile> ReadRows(Input& input) {
   }
   RETURN_IF_ERROR(input.status());
   Profile profile = std::move(reader).Finish();
-  if (profile.samples == 0)
+  if (profile.samples == 0) {
     return absl::InvalidArgumentError("it has no row of build-id, address and weight");
+  }
   return profile;
 }
 

@@ -45,8 +45,9 @@ TypeUsage::TypeUsage(const v1::TypeLayout& layout, std::span<const Use* const> u
     const auto& [offset, member, file, line, function] = source;
     sources[{offset, member}].push_back({file, line, function, weight});
   }
-  for (auto& [member, lines] : sources)
+  for (auto& [member, lines] : sources) {
     std::ranges::stable_sort(lines, std::greater(), &SourceUse::weight);
+  }
 }
 
 std::span<const SourceUse> TypeUsage::SourcesOf(const v1::MemberTotals& member) const {

@@ -35,8 +35,10 @@ class FakeDaemon : public Transport {
       group.add_rows(table.offset_size() + row_error);
       table.add_offset(address);
       table.add_outcome(is_pending ? v1::OUTCOME_PENDING : v1::OUTCOME_OK);
-      for (auto* column : {table.mutable_kind(), table.mutable_evidence(), table.mutable_access()})
+      for (auto* column :
+           {table.mutable_kind(), table.mutable_evidence(), table.mutable_access()}) {
         column->Add(0);
+      }
       for (auto* column :
            {table.mutable_width(), table.mutable_type(), table.mutable_member(),
             table.mutable_member_type(), table.mutable_variable(), table.mutable_members(),
@@ -76,8 +78,9 @@ class ClientTest : public testing::Test {
 
 TEST_F(ClientTest, GroupsByBinarySplitsBatchesAndKeepsTheOrder) {
   const Resolution resolution = client_.Resolve(samples_).value();
-  for (size_t n = 0; n < samples_.size(); ++n)
+  for (size_t n = 0; n < samples_.size(); ++n) {
     EXPECT_EQ(resolution[n].offset(), samples_[n].address);
+  }
   EXPECT_THAT(daemon_->calls, testing::UnorderedElementsAre("a2", "a1", "b1"));
 }
 

@@ -56,8 +56,9 @@ TEST(AddressList, ReadsBuildIds) {
        {"6f1c8a02", "6F1C8A02", " 0x6f1c8a02\r", "6f1c-8a02", "6f1c8a0200000000"}) {
     EXPECT_EQ(ParseBuildId(text), BuildId::FromHex("6f1c8a02")) << text;
   }
-  for (const char* text : {"", "0000", "6f1", "../6f1c"})
+  for (const char* text : {"", "0000", "6f1", "../6f1c"}) {
     EXPECT_EQ(ParseBuildId(text), std::nullopt) << text;
+  }
 }
 
 }  // namespace

@@ -102,8 +102,9 @@ TEST_F(AdviceTest, LeavesAGoodLayoutAlone) {
 
 TEST_F(AdviceTest, KeepsBasesFirstAndATrailingArrayLast) {
   Member("base", 16).set_role(v1::TypeLayout::ROLE_BASE);
-  for (const auto& [name, size] : {std::pair("x", 64), {"a", 8}, {"y", 64}, {"b", 8}})
+  for (const auto& [name, size] : {std::pair("x", 64), {"a", 8}, {"y", 64}, {"b", 8}}) {
     Member(name, size);
+  }
   Member("tail", 4, 4).set_type("int[1]");
   Member("", 4).set_role(v1::TypeLayout::ROLE_PADDING);
   for (const char* member : {"a", "b", "tail"}) Touch("f", Access(member));

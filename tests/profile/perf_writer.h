@@ -85,8 +85,9 @@ struct PerfWriter {
 
   std::string Pipe() const {
     std::string bytes = "PERFILE2" + Words(16);
-    for (size_t n = 0; n < events.size(); ++n)
+    for (size_t n = 0; n < events.size(); ++n) {
       bytes += PerfRecord(64, 0, Packed(events[n]) + Words(100 + n));
+    }
     return bytes + records + build_ids;
   }
 

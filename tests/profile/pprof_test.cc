@@ -15,8 +15,9 @@ constexpr std::string_view kUnknownField = "\x50\x2a";
 // One sample at 0x5010, called from 0x5020, which has frames already.
 std::string SmallPprof() {
   pprof::Profile profile;
-  for (const char* text : {"", "samples", "cpu", "/app", "AB12", "pid", "main"})
+  for (const char* text : {"", "samples", "cpu", "/app", "AB12", "pid", "main"}) {
     profile.add_string_table(text);
+  }
   profile.add_sample_type()->set_type(1);
   profile.add_sample_type()->set_type(2);
   pprof::Mapping& mapping = *profile.add_mapping();

@@ -35,8 +35,9 @@ inline int UnsoundMutations(const std::string& sound) {
   int unsound = 0;
   for (int round = 0; round < 2000; ++round) {
     std::string bytes = sound;
-    for (uint32_t edits = 1 + random() % 4; edits > 0; --edits)
+    for (uint32_t edits = 1 + random() % 4; edits > 0; --edits) {
       bytes[random() % bytes.size()] = random() % 2 ? random() : 0xff;
+    }
     const absl::StatusOr<Profile> profile = ReadBytes(bytes);
     if (!profile.ok()) continue;
     unsound += std::ranges::any_of(profile->sites, [&](const auto& entry) {
