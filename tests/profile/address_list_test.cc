@@ -6,12 +6,10 @@ namespace typesight {
 namespace {
 
 TEST(AddressList, ReadsNumbersAsToolsPrintThem) {
-  for (const char* line : {"11b5", "0x11B5", "0X11b5", "  11b5\t",
-                           "\xef\xbb\xbf"
-                           "11b5",
-                           "11b5\xc2\xa0", "11b5 # hot", "    11b5:", "\"0x11b5\"",
-                           "    11b5:\t48 8b 47 10\tmov 0x10(%rdi),%rax",
-                           "=> 0x00000000000011b5 <+4>:\tmov", "00000000000011b5 <walk>:"}) {
+  for (const char* line :
+       {"11b5", "0x11B5", "0X11b5", "  11b5\t", "\ufeff11b5", "11b5\xc2\xa0", "11b5 # hot",
+        "    11b5:", "\"0x11b5\"", "    11b5:\t48 8b 47 10\tmov 0x10(%rdi),%rax",
+        "=> 0x00000000000011b5 <+4>:\tmov", "00000000000011b5 <walk>:"}) {
     const AddressEntry entry = ParseAddress(line).value();
     EXPECT_EQ(entry.number, 0x11b5) << line;
     EXPECT_EQ(entry.symbol, "") << line;
