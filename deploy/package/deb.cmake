@@ -3,9 +3,13 @@ set(only_in_deb COMPONENT system EXCLUDE_FROM_ALL)
 install(FILES typesightd.service DESTINATION lib/systemd/system ${only_in_deb})
 install(FILES typesightd.toml DESTINATION /etc/typesight ${only_in_deb})
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE RENAME copyright TYPE DOC ${only_in_deb})
-foreach(package libcapstone5 libdebuginfod1 libdw1 libelf1)
-  install(FILES ${PROJECT_SOURCE_DIR}/build/prefix/usr/share/doc/${package}/copyright
-    RENAME copyright.${package} TYPE DOC OPTIONAL ${only_in_deb})
+# The notices of the libraries that come along or are linked in.
+file(GLOB notices ${PROJECT_SOURCE_DIR}/build/prefix/usr/share/doc/*[0-9]/copyright
+  /usr/share/doc/libabsl-dev/copyright /usr/share/doc/libgrpc-dev/copyright
+  /usr/share/doc/libprotobuf-dev/copyright)
+foreach(notice ${notices})
+  string(REGEX REPLACE ".*/(.*)/copyright" "copyright.\\1" name ${notice})
+  install(FILES ${notice} RENAME ${name} TYPE DOC ${only_in_deb})
 endforeach()
 
 set(CPACK_GENERATOR DEB)

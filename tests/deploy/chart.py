@@ -1,3 +1,4 @@
+# mypy: disable-error-code=import
 """Renders the Helm chart."""
 
 import base64
@@ -7,7 +8,7 @@ import subprocess
 import sys
 from typing import Any
 
-import yaml  # type: ignore[import]
+import yaml
 from rig import ROOT
 
 CHART = ROOT / "deploy/helm/typesight"
