@@ -93,7 +93,7 @@ bool FleetLoader::ShouldSearch(const Job& job) const {
 
 absl::StatusOr<FleetLoader::Next> FleetLoader::Look(Job& job) {
   Load& load = *job.load;
-  if (const absl::Status error = ChooseInputs(job); !error.ok()) {
+  if (absl::Status error = ChooseInputs(job); !error.ok()) {
     // What is indexed is still served while the store is away.
     if (MayPass(error)) {
       job.best = cache_.Open(load.id, load.current, [](const IndexName&) { return true; });
