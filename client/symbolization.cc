@@ -27,6 +27,12 @@ absl::Status Symbolization::Append(v1::FrameTable table,
     return absl::InternalError("the reply's frame table is malformed");
   }
   const uint32_t first_place = places.size();
+  if (first_place == 0) {
+    rows.reserve(new_rows.size());
+    places.reserve(table.depth_size());
+    frames.reserve(table.function_size());
+    functions.reserve(table.functions_size());
+  }
   for (const uint32_t row : new_rows) rows.push_back(first_place + row);
   uint32_t first_frame = frames.size();
   for (int row = 0; row < table.depth_size(); ++row) {

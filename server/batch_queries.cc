@@ -63,6 +63,7 @@ absl::Status AddFrames(const v1::AddressGroup& group, const Lookup& lookup, Pace
   }
   ASSIGN_OR_RETURN(const Locator locator, Locator::For(*lookup.index, group.form()));
   rows.Reserve(group.addresses_size());
+  table.Reserve(group.addresses_size());
   return pacer.ForEachPart(group, [&](std::span<const uint64_t> part) {
     for (const uint64_t given : part) {
       const Locator::Place place = locator.Locate(given);

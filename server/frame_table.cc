@@ -1,11 +1,24 @@
 #include "server/frame_table.h"
 
+#include <algorithm>
+
 #include "core/program/demangle.h"
 #include "server/data_answers.h"
 #include "server/reply_table.h"
 #include "server/text.h"
 
 namespace typesight {
+
+void FrameTableBuilder::Reserve(size_t addresses) {
+  constexpr size_t kUsualDepth = 4;
+  constexpr size_t kMostDistinct = 200'000;
+  addresses = std::min(addresses, kMostDistinct);
+  rows_.reserve(addresses);
+  for (auto* column : {table_.mutable_function(), table_.mutable_file(), table_.mutable_line(),
+                       table_.mutable_column()}) {
+    column->Reserve(static_cast<int>(addresses * kUsualDepth));
+  }
+}
 
 uint32_t FrameTableBuilder::RowOf(const LoadedIndex& binary, Address address) {
   const auto [known, is_new] = rows_.try_emplace({&binary, address});

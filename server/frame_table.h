@@ -15,6 +15,9 @@ class FrameTableBuilder {
  public:
   FrameTableBuilder(v1::FrameTable& table, bool demangle) : table_(table), demangle_(demangle) {}
 
+  // Saves growing the table, whose fresh pages cost as much as the look-ups.
+  void Reserve(size_t addresses);
+
   uint32_t RowOf(const LoadedIndex& binary, Address address);
 
   // A row that has only an outcome.

@@ -2,6 +2,8 @@
 
 #include <fmt/compile.h>
 
+#include <algorithm>
+
 #include "client/render/answer.h"
 #include "client/render/json.h"
 #include "client/render/words.h"
@@ -74,7 +76,9 @@ void FrameText::Append(const Symbolization::Place& place, size_t indent,
   const std::span<const Symbolization::Frame> frames = symbolization_.FramesOf(place);
   for (const Symbolization::Frame& frame : frames) {
     if (&frame != frames.data()) {
-      fmt::format_to(fmt::appender(out), "\n{:{}}inlined in ", "", indent);
+      out.push_back('\n');
+      std::fill_n(fmt::appender(out), indent, ' ');
+      AppendText("inlined in ", out);
     }
     AppendText(functions_[frame.function], out);
     AppendText(files_[frame.file], out);

@@ -1,5 +1,6 @@
 #include "client/render/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace typesight {
@@ -15,6 +16,14 @@ void JsonObject::Separate() {
 }
 
 void JsonObject::Append(std::string_view text) {
+  // Nearly all names need no escapes, and the library takes longer than looking them up did.
+  const auto is_plain = [](char byte) {
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) {
+    text_.append("\"").append(text).append("\"");
+    return;
+  }
   text_ += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
