@@ -54,6 +54,8 @@ void AddCandidate(const LoadedIndex& binary, const Explanation::Candidate& from,
     Summarize(binary, from.type, *to.mutable_type());
     to.set_die_offset(type.die_offset);
     to.set_die_in_alt_file((type.flags & Type::kInAltFile) != 0);
+  } else {
+    to.mutable_type()->set_name("void");
   }
   to.set_offset(from.offset);
   to.set_variable(Utf8Text(from.variable));

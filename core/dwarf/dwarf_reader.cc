@@ -139,8 +139,9 @@ void ReadDwarf(const Binary& binary, int threads, absl::FunctionRef<void(double)
 
   if (!missing.empty()) {
     program.shortfall = TextTable(split.DescribeLack(missing, program.debug.units.size()));
-    if (binary.files().may_read_dwo && missing.front().problem == nullptr)
+    if (binary.files().may_read_dwo && missing.front().problem == nullptr) {
       program.awaited_file = TextTable(missing.front().dwo.native());
+    }
   } else if (!binary.missing_alt().empty() || HasOnlyLines(program)) {
     // With some of the types gone, the rest would give other answers: inner objects for outer ones.
     DebugInfoBuilder().Finish(program);

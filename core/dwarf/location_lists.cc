@@ -12,8 +12,9 @@ namespace {
 Bytes SectionOf(Dwarf_CU* unit, std::string_view suffix) {
   Elf* elf = dwarf_getelf(dwarf_cu_getdwarf(unit));
   size_t names = 0;
-  if (elf_getshdrstrndx(elf, &names) != 0 || elf_getident(elf, nullptr)[EI_DATA] != ELFDATA2LSB)
+  if (elf_getshdrstrndx(elf, &names) != 0 || elf_getident(elf, nullptr)[EI_DATA] != ELFDATA2LSB) {
     return {};
+  }
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
     GElf_Shdr header;
     const char* text = gelf_getshdr(section, &header) != nullptr
@@ -23,8 +24,9 @@ Bytes SectionOf(Dwarf_CU* unit, std::string_view suffix) {
     if (!name.ends_with(suffix) || !(name.starts_with(".debug_") || name.starts_with(".zdebug_")))
       continue;
     const Elf_Data* data = elf_getdata(section, nullptr);
-    if (data != nullptr && data->d_buf != nullptr)
+    if (data != nullptr && data->d_buf != nullptr) {
       return {static_cast<const uint8_t*>(data->d_buf), data->d_size};
+    }
   }
   return {};
 }
@@ -52,8 +54,9 @@ LocationLists::LocationLists(Dwarf_CU* unit, Dwarf_Die skeleton) : unit_(unit) {
   uint8_t unit_type = 0;
   Dwarf_Die die;
   if (dwarf_cu_info(unit, &version_, &unit_type, &die, nullptr, nullptr, &address_size_,
-                    &offset_size_) != 0)
+                    &offset_size_) != 0) {
     return;
+  }
   is_split_ = unit_type == DW_UT_split_compile;
   Dwarf_Die linked = is_split_ ? skeleton : die;  // The half that has addresses.
   dwarf_lowpc(&linked, &base_address_);

@@ -62,12 +62,15 @@ class Evaluator {
  private:
   // Returns false if the piece can no longer take the form of a Location.
   bool Step(uint8_t op) {
-    if (const std::optional<uint64_t> number = ReadRegister(op, in_))
+    if (const std::optional<uint64_t> number = ReadRegister(op, in_)) {
       return Push(Base::kRegister, *number, 0) && MarkValue();
-    if (op >= DW_OP_breg0 && op <= DW_OP_breg31)
+    }
+    if (op >= DW_OP_breg0 && op <= DW_OP_breg31) {
       return Push(Base::kRegister, op - DW_OP_breg0, in_.Signed());
-    if (const std::optional<uint64_t> number = ReadLiteral(op, in_))
+    }
+    if (const std::optional<uint64_t> number = ReadLiteral(op, in_)) {
       return Push(Base::kZero, 0, *number);
+    }
     switch (op) {
       case DW_OP_bregx: {
         const uint64_t number = in_.Unsigned();
@@ -145,8 +148,9 @@ class Evaluator {
         in_.Unsigned();
         break;
       default:
-        if (op < DW_OP_dup || op > DW_OP_ne)
+        if (op < DW_OP_dup || op > DW_OP_ne) {
           in_.Take(in_.rest().size());  // Its length is not known.
+        }
     }
   }
 
@@ -200,8 +204,9 @@ std::optional<Bytes> BlockIn(Dwarf_Attribute* attribute) {
 
 void ReadLocations(const LocationLists& lists, Dwarf_Attribute* attribute, bool has_views,
                    std::vector<Location>& locations) {
-  if (const std::optional<Bytes> expression = BlockIn(attribute))
+  if (const std::optional<Bytes> expression = BlockIn(attribute)) {
     return Evaluator(lists, *expression).Run({}, locations);
+  }
   lists.ForEachEntry(attribute, [&](AddressRange range, Bytes expression) {
     if (has_views && range.size() == 0) ++range.end;
     if (range.begin < range.end) Evaluator(lists, expression).Run(range, locations);
@@ -211,8 +216,9 @@ void ReadLocations(const LocationLists& lists, Dwarf_Attribute* attribute, bool 
 std::optional<uint64_t> ConstantIn(Dwarf_Attribute* attribute) {
   if (attribute == nullptr) return std::nullopt;
   const std::optional<Bytes> expression = BlockIn(attribute);
-  if (Dwarf_Word number = 0; !expression)
+  if (Dwarf_Word number = 0; !expression) {
     return dwarf_formudata(attribute, &number) == 0 ? std::optional(number) : std::nullopt;
+  }
   for (ByteReader in(*expression); !in.done();) {
     const auto op = in.Fixed<uint8_t>();
     if (op == DW_OP_plus_uconst) return in.Unsigned();

@@ -329,8 +329,9 @@ TypeId TypeReader::PrototypeOf(Dwarf_Die& subprogram) {
   std::vector<Member> parameters;
   ReadParameters(subprogram, parameters);
   Type function = Blank(subprogram, TypeKind::kFunction);
-  if (std::optional<Dwarf_Die> result = TypeDieOf(subprogram))
+  if (std::optional<Dwarf_Die> result = TypeDieOf(subprogram)) {
     function.target = Read(*result, Reach::kNone);
+  }
   return types_.Add(function, "", parameters);
 }
 

@@ -176,8 +176,9 @@ void UnitReader::AddFunction(Dwarf_Die& die, Attributes& attributes, const Descr
                     .unit = unit_,
                     .flags = Function::kDescribed};
   if (description.is_no_return) function.flags |= Function::kNoReturn;
-  if (attributes.Number(DW_AT_calling_convention) == DW_CC_nocall)
+  if (attributes.Number(DW_AT_calling_convention) == DW_CC_nocall) {
     function.flags |= Function::kIrregular;
+  }
   uint64_t name_hash =
       HashText(description.first_linkage_name.empty() ? description.linkage_name
                                                       : description.first_linkage_name);
@@ -228,8 +229,9 @@ bool UnitReader::AddScope(Dwarf_Die& die, uint32_t parent, FunctionInfo& functio
     if (function.scopes.empty()) {
       const Section* section = image_.SectionAt(range.begin);
       if (section == nullptr || section->kind != SectionKind::kCode ||
-          range.end > section->range.end)
+          range.end > section->range.end) {
         continue;
+      }
     }
     function.ranges.push_back(range);
   }
@@ -244,8 +246,9 @@ void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
   Attributes attributes(die);
   if (attributes.Has(DW_AT_declaration)) return ReadDeclaration(die, attributes);
   // On arm64, compilers give thread-local variables no location.
-  if (!attributes.Has(DW_AT_location) && !place.is_local && image_.traits().tls_size != 0)
+  if (!attributes.Has(DW_AT_location) && !place.is_local && image_.traits().tls_size != 0) {
     return ReadDeclaration(die, attributes);
+  }
   if (LocationsIn(attributes, DW_AT_location).empty()) return;
 
   const Description description = Describe(attributes, /*is_variable=*/true);
@@ -328,12 +331,14 @@ UnitReader::Description UnitReader::Describe(Attributes& attributes, bool is_var
   }
   if (attributes.Has(DW_AT_linkage_name)) {
     description.linkage_name = attributes.Text(DW_AT_linkage_name);
-    if (description.first_linkage_name.empty())
+    if (description.first_linkage_name.empty()) {
       description.first_linkage_name = description.linkage_name;
+    }
   }
   if (is_variable && attributes.Has(DW_AT_type)) description.type = types_.TypeOf(attributes);
-  if (!is_variable)
+  if (!is_variable) {
     description.line = attributes.Number(DW_AT_decl_line).value_or(description.line);
+  }
   description.is_external |= attributes.Has(DW_AT_external);
   description.is_no_return |= attributes.Has(DW_AT_noreturn);
   return description;

@@ -155,8 +155,9 @@ absl::Status Apply(ElfFile& file, Bytes relocations, std::span<const ElfSymbol> 
 
 absl::Status LinkModule(ElfFile& file) {
   // An alt file calls itself relocatable, but has no symbols.
-  if (file.header().e_type != ET_REL || file.SectionOfType(SHT_SYMTAB) == nullptr)
+  if (file.header().e_type != ET_REL || file.SectionOfType(SHT_SYMTAB) == nullptr) {
     return absl::OkStatus();
+  }
   if (file.cpu() == Cpu::kUnsupported) {
     return absl::InvalidArgumentError(file.path().native() +
                                       " is a relocatable file for an unsupported CPU");

@@ -5,7 +5,7 @@ typesight_library(flow
           code/body.cc code/control_flow.cc code/dominator_tree.cc
           precedents/ballot.cc precedents/guesser.cc precedents/origins.cc
           precedents/sightings.cc
-          values/jump_tables.cc values/machine.cc values/stack_slots.cc values/uses.cc
+          values/jump_tables.cc values/interpreter.cc values/stack_slots.cc values/uses.cc
           values/value_builder.cc
           views/merger.cc views/objects.cc views/propagation.cc views/seeds.cc views/views.cc
   PUBLIC typesight_arch typesight_program)

@@ -103,6 +103,9 @@ class Explainer {
         break;
     }
     const uint64_t size = subject_.types()[view.type].size;
+    if (!candidate.paths.empty() && candidate.standing() == Standing::kElsewhere) {
+      return "the value has this type only on another path";
+    }
     if (view.offset < 0) {
       return fmt::format("offset {} is before the start of {}", view.offset, Name(view.type));
     }

@@ -47,8 +47,9 @@ std::vector<AnswerId> AnswerPool::Absorb(const AnswerPool& other) {
   ours.reserve(other.answers_.size());
   std::vector<std::string> texts;
   for (Answer answer : other.answers_) {
-    for (StringId* text : {&answer.member, &answer.variable})
+    for (StringId* text : {&answer.member, &answer.variable}) {
       *text = strings_.Intern(other.strings_[*text]);
+    }
     for (ListId* list : {&answer.members, &answer.alternatives, &answer.candidates}) {
       texts.clear();
       for (uint32_t i = other.list_starts_[Raw(*list)]; i < other.list_starts_[Raw(*list) + 1];
@@ -67,8 +68,9 @@ AnswerId AnswerPool::Intern(const Answer& answer) {
     const auto [entry, is_new] =
         answers_by_hash_.try_emplace(hash, static_cast<AnswerId>(answers_.size()));
     if (is_new) answers_.push_back(answer);
-    if (std::memcmp(&answers_[Raw(entry->second)], &answer, sizeof(answer)) == 0)
+    if (std::memcmp(&answers_[Raw(entry->second)], &answer, sizeof(answer)) == 0) {
       return entry->second;
+    }
   }
 }
 
@@ -98,8 +100,9 @@ void AnswerBatch::Add(const Program& program, const FunctionFindings& function) 
                       function.instructions.end());
   joins.insert(joins.end(), function.joins.begin(), function.joins.end());
   fused.insert(fused.end(), function.fused.begin(), function.fused.end());
-  for (const Finding& finding : function.findings)
+  for (const Finding& finding : function.findings) {
     accesses.emplace_back(finding.address, pool.Add(program, finding));
+  }
 }
 
 AnswerTableBuilder::AnswerTableBuilder(const Image& image) {
@@ -134,8 +137,9 @@ void AnswerTableBuilder::Absorb(const AnswerBatch& batch) {
 
 AnswerTable AnswerTableBuilder::Finish() && {
   uint64_t total = 0;
-  for (CodeGranule& granule : granules_)
+  for (CodeGranule& granule : granules_) {
     granule.accesses_before = std::exchange(total, total + std::popcount(granule.accesses));
+  }
   std::ranges::stable_sort(accesses_, {}, &std::pair<Address, AnswerId>::first);
   accesses_.erase(std::ranges::unique(accesses_, {}, &std::pair<Address, AnswerId>::first).begin(),
                   accesses_.end());

@@ -51,8 +51,9 @@ absl::StatusOr<std::string> IndexKey(const BinaryFiles& files) {
   for (const std::filesystem::path* path :
        {&files.executable, &files.debug, &files.alt, &files.dwp}) {
     struct stat file{};
-    if (!path->empty() && stat(path->c_str(), &file) != 0)
+    if (!path->empty() && stat(path->c_str(), &file) != 0) {
       return absl::ErrnoToStatus(errno, path->string());
+    }
     key = HashNumbers(key, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
   }
   return fmt::format("{:016x}", key);

@@ -117,8 +117,9 @@ class Passes {
 void AnalyzeProgram(int threads, absl::FunctionRef<void(double done)> progress,
                     IndexContents& contents) {
   AnswerTableBuilder builder(contents.program.image);
-  if (const Abi* abi = AbiOf(contents.program.image.traits().cpu))
+  if (const Abi* abi = AbiOf(contents.program.image.traits().cpu)) {
     Passes(*abi, threads, progress, contents, builder).Run();
+  }
   contents.answers = std::move(builder).Finish();
 }
 

@@ -33,8 +33,9 @@ void AddUnknownFolded(const Image& image, std::vector<Function>& functions) {
   const Function last = functions.back();
   const auto known = std::ranges::equal_range(functions, last.entry, {}, &Function::entry);
   if ((last.flags & Function::kDescribed) == 0 ||
-      CountMangledFunctions(image, last.entry) <= known.size())
+      CountMangledFunctions(image, last.entry) <= known.size()) {
     return;
+  }
   functions.back().flags |= Function::kFolded;
   functions.push_back({.entry = last.entry, .unit = last.unit, .flags = Function::kFolded});
 }
@@ -97,8 +98,9 @@ void DebugInfoBuilder::PackRecords(std::vector<TypeId>& records) {
   ByteWriter out(packed_records_);
   out.Unsigned(records.size());
   uint32_t previous = 0;
-  for (const TypeId record : records)
+  for (const TypeId record : records) {
     out.Unsigned(Raw(record) - std::exchange(previous, Raw(record)));
+  }
 }
 
 void DebugInfoBuilder::Finish(Program& program) && {
@@ -145,19 +147,22 @@ void DebugInfoBuilder::ChooseFunctions(const Image& image, DebugInfo& debug) {
   std::vector<CodeRange> ranges;
   for (size_t i = 0; i < candidates_.size(); ++i) {
     const Candidate& candidate = candidates_[i];
-    if (!functions.empty() && functions.back().entry != candidate.function.entry)
+    if (!functions.empty() && functions.back().entry != candidate.function.entry) {
       AddUnknownFolded(image, functions);
+    }
     Function function = candidate.function;
     const Symbol* symbol = image.SymbolAt(function.entry);
-    if (symbol != nullptr && IsClone(image.names[symbol->name]))
+    if (symbol != nullptr && IsClone(image.names[symbol->name])) {
       function.flags |= Function::kIrregular;
+    }
 
     if (functions.empty() || functions.back().entry != function.entry) {
       functions.push_back(function);
     } else if (!is_described(candidate)) {  // An assembly function has only its declarations.
       functions.back().flags |= function.flags & Function::kNoReturn;
-      if (functions.back().prototype == TypeId::kVoid)
+      if (functions.back().prototype == TypeId::kVoid) {
         functions.back().prototype = function.prototype;
+      }
       if ((functions.back().flags & Function::kDescribed) != 0) continue;
     } else if (candidate.name_hash != candidates_[i - 1].name_hash) {
       functions.back().flags |= Function::kFolded;

@@ -116,7 +116,7 @@ class MemberSearch {
 
     Strides left;
     bool is_indexed = false;
-    for (const uint32_t stride : {strides.major, strides.minor}) {
+    for (const uint32_t stride : {strides.major, uint32_t{strides.minor}}) {
       const bool walks = stride != 0 && Walks(stride, element) && (is_open || stride < array.size);
       is_indexed |= walks;
       if (!walks) left = left.With(stride);
@@ -158,15 +158,30 @@ class MemberSearch {
   std::vector<MemberPath> found_;
 };
 
-// Whether a path's outermost unknown index starts from the array's last element.
-bool StartsAtLastElement(const TypeGraph& types, const MemberPath& path) {
+// The element that a path's outermost unknown index starts from; 0 if it has none.
+int64_t StartingElement(const TypeGraph& types, const MemberPath& path) {
   for (size_t i = 1; i < path.steps.size(); ++i) {
-    if (path.steps[i].index != PathStep::kAnyIndex) continue;
-    const PathStep& array = path.steps[i - 1];
-    const uint64_t element = types[path.steps[i].type].size;
-    return types[array.type].size > element && array.offset + element >= types[array.type].size;
+    if (path.steps[i].index == PathStep::kAnyIndex) {
+      return path.steps[i - 1].offset / static_cast<int64_t>(types[path.steps[i].type].size);
+    }
   }
-  return false;
+  return 0;
+}
+
+// The paths into an array that starts up to `reach` elements after the probe's offset, or for a
+// descending index ends just before it.
+std::vector<MemberPath> InNeighbouringArray(const TypeGraph& types, const Probe& probe,
+                                            int64_t reach) {
+  for (int64_t bias = 1; bias <= reach; ++bias) {
+    for (const int64_t stride : {uint32_t{probe.strides.minor}, probe.strides.major}) {
+      if (stride == 0) continue;
+      const int64_t offset = probe.offset + (probe.strides.descends != 0 ? -stride : bias * stride);
+      std::vector<MemberPath> paths = MemberSearch(types, probe, /*is_loose=*/false).At(offset);
+      if (paths.empty() || paths.front().steps_root) continue;
+      if (probe.strides.descends != 0 || StartingElement(types, paths.front()) == 0) return paths;
+    }
+  }
+  return {};
 }
 
 size_t SharedSteps(const MemberPath& a, const MemberPath& b) {
@@ -214,17 +229,15 @@ MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload) {
 
 std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
   std::vector<MemberPath> exact = MemberSearch(types, probe, /*is_loose=*/false).At(probe.offset);
-  if (probe.strides.empty() || (!exact.empty() && !StartsAtLastElement(types, exact.front()))) {
-    return exact;
-  }
-  // In `a[i - 1]` the compiler folds the -1 into the offset, which then lies just before `a`.
-  for (const uint32_t stride : {probe.strides.minor, probe.strides.major}) {
-    if (stride == 0) continue;
-    std::vector<MemberPath> next =
-        MemberSearch(types, probe, /*is_loose=*/false).At(probe.offset + stride);
-    if (!next.empty() && !next.front().steps_root) return next;
-  }
-  return exact.empty() ? MemberSearch(types, probe, /*is_loose=*/true).At(probe.offset) : exact;
+  if (probe.strides.empty() || (!exact.empty() && probe.strides.descends != 0)) return exact;
+  // Of two arrays, the one whose start is nearer is likelier, and the other is an alternative.
+  const int64_t reach =
+      exact.empty() ? 2
+                    : std::min<int64_t>(StartingElement(types, exact.front()) - 1, kMaxIndexBias);
+  std::vector<MemberPath> paths = InNeighbouringArray(types, probe, reach);
+  paths.insert(paths.end(), exact.begin(), exact.end());
+  if (paths.size() > kMaxPaths) paths.resize(kMaxPaths);
+  return paths.empty() ? MemberSearch(types, probe, /*is_loose=*/true).At(probe.offset) : paths;
 }
 
 std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,

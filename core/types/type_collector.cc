@@ -100,7 +100,7 @@ TypeCollector::Fingerprint TypeCollector::FingerprintOf(const Type& type, std::s
     return {identity, name_hash};
   }
   if (type.is_record()) return {identity, identity};
-  return {identity, HashNumbers(type.kind, type.size, target.shape)};
+  return {identity, HashNumbers(type.kind, type.size, type.flags & Type::kSigned, target.shape)};
 }
 
 TypeId TypeCollector::Append(Type type, std::span<const Member> members, Fingerprint fingerprint) {

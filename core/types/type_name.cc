@@ -26,15 +26,24 @@ class Speller {
       case TypeKind::kFunction:
         return Spell(type.target, Bound(declarator) + Parameters(type));
       case TypeKind::kQualifier:
-        return types_[type.target].is_pointer()
-                   ? Spell(type.target, Joined(name, declarator))
-                   : fmt::format("{} {}", name, Spell(type.target, declarator));
+        return Qualified(name, type.target, declarator);
       default:
         return Joined(type.kind == TypeKind::kVoid ? "void" : name, declarator);
     }
   }
 
  private:
+  // A pointer's qualifiers follow its star, and an array's are its element's.
+  std::string Qualified(std::string_view qualifier, TypeId target, const std::string& declarator) {
+    const Type* inner = &types_[target];
+    while (inner->kind == TypeKind::kQualifier) inner = &types_[inner->target];
+    if (inner->is_pointer()) return Spell(target, Joined(qualifier, declarator));
+    const bool is_repeated =
+        inner->kind == TypeKind::kArray && types_.names[types_[inner->target].name] == qualifier;
+    return is_repeated ? Spell(target, declarator)
+                       : fmt::format("{} {}", qualifier, Spell(target, declarator));
+  }
+
   static std::string Joined(std::string_view word, const std::string& declarator) {
     const bool needs_space = !declarator.empty() && !declarator.starts_with('[');
     return fmt::format("{}{}{}", word, needs_space ? " " : "", declarator);

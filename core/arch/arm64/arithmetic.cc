@@ -53,8 +53,9 @@ void MoveBitField(Instruction word, Emitter& emit) {
   const uint64_t field = LowBits(extracts ? top - rotation + 1 : top + 1);
   const unsigned left = extracts ? 0 : size - rotation;
   if (word.Bit(29)) return emit.Insert(word.rd(), word.rd(), field << left, word.width());
-  if (extracts && rotation != 0)
+  if (extracts && rotation != 0) {
     return emit.And(word.rd(), word.rn(), field, word.width(), rotation);
+  }
   emit.MaskAndShiftLeft(word.rd(), word.rn(), field, left, word.width(), !word.Bit(30));
 }
 
@@ -62,8 +63,9 @@ void MoveBitField(Instruction word, Emitter& emit) {
 Sum ShiftedRm(Instruction word, Emitter& emit) {
   const unsigned kind = word.Bits(23, 22);
   const unsigned count = word.Bits(15, 10);
-  if (kind == 0 && count <= Emitter::kMaxScaleShift)
+  if (kind == 0 && count <= Emitter::kMaxScaleShift) {
     return {.index = word.rm(), .scale = 1 << count};
+  }
   if (kind == 1 || kind == 2) {
     emit.ShiftRight(kFirstScratch, word.rm(), count, word.width());
   } else {
@@ -121,8 +123,9 @@ void MultiplyAdd(Instruction word, Emitter& emit) {
     emit.Extend(kFirstScratch + 1, std::exchange(right, kFirstScratch + 1), 4, !word.Bit(23));
   }
   const int32_t sign = word.Bit(15) ? -1 : 1;
-  if (word.ra() == kNoRegister && sign > 0)
+  if (word.ra() == kNoRegister && sign > 0) {
     return emit.Multiply(word.rd(), left, right, word.width());
+  }
   emit.Multiply(kFirstScratch, left, right, word.width());
   emit.Assign(word.rd(), {word.ra(), kFirstScratch, sign}, word.width());
 }

@@ -85,8 +85,9 @@ void SveLoadOrStore(Instruction word, Emitter& emit) {
   const bool stores = word.Bits(30, 29) == 3;
   std::optional<Sum> address = WholeRegisterAddress(word, emit);
   if (!address && !word.Bit(29)) address = GatherAddress(word, emit);
-  if (!address && word.Bit(29))
+  if (!address && word.Bit(29)) {
     address = stores ? StoreAddress(word, emit) : ContiguousLoadAddress(word, emit);
+  }
   if (!address) return;
   emit.Access(stores ? Opcode::kStore : Opcode::kLoad, kNoRegister, *address, /*width=*/0,
               DataClass::kVector);

@@ -132,8 +132,9 @@ bool Move(Instruction word, Transfer transfer, Sum address, Emitter& emit) {
               DataClassOf(transfer.holder));
   if (loads && transfer.holder == Holder::kReversed) emit.Clobber(value);
   if (loads && transfer.holder == Holder::kPair) emit.ClobberAll(RegisterSet{3} << value);
-  if (transfer.updates)
+  if (transfer.updates) {
     emit.Assign(word.ra_target(), overwrites_index ? Sum{.base = kFirstScratch} : address);
+  }
   return true;
 }
 
@@ -165,8 +166,9 @@ bool Displaced(Instruction word, Emitter& emit) {
     case 58:  // ld, ldu, lwa
       return one_of({Load(8), Updating(Load(8)), Load(4, kSigned), {}});
     case 61:  // lxv, stxv; stfdp, stxsd, stxssp
-      if (word.Bits(1, 0) == 1)
+      if (word.Bits(1, 0) == 1) {
         return move(word.Bit(2) ? Store(16, kVector) : Load(16, kVector), 4);
+      }
       return one_of({Store(16, kFloat), {}, Store(8, kVector), Store(4, kFloat)});
     case 62:  // std, stdu, stq
       return one_of({Store(8), Updating(Store(8)), Store(16, kPair), {}});

@@ -44,8 +44,9 @@ void RepairComparison(cs_insn& instruction) {
 // Capstone takes the matrix that these broadcast for a byte, and so scales the displacement
 // wrongly.
 void RepairAffineBroadcast(cs_insn& instruction) {
-  if (instruction.id != X86_INS_VGF2P8AFFINEQB && instruction.id != X86_INS_VGF2P8AFFINEINVQB)
+  if (instruction.id != X86_INS_VGF2P8AFFINEQB && instruction.id != X86_INS_VGF2P8AFFINEINVQB) {
     return;
+  }
   cs_x86& details = instruction.detail->x86;
   for (cs_x86_op& operand : std::span(details.operands, details.op_count)) {
     if (operand.type != X86_OP_MEM || operand.size != 1) continue;

@@ -29,7 +29,8 @@ int ScoreOfBitField(const Access& access, uint64_t field) {
   const uint64_t word = width >= 8 ? ~uint64_t{0} : (uint64_t{1} << 8 * width) - 1;
   const uint64_t bits = access.uses.BitsOf(access.index) & word;
   if (bits == 0) return (field & word) == word ? 1 : -1;
-  if (field == bits || field == (~bits & word)) return 3;
+  if ((field & word) == bits) return 4;
+  if (field == (~bits & word)) return 3;
   const uint64_t fewer = std::popcount(bits) * 2 > std::popcount(word) ? ~bits & word : bits;
   return (field & fewer) != 0 ? 2 : -2;
 }

@@ -61,8 +61,8 @@ class CandidateFinder {
       element.strides = view.strides.With(static_cast<int64_t>(type.size));
       candidate.paths = PathsIn(element);
     }
-    candidate.is_beyond =
-        is_outside && !candidate.paths.empty() && candidate.path().steps_root && !object.is_element;
+    candidate.is_beyond = is_outside && !candidate.paths.empty() && candidate.path().steps_root &&
+                          !object.is_element();
     for (const MemberPath& path : candidate.paths) {
       candidate.fit = std::min(candidate.fit, FitOf(types_, path, access_.operation));
     }
@@ -95,7 +95,10 @@ class CandidateFinder {
     const Type& type = types_[view.type];
     const MemberPath& path = candidate.path();
     const bool is_stated = candidate.standing() <= Standing::kBefore;
-    if (path.steps_root && view.is_single) return false;
+    if ((path.steps_root && view.is_single) || (path.is_loose && candidate.object.element > 0)) {
+      return false;
+    }
+    if (IsAnotherBranchsCast(candidate.object)) return false;
     if (type.is_scalar()) {
       const bool is_bulk = operation.width > 8 || operation.data >= DataClass::kVector;
       return candidate.fit == Fit::kExact || (is_stated && !candidate.is_beyond) ||
@@ -103,7 +106,7 @@ class CandidateFinder {
              (candidate.fit == Fit::kInexact && operation.width <= type.size);
     }
     // Nothing shows that an addend of unknown size stays within the object, as an index would.
-    if (path.is_loose && view.strides == Strides::Of(1) && !candidate.object.is_element) {
+    if (path.is_loose && view.strides.major == 1 && !candidate.object.is_element()) {
       const Member* member = path.steps.size() > 1 ? path.steps[1].member : nullptr;
       const bool is_in_tail =
           member != nullptr && member->offset + types_.SizeOf(member->type) == type.size;
@@ -118,9 +121,35 @@ class CandidateFinder {
     return candidate.fit < Fit::kMisfit || (is_stated && view.strides.empty());
   }
 
+  // A pointer that is known here by one type, and on another branch by a second, is being told
+  // apart.
+  bool IsAnotherBranchsCast(const Object& object) const {
+    const Views& views = access_.views;
+    const Support& support = object.support;
+    if (support.standing != Standing::kElsewhere || support.anchor == kNowhere ||
+        object.is_in_frame || views.anchor(support.anchor).source == Anchor::Source::kPrecedent) {
+      return false;
+    }
+    const InstructionIndex instruction = access_.operands.instruction;
+    const FunctionInfo& info = access_.subject.info;
+    const Variable* variable = views.VariableOf(support);
+    if (variable != nullptr &&
+        info.Covers(info.scopes[variable->scope],
+                    access_.subject.body.instructions[instruction].address)) {
+      return false;
+    }
+    bool is_known_otherwise = false;
+    views.ForEach(access_.operands.address, [&](const View& view) {
+      is_known_otherwise |= view.space == Space::kObject && view.type != object.view.type &&
+                            view.offset == object.view.offset &&
+                            views.SupportAt(view, instruction).standing <= Standing::kBefore;
+    });
+    return is_known_otherwise;
+  }
+
   // Whether an offset outside the object may be that of a neighbour in an array, as in `p[1].x`.
   bool MayBeElement(const Object& object) const {
-    if (object.is_element) return true;
+    if (object.is_element()) return true;
     if (object.view.is_single || object.is_in_frame) return false;
     const Value address = access_.operands.address;
     const View of_node = object.view.ShiftedBack(address.offset);

@@ -36,6 +36,7 @@ MemoryKind KindOfUntypedMemory(const Access& access) {
     if (view.is_disputed || kind != MemoryKind::kNone) return;
     if (view.space == Space::kVtable) kind = MemoryKind::kVtable;
     if (view.space == Space::kImage) kind = KindOfStatic(access.subject, view.offset);
+    if (kind == MemoryKind::kGot && !view.strides.empty()) kind = MemoryKind::kNone;
   });
   return kind;
 }

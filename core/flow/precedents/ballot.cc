@@ -49,7 +49,7 @@ std::optional<int> MatchOfData(const Access& access, const MemberPath& path) {
 
 }  // namespace
 
-void Ballot::Consider(const Origin& origin) {
+void Ballot::Consider(const PointerOrigin& origin) {
   const std::span<const Sighting> sightings = first_.subject.Recall(origin.id);
   for (auto next = sightings.begin(); next != sightings.end();) {
     const View view = {.offset = next->offset, .type = next->type, .strides = origin.strides};
@@ -57,6 +57,14 @@ void Ballot::Consider(const Origin& origin) {
     for (; next != sightings.end() && next->type == view.type && next->offset == view.offset;
          ++next) {
       weight += next->count * WeightOf(*next);
+    }
+    // A sighting in another branch of this very function speaks for that branch alone.
+    const auto is_it = [&](const View& own) { return own.SameObject(view.Shifted(origin.offset)); };
+    const std::span<const View> own = first_.views.AttachedTo(first_.operands.address.node);
+    const auto same = std::ranges::find_if(own, is_it);
+    if (same != own.end() && weight >= kWeightInUnit &&
+        first_.views.anchor(same->anchor).source != Anchor::Source::kPrecedent) {
+      weight -= kWeightInUnit;
     }
     if (weight != 0) entries_.emplace_back(Try(view.Shifted(origin.offset))).weight = weight;
   }

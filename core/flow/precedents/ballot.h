@@ -13,7 +13,7 @@ class Ballot {
   Ballot(const Choices& choices, std::span<const OperationIndex> accesses)
       : choices_(choices), accesses_(accesses), first_(choices.AccessAt(accesses.front())) {}
 
-  void Consider(const Origin& origin);
+  void Consider(const PointerOrigin& origin);
 
   // Types for which `is_wanted(path of the first access)` is false no longer count as fitting.
   void Restrict(auto is_wanted) {

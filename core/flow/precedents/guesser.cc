@@ -51,7 +51,7 @@ void Guesser::GuessObject(NodeId id, Accesses accesses) {
   const Ballot::Quorum quorum = {
       .sightings_in_unit = is_ambiguous ? 2 : 0,
       .percent = values_[id].kind == NodeKind::kResult ? kLeastPercentOfResults : kLeastPercent};
-  for (const Origin& origin : origins_.Of({id})) {
+  for (const PointerOrigin& origin : origins_.Of({id})) {
     Ballot ballot(choices_, accesses);
     ballot.Consider(origin);
     if (ballot.AnyFits()) return Adopt(id, ballot.Decide(quorum), accesses);

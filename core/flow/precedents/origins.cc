@@ -81,7 +81,7 @@ OriginList Origins::Of(Value value, int depth) const {
     default:
       break;
   }
-  for (Origin& origin : origins) origin.offset = value.Plus(origin.offset).offset;
+  for (PointerOrigin& origin : origins) origin.offset = value.Plus(origin.offset).offset;
   return origins;
 }
 
@@ -96,14 +96,14 @@ OriginList Origins::OfMerge(NodeId id, int depth) const {
     if (--budget < 0) return {};
     const OriginList origins = Of(input.value, depth + 1);
     if (!shared) shared = origins;
-    const auto is_missing = [&](const Origin& origin) {
+    const auto is_missing = [&](const PointerOrigin& origin) {
       return std::ranges::count(origins, origin) == 0;
     };
     shared->erase(std::ranges::remove_if(*shared, is_missing).begin(), shared->end());
     if (shared->empty()) break;
   }
   if (!shared) return {};
-  for (Origin& origin : *shared) origin.strides = origin.strides.With(steps);
+  for (PointerOrigin& origin : *shared) origin.strides = origin.strides.With(steps);
   return *shared;
 }
 
@@ -128,7 +128,7 @@ OriginList Origins::OfSum(const Node& sum, int depth) const {
   OriginList origins = a_is_pointer                                ? a
                        : b_strides.Gcd() == 1 && sum.b_factor == 1 ? b
                                                                    : OriginList{};
-  for (Origin& origin : origins) {
+  for (PointerOrigin& origin : origins) {
     origin.offset = Value{.offset = origin.offset}.Plus(sum.number.start).offset;
     origin.strides = origin.strides.With(a_is_pointer ? b_strides : a_strides);
   }

@@ -8,15 +8,15 @@
 namespace typesight {
 
 // A value is a pointer of that origin + offset + strides.
-struct Origin {
+struct PointerOrigin {
   OriginId id{};
   int64_t offset = 0;
   Strides strides;
 
-  bool operator==(const Origin&) const = default;
+  bool operator==(const PointerOrigin&) const = default;
 };
 
-using OriginList = absl::InlinedVector<Origin, 4>;
+using OriginList = absl::InlinedVector<PointerOrigin, 4>;
 
 class Origins {
  public:

@@ -46,7 +46,7 @@ class SightingCollector {
   }
 
  private:
-  void Add(const Origin& origin, const View& view) {
+  void Add(const PointerOrigin& origin, const View& view) {
     const int64_t offset = view.ShiftedBack(origin.offset).offset;
     if (std::in_range<int32_t>(offset)) {
       sightings_.push_back(
@@ -73,7 +73,7 @@ class SightingCollector {
                                                            : stages_.objects.IsPartOf(view, other));
       };
       if (view.anchor == kNowhere || std::ranges::any_of(views, holds_it)) continue;
-      for (const Origin& origin : origins_.Of({id})) {
+      for (const PointerOrigin& origin : origins_.Of({id})) {
         if (origin.strides.empty() || view.offset == origin.offset) Add(origin, view);
       }
       for (const View& other : views) {
@@ -112,7 +112,8 @@ class SightingCollector {
         (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid)) {
       const Operands& operands = values_.operands[access];
       const ObjectList objects = stages_.objects.At(operands.data, operands.instruction);
-      for (const Origin& origin : objects.empty() ? OriginList{} : origins_.OfContent(access)) {
+      for (const PointerOrigin& origin :
+           objects.empty() ? OriginList{} : origins_.OfContent(access)) {
         AddAll(origin, objects);
       }
     }
@@ -145,7 +146,7 @@ class SightingCollector {
     return result.is_pointer() && types_.SizeOf(result.target) <= 1;
   }
 
-  void AddAll(const Origin& origin, const ObjectList& objects) {
+  void AddAll(const PointerOrigin& origin, const ObjectList& objects) {
     for (const Object& object : objects) {
       const int64_t size = types_[object.view.type].size;
       if (IsTelling(object.view) && object.support.standing <= Standing::kAfter &&
@@ -170,6 +171,10 @@ void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings
     if (type.kind != TypeKind::kStruct || (type.flags & Type::kUnnamed) != 0) continue;
     for (const Member& member : types.MembersOf(type)) {
       const Type* part = &types.Stripped(member.type);
+      const std::string_view name = part->is_pointer() ? types.names[member.name] : "";
+      if (name == "_M_start" || name == "__begin_") {  // Of a std::vector.
+        sightings.push_back({OriginOf(OriginKind::kElement, types.Canonical(part->target))});
+      }
       if (!member.is_laid_out() || !part->is_record() || part->size < 8 ||
           !std::in_range<int32_t>(member.offset)) {
         continue;

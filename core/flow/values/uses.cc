@@ -27,6 +27,11 @@ void Uses::Find() {
     accesses_.push_back(index);
     previous_access_[index] = std::exchange(nodes_[Raw(operands.address.node)].last_access, index);
     MarkDereferenced(operands.address.node, 0);
+    const OperationIndex previous = previous_access_[index];
+    if (operation.code == Opcode::kStore && previous != kNowhere &&
+        values_.operands[previous].address == operands.address) {
+      nodes_[Raw(values_.operands[previous].data.node)].is_written_back = true;
+    }
     if (operands.address.node != NodeId::kFrame) continue;
     (operation.code == Opcode::kStore ? written_slots_ : read_slots_)
         .insert(operands.address.offset);
@@ -46,6 +51,10 @@ void Uses::NoteMask(const Node& masked) {
   };
   const uint64_t picked = static_cast<uint64_t>(masked.b.offset) << shift_of(masked);
   uint64_t& bits = nodes_[Raw(source_of(masked))].bits;
+  if (subject_.body.operations[masked.operation].code == Opcode::kAnd && shift_of(masked) == 0 &&
+      masked.a.offset == 0 && subject_.body.operations[masked.operation].target != kNoRegister) {
+    nodes_[Raw(source_of(masked))].cleared = ~picked;
+  }
   if (bits != 0) return;
   bits = picked;
   // After a shift, it is the mask that narrows the bits down to one field.
@@ -79,7 +88,9 @@ uint64_t Uses::BitsOf(OperationIndex access) const {
   const Operation& operation = subject_.body.operations[access];
   const Operands& operands = values_.operands[access];
   if (operation.code != Opcode::kStore) {
-    return operation.bits != 0 ? operation.bits : nodes_[Raw(operands.data.node)].bits;
+    const NodeUses& loaded = nodes_[Raw(operands.data.node)];
+    if (operation.bits != 0) return operation.bits;
+    return loaded.is_written_back && loaded.cleared != 0 ? loaded.cleared : loaded.bits;
   }
   // A store to a bit-field writes back the word that was just read and masked.
   constexpr int kAccessesLookedBack = 6;

@@ -47,7 +47,9 @@ class Uses {
 
  private:
   struct NodeUses {
-    uint64_t bits = 0;  // Those that its first mask picks out.
+    uint64_t bits = 0;             // Those that its first mask picks out.
+    uint64_t cleared = 0;          // Those that its last mask without a shift clears.
+    bool is_written_back = false;  // It was loaded from where the next access stores.
     OperationIndex last_access = kNowhere;
     bool is_dereferenced = false;
     bool is_called = false;

@@ -39,7 +39,7 @@ void ValueBuilder::Build() {
 
 void ValueBuilder::Reset() {
   const size_t block_count = flow_.blocks().size();
-  cell_count_ = machine_.Reset(block_count);
+  cell_count_ = interpreter_.Reset(block_count);
   entries_.resize(block_count * cell_count_);
   exits_.resize(entries_.size());
   phis_.assign(entries_.size(), NodeId::kZero);
@@ -74,7 +74,7 @@ bool ValueBuilder::Pass(bool is_first) {
     std::ranges::copy(state_, entry.begin());
     const std::span<Value> exit = StateIn(exits_, index);
     std::ranges::copy(state_, exit.begin());
-    machine_.Run(block, exit, /*records_history=*/false);
+    interpreter_.Run(block, exit, /*records_history=*/false);
     ran_at_[index] = ++clock_;
   }
   return clock_ != started;
@@ -165,7 +165,7 @@ void ValueBuilder::RecordHistories() {
       if (state_[cell] == entry[cell]) continue;
       values_.histories[cell].push_back({block.begin, state_[cell] = entry[cell]});
     }
-    machine_.Run(block, state_, /*records_history=*/true);
+    interpreter_.Run(block, state_, /*records_history=*/true);
   }
 }
 

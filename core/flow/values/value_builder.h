@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/flow/values/machine.h"
+#include "core/flow/values/interpreter.h"
 #include "core/flow/values/values.h"
 
 namespace typesight {
@@ -13,7 +13,7 @@ namespace typesight {
 class ValueBuilder {
  public:
   ValueBuilder(const Subject& subject, const ControlFlow& flow, Values& values)
-      : subject_(subject), flow_(flow), values_(values), machine_(subject, values) {}
+      : subject_(subject), flow_(flow), values_(values), interpreter_(subject, values) {}
 
   void Build();
 
@@ -36,7 +36,7 @@ class ValueBuilder {
   const Subject& subject_;
   const ControlFlow& flow_;
   Values& values_;
-  Machine machine_;
+  Interpreter interpreter_;
   uint32_t cell_count_ = 0;
   std::vector<Value> entries_;  // The states of all blocks.
   std::vector<Value> exits_;

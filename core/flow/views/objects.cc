@@ -74,22 +74,31 @@ void Objects::Find(const View& view, InstructionIndex instruction, ObjectList& o
   FindAt(view, 0, instruction, objects);
   if (view.strides.empty()) return;
 
-  // An index that starts from 1 leaves the constant part just before its array, in a neighbour.
+  // The constant part may lie outside its array, in a neighbour: see kMaxIndexBias.
   const auto is_walked = [&](const Object& object) {
     const uint64_t size = subject_.types()[object.view.type].size;
-    return object.is_element ? size != 0 && view.strides.major % size == 0
-                             : size > view.strides.major;
+    return object.element >= 0 ? size != 0 && view.strides.major % size == 0
+                               : size > view.strides.major;
   };
-  const auto found = std::span(objects).subspan(before);
-  const bool ends_here = !found.empty() && found.front().global != nullptr &&
-                         StaticAddressOf(view) + view.strides.major >=
-                             found.front().global->address + found.front().global->size;
-  if (!ends_here && std::ranges::any_of(found, is_walked)) return;
-  ObjectList next;
-  FindAt(view, view.strides.major, instruction, next);
-  if (std::ranges::none_of(next, is_walked)) return;
-  objects.resize(before);
-  objects.insert(objects.end(), next.begin(), next.end());
+  const auto* const found = std::find_if(objects.begin() + before, objects.end(), is_walked);
+  const bool is_found = found != objects.end();
+  const bool descends = view.strides.descends != 0;
+  if (is_found && (descends || found->global == nullptr)) return;
+  const int64_t reach = descends   ? 1
+                        : is_found ? std::min<int64_t>(found->element, kMaxIndexBias)
+                                   : kMaxIndexBias;
+  for (int64_t bias = 1; bias <= reach; ++bias) {
+    ObjectList next;
+    FindAt(view, (descends ? -bias : bias) * view.strides.major, instruction, next);
+    if (std::ranges::none_of(next, [&](const Object& object) {
+          return is_walked(object) && (descends || object.element <= 0);
+        })) {
+      continue;
+    }
+    if (!is_found) objects.resize(before);  // Otherwise nothing decides between the two.
+    objects.insert(objects.end(), next.begin(), next.end());
+    return;
+  }
 }
 
 ObjectList Objects::At(Value value, InstructionIndex instruction) const {
@@ -145,10 +154,11 @@ void Objects::Add(Object object, ObjectList& objects) const {
     const auto element = static_cast<int64_t>(types.SizeOf(array.target));
     const bool is_inside = view.offset >= 0 && (array.size == 0 || object.global != nullptr ||
                                                 std::cmp_less(view.offset, array.size));
-    if (element != 0 && is_inside) view.offset %= element;
+    const int64_t index = element != 0 && is_inside ? view.offset / element : 0;
+    view.offset -= index * element;
     view.type = views_.Complete(types.Canonical(array.target));
     view.is_single = false;
-    object.is_element = is_inside;
+    object.element = !is_inside ? -1 : object.element > 0 ? object.element : index;
   }
   objects.push_back(object);
 }

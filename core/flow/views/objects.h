@@ -15,8 +15,10 @@ struct Object {
   View view;  // Its space is kObject, and its type is no array.
   Support support;
   const Global* global = nullptr;
-  bool is_element = false;  // Of an array that is known to be there.
+  int64_t element = -1;  // Its index, if it is in an array that is known to be there.
   bool is_in_frame = false;
+
+  bool is_element() const { return element >= 0; }
 };
 
 using ObjectList = absl::InlinedVector<Object, 4>;

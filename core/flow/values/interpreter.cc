@@ -1,4 +1,4 @@
-#include "core/flow/values/machine.h"
+#include "core/flow/values/interpreter.h"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ struct Term {
 
 }  // namespace
 
-Machine::Machine(const Subject& subject, Values& values)
+Interpreter::Interpreter(const Subject& subject, Values& values)
     : subject_(subject), values_(values), slots_(subject, values) {
   for (const Section& section : subject.image().sections) {
     // The kernel's per-CPU variables start at 0, and look like any small number.
@@ -28,7 +28,7 @@ Machine::Machine(const Subject& subject, Values& values)
   }
 }
 
-uint32_t Machine::Reset(size_t block_count) {
+uint32_t Interpreter::Reset(size_t block_count) {
   nodes_by_operation_.assign(subject_.body.operations.size() * kPurposes, NodeId::kZero);
   values_.operands.assign(subject_.body.operations.size(), {});
   values_.arguments.clear();
@@ -36,7 +36,7 @@ uint32_t Machine::Reset(size_t block_count) {
   return slots_.Reset(block_count);
 }
 
-void Machine::Run(const Block& block, std::span<Value> state, bool records_history) {
+void Interpreter::Run(const Block& block, std::span<Value> state, bool records_history) {
   state_ = state;
   records_history_ = records_history;
   scratch_.fill({});
@@ -51,7 +51,7 @@ void Machine::Run(const Block& block, std::span<Value> state, bool records_histo
   }
 }
 
-void Machine::Step(const Operation& operation, Operands& operands) {
+void Interpreter::Step(const Operation& operation, Operands& operands) {
   if (operation.accesses_memory()) return Access(operation, operands);
   if (operation.transfers_control()) return Transfer(operation, operands);
   if (operation.code == Opcode::kCompare) {
@@ -63,7 +63,7 @@ void Machine::Step(const Operation& operation, Operands& operands) {
   Set(operation.target, operands.data);
 }
 
-Value Machine::Compute(const Operation& operation) {
+Value Interpreter::Compute(const Operation& operation) {
   const Sum& sum = operation.sum;
   const Value base = Get(sum.base);
   switch (operation.code) {
@@ -98,7 +98,7 @@ Value Machine::Compute(const Operation& operation) {
   return Define(kOutput, {});
 }
 
-Value Machine::Mask(const Operation& operation) {
+Value Interpreter::Mask(const Operation& operation) {
   Value value = Get(operation.sum.base);
   Value mask = operation.sum.index != kNoRegister
                    ? Get(operation.sum.index)
@@ -115,7 +115,7 @@ Value Machine::Mask(const Operation& operation) {
           operation.code == Opcode::kOr ? value.offset | mask.offset : shifted & mask.offset};
 }
 
-void Machine::Access(const Operation& operation, Operands& operands) {
+void Interpreter::Access(const Operation& operation, Operands& operands) {
   const Value address = operands.address = Evaluate(operation.sum);
   const Value source =
       operation.source != kNoRegister ? Get(operation.source)
@@ -149,7 +149,7 @@ void Machine::Access(const Operation& operation, Operands& operands) {
   }
 }
 
-Value Machine::Load(const Operation& operation, Value address) {
+Value Interpreter::Load(const Operation& operation, Value address) {
   const Image& image = subject_.image();
   const Section* section = address.node == NodeId::kImage && operation.width == 8
                                ? image.SectionAt(address.offset)
@@ -166,7 +166,7 @@ Value Machine::Load(const Operation& operation, Value address) {
   return Define(kOutput, {.a = address, .kind = NodeKind::kLoad});
 }
 
-void Machine::Transfer(const Operation& operation, Operands& operands) {
+void Interpreter::Transfer(const Operation& operation, Operands& operands) {
   operands.address = Get(operation.sum.base).Plus(operation.sum.constant);
   operands.data = Get(subject_.abi.result);
   const bool may_call = operation.code == Opcode::kCall || operation.sum.base != kNoRegister ||
@@ -184,7 +184,7 @@ void Machine::Transfer(const Operation& operation, Operands& operands) {
   if (operation.code == Opcode::kCall) Call(operands);
 }
 
-void Machine::Call(Operands& operands) {
+void Interpreter::Call(Operands& operands) {
   const Abi& abi = subject_.abi;
   const Image& image = subject_.image();
   const Node& pointer = values_[operands.address.node];
@@ -216,7 +216,7 @@ void Machine::Call(Operands& operands) {
   for (const uint32_t cell : slots_.escaped_cells()) SetCell(cell, {NodeId::kStale});
 }
 
-Value Machine::Evaluate(const Sum& sum, uint16_t width) {
+Value Interpreter::Evaluate(const Sum& sum, uint16_t width) {
   const bool is_fixed = subject_.image().traits().has_fixed_address != 0;
   if (sum.base == kNoRegister && sum.index == kNoRegister) {
     return Constant(sum.constant, is_fixed || width >= 8);
@@ -231,7 +231,7 @@ Value Machine::Evaluate(const Sum& sum, uint16_t width) {
   return value;
 }
 
-Value Machine::Constant(int64_t number, bool may_be_address) const {
+Value Interpreter::Constant(int64_t number, bool may_be_address) const {
   if (!may_be_address || !static_data_.Contains(number)) return {NodeId::kZero, number};
   // The page of the first constants may start in the code.
   const Section* section =
@@ -242,7 +242,7 @@ Value Machine::Constant(int64_t number, bool may_be_address) const {
 }
 
 // left + right × factor. Terms of one node merge, which finds the 24 in (i + i × 2) × 8.
-Value Machine::Combine(Value left, Value right, int32_t factor, Purpose purpose) {
+Value Interpreter::Combine(Value left, Value right, int32_t factor, Purpose purpose) {
   // Compilers add to an index to reach an array inside a struct. What is subtracted from one is
   // the source's own `a[i - 256]`, and says nothing of where the array is.
   if (right.offset < 0 && factor > 1 && right.node >= NodeId::kFirstOwn &&
@@ -290,7 +290,7 @@ Value Machine::Combine(Value left, Value right, int32_t factor, Purpose purpose)
       .Plus(offset);
 }
 
-Value Machine::Define(Purpose purpose, Node node) {
+Value Interpreter::Define(Purpose purpose, Node node) {
   node.instruction = instruction_;
   node.operation = operation_;
   node.rank = purpose;
@@ -304,7 +304,7 @@ Value Machine::Define(Purpose purpose, Node node) {
   return {id};
 }
 
-void Machine::Escape(Value value) {
+void Interpreter::Escape(Value value) {
   if (value.node != NodeId::kFrame || std::abs(value.offset / 1024) >= kLargestFrame) return;
   const Location& base = subject_.info.frame_base;
   const Value frame_base = base.base == Location::Base::kCfa ? Value{NodeId::kFrame}
@@ -315,7 +315,7 @@ void Machine::Escape(Value value) {
                                                                 : std::nullopt);
 }
 
-Value Machine::Get(Register number) const {
+Value Interpreter::Get(Register number) const {
   if (number < kFirstScratch) return state_[number];
   if (number < kThreadPointer) return scratch_[number - kFirstScratch];
   return {number == kThreadPointer  ? NodeId::kThread
@@ -324,7 +324,7 @@ Value Machine::Get(Register number) const {
                                     : NodeId::kZero};
 }
 
-void Machine::Set(Register number, Value value) {
+void Interpreter::Set(Register number, Value value) {
   const Abi& abi = subject_.abi;
   if (number >= kFirstScratch) {
     if (number < kThreadPointer) scratch_[number - kFirstScratch] = value;
@@ -342,7 +342,7 @@ void Machine::Set(Register number, Value value) {
   SetCell(number, value);
 }
 
-void Machine::SetCell(uint32_t cell, Value value) {
+void Interpreter::SetCell(uint32_t cell, Value value) {
   if (records_history_ && state_[cell] != value) {
     values_.histories[cell].push_back({instruction_ + 1, value});
   }

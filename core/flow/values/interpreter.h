@@ -11,9 +11,9 @@ namespace typesight {
 
 // Runs a block's operations on symbolic values. A block may be run again with other inputs: each
 // operation then redefines its own nodes.
-class Machine {
+class Interpreter {
  public:
-  Machine(const Subject& subject, Values& values);
+  Interpreter(const Subject& subject, Values& values);
 
   // Prepares for a new function, and returns the number of cells in a state.
   uint32_t Reset(size_t block_count);
