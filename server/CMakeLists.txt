@@ -7,7 +7,7 @@ typesight_library(service
           local_loader.cc locator.cc profile_queries.cc
           reply_table.cc service.cc text.cc type_queries.cc work_queue.cc
   PUBLIC typesight_elf typesight_index typesight_proto absl::time
-  PRIVATE typesight_arch typesight_profile Boost::headers)
+  PRIVATE typesight_arch typesight_flow typesight_profile Boost::headers)
 
 add_subdirectory(sources)
 add_subdirectory(daemon)

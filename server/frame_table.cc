@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/flow/code/stubs.h"
 #include "core/program/demangle.h"
 #include "server/data_answers.h"
 #include "server/reply_table.h"
@@ -30,6 +31,10 @@ uint32_t FrameTableBuilder::RowOf(const LoadedIndex& binary, Address address) {
     for (const Frame& frame : frames_) AddFrame(frame);
     return known->second = AddRow(ToApi(outcome), frames_.size());
   }
+  if (const Symbol* callee = PltSymbolAt(program.image, address)) {
+    AddStubFrame(&program.image.names.text[Raw(callee->name)]);
+    return known->second = AddRow(v1::OUTCOME_OK, 1);
+  }
   std::optional<v1::Answer> datum = DataAnswer(binary, address);
   if (!datum) return known->second = RowOf(ToApi(outcome));
   known->second = AddRow(v1::OUTCOME_OK, 0);
@@ -47,6 +52,14 @@ uint32_t FrameTableBuilder::AddRow(v1::Outcome outcome, uint32_t depth) {
   table_.add_outcome(outcome);
   table_.add_depth(depth);
   return table_.depth_size() - 1;
+}
+
+void FrameTableBuilder::AddStubFrame(const char* callee) {
+  const auto [name, is_new] = stub_names_.try_emplace(callee, std::string(callee) + "@plt");
+  AddFrame({name->second.c_str()});
+  if (const std::string readable = is_new && demangle_ ? Demangle(callee) : ""; !readable.empty()) {
+    table_.set_demangled(table_.demangled_size() - 1, Utf8Text(readable + "@plt"));
+  }
 }
 
 void FrameTableBuilder::AddFrame(const Frame& frame) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
 #include "server/loaded_index.h"
 #include "typesight/v1/frames.pb.h"
 
@@ -27,6 +29,7 @@ class FrameTableBuilder {
 
  private:
   uint32_t AddRow(v1::Outcome outcome, uint32_t depth);
+  void AddStubFrame(const char* callee);
   void AddFrame(const Frame& frame);
 
   v1::FrameTable& table_;
@@ -37,6 +40,7 @@ class FrameTableBuilder {
   absl::flat_hash_map<const void*, uint32_t> functions_;
   absl::flat_hash_map<const void*, uint32_t> files_;
   std::vector<Frame> frames_;
+  absl::node_hash_map<const void*, std::string> stub_names_;
 };
 
 }  // namespace typesight

@@ -49,6 +49,7 @@ absl::StatusOr<bool> FindBinaries(Session& session, bool trust_paths, PprofFile&
 }  // namespace
 
 absl::Status RunAnnotateProfile(const ProfileOptions& options) {
+  RETURN_IF_ERROR(CheckIsNoInput(options.output, options.files));
   if (options.output.empty() && isatty(STDOUT_FILENO) != 0) {
     return absl::InvalidArgumentError("a profile is not for a terminal.\n  try: --output FILE");
   }

@@ -7,6 +7,7 @@
 namespace typesight {
 
 absl::Status RunDiff(const ProfileOptions& options) {
+  RETURN_IF_ERROR(CheckIsNoInput(options.output, options.files));
   ASSIGN_OR_RETURN(const auto session, Session::Open(options.session));
   ProfileLoader loader(*session, options);
   ASSIGN_OR_RETURN(const ResolvedProfile before, loader.Load({options.files.at(0)}));

@@ -113,6 +113,13 @@ void AddGaps(const Module& module, const absl::Status& trouble, std::span<const 
   }
 }
 
+bool WeightsOverflow(const EventUses& event) {
+  uint64_t total = 0;
+  return std::ranges::any_of(event.uses, [&](const Use& use) {
+    return __builtin_add_overflow(total, use.cost.weight, &total);
+  });
+}
+
 EventUses& PartNamed(const std::string& name, ResolvedProfile& result) {
   const auto found = std::ranges::find(result.events, name, &EventUses::name);
   return found != result.events.end() ? *found : result.events.emplace_back(EventUses{name});
@@ -135,6 +142,9 @@ ProfileLoader::ProfileLoader(Session& session, const ProfileOptions& options)
 absl::StatusOr<ResolvedProfile> ProfileLoader::Load(const std::vector<std::string>& paths) {
   ResolvedProfile result{.way_out = session_.WayToSupply()};
   for (const std::string& path : paths) RETURN_IF_ERROR(AddFile(path, result));
+  if (std::ranges::any_of(result.events, WeightsOverflow)) {
+    return absl::InvalidArgumentError("the weights add up to 2^64 or more: scale them down");
+  }
   std::erase_if(result.events, [](const EventUses& event) { return event.uses.empty(); });
   std::ranges::stable_sort(result.gaps, std::greater(), &Gap::samples);
   return result;

@@ -6,6 +6,7 @@
 namespace typesight {
 
 absl::Status RunReport(const ProfileOptions& options) {
+  RETURN_IF_ERROR(CheckIsNoInput(options.output, options.files));
   ReportView view = options.view;
   if (options.format == ReportFormat::kHtml && !view.sort.empty()) {
     return absl::InvalidArgumentError(

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <utility>
 
@@ -52,6 +53,20 @@ absl::Status WriteOutput(const std::string& path, std::string_view contents) {
 
 Painter PainterFor(const std::string& path) {
   return IsStandardOutput(path) ? StandardPainter() : Painter();
+}
+
+absl::Status CheckIsNoInput(const std::string& path, std::span<const std::string> inputs) {
+  std::error_code ignored;
+  if (IsStandardOutput(path) || !std::filesystem::is_regular_file(path, ignored)) {
+    return absl::OkStatus();
+  }
+  for (const std::string& input : inputs) {
+    if (std::filesystem::equivalent(path, input == "-" ? "/dev/stdin" : input, ignored)) {
+      return absl::InvalidArgumentError(
+          fmt::format("{} is also an input.\n  try: --output with another name", path));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status FlushOutput() {

@@ -1,6 +1,7 @@
 // Standard output and standard error.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ void Print(std::string_view text);
 // To the file at `path`, or to standard output if that is empty or "-".
 absl::Status WriteOutput(const std::string& path, std::string_view contents);
 Painter PainterFor(const std::string& path);
+
+// Fails if writing to `path` would destroy one of `inputs`, where "-" is standard input.
+absl::Status CheckIsNoInput(const std::string& path, std::span<const std::string> inputs);
 
 // Fails if anything that was printed could not be written.
 absl::Status FlushOutput();

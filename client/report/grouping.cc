@@ -48,6 +48,7 @@ Grouping::Value ValueOf(const Use& use, Grouping::Column column, uint32_t line_s
     case kCacheLine:
       return if_typed(answer.offset() / line_size);
     case kSymbolOffset:
+      if (use.function.ends_with("@plt")) return std::string(use.function);  // It has no symbol.
       return use.function.empty() ? "(unknown)"
                                   : fmt::format("{}+{:#x}", use.function, use.function_offset);
     case kFunction:

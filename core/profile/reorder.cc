@@ -19,6 +19,18 @@ bool IsTrailingArray(const LaidField& field) {
          field.type().ends_with("[1]");
 }
 
+bool IsMember(const LaidField& field) { return field.role() == v1::TypeLayout::ROLE_MEMBER; }
+
+// Whether the field is such an array, or holds one. An array's typedef shows only in its size.
+bool IsOpenEnded(const v1::TypeLayout& layout, int position) {
+  const auto& fields = layout.fields();
+  const auto end = std::find_if(fields.begin() + position + 1, fields.end(),
+                                [](const LaidField& field) { return field.depth() == 0; });
+  return std::any_of(fields.begin() + position, end, [](const LaidField& field) {
+    return IsMember(field) && (IsTrailingArray(field) || BytesOf(field) == 0);
+  });
+}
+
 // In bits, where a field goes if the struct is filled up to `end`.
 uint64_t StartBit(const LaidField& field, uint64_t end) {
   const uint64_t unit = uint64_t{8} * std::max(1U, field.alignment());
@@ -126,15 +138,16 @@ class Arranger {
 std::vector<FieldBlock> BlocksOf(const v1::TypeLayout& layout) {
   std::vector<FieldBlock> blocks;
   bool is_in_bits = false;
+  bool is_in_tail = false;  // What follows a member with a flexible array is that array's room.
   for (int n = 0; n < layout.fields_size(); ++n) {
     const LaidField& field = layout.fields(n);
+    is_in_tail |= field.depth() != 0 && field.type().ends_with("[]");
     if (field.depth() != 0 || field.role() == v1::TypeLayout::ROLE_HOLE ||
         field.role() == v1::TypeLayout::ROLE_PADDING) {
       continue;
     }
-    if (!std::exchange(is_in_bits, field.bit_size() != 0) || !is_in_bits) {
-      blocks.push_back({.offset = field.offset()});
-    }
+    const bool goes_on = std::exchange(is_in_bits, field.bit_size() != 0) && is_in_bits;
+    if (blocks.empty() || (!goes_on && !is_in_tail)) blocks.push_back({.offset = field.offset()});
     FieldBlock& block = blocks.back();
     block.fields.push_back(n);
     block.size = field.offset() + BytesOf(field) - block.offset;
@@ -144,7 +157,8 @@ std::vector<FieldBlock> BlocksOf(const v1::TypeLayout& layout) {
       for (FieldBlock& earlier : blocks) earlier.pin = FieldBlock::Pin::kFront;
     }
   }
-  if (!blocks.empty() && IsTrailingArray(layout.fields(blocks.back().fields.front()))) {
+  if (!blocks.empty() && blocks.back().pin == FieldBlock::Pin::kNone &&
+      IsOpenEnded(layout, blocks.back().fields.front())) {
     blocks.back().pin = FieldBlock::Pin::kBack;
   }
   return blocks;

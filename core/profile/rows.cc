@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "core/base/status_macros.h"
@@ -25,11 +26,16 @@ enum Column : uint8_t { kIdColumn, kAddressColumn, kWeightColumn, kColumnCount }
 using RowCells = std::array<std::optional<std::string>, kColumnCount>;
 
 // Takes "Build ID", "build_id" and "buildId" alike.
-std::optional<Column> ColumnNamed(std::string_view heading) {
+std::string PlainName(std::string_view heading) {
   std::string name;
   for (const char c : heading) {
     if (absl::ascii_isalnum(c)) name += absl::ascii_tolower(c);
   }
+  return name;
+}
+
+std::optional<Column> ColumnNamed(std::string_view heading) {
+  const std::string name = PlainName(heading);
   if (name == "buildid") return kIdColumn;
   if (name == "address" || name == "addr" || name == "ip" || name == "pc") return kAddressColumn;
   if (name == "weight" || name == "count" || name == "samples") return kWeightColumn;
@@ -54,6 +60,20 @@ absl::StatusOr<uint64_t> ParseWeight(std::string_view text) {
       fmt::format("the weight '{:.60}' is not a whole number: write it with digits alone", text));
 }
 
+// For a row without a weight: to count it as 1 would lose one that goes by another name.
+absl::Status CheckIsNoWeight(std::string_view heading, std::string_view cell) {
+  constexpr auto kLabels =
+      std::to_array<std::string_view>({"comm", "cpu", "line", "pid", "tid", "time", "timestamp"});
+  double number = 0;
+  if (!ParseAllOf(cell, number) || !std::isfinite(number) || ColumnNamed(heading) ||
+      std::ranges::count(kLabels, PlainName(heading)) != 0) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(fmt::format(
+      "no column is named 'weight', but '{:.60}' has a number: rename it, or add a weight",
+      heading));
+}
+
 absl::StatusOr<RowCells> ParseJsonRow(std::string_view line) {
   // Only the top level matters, so nothing below it is kept.
   const auto is_shallow = [](int depth, auto /*event*/, const auto& /*value*/) {
@@ -73,7 +93,35 @@ absl::StatusOr<RowCells> ParseJsonRow(std::string_view line) {
       cells[*column] = value.dump();
     }
   }
+  if (cells[kWeightColumn]) return cells;
+  for (const auto& [key, value] : object.items()) {
+    RETURN_IF_ERROR(
+        CheckIsNoWeight(key, value.is_string() ? value.get<std::string>() : value.dump()));
+  }
   return cells;
+}
+
+// Whether a quoted cell goes on in the next line. `is_open` says so of the line before.
+absl::StatusOr<bool> EndsInQuotes(std::string_view line, char separator, bool is_open) {
+  bool is_continued = is_open;
+  bool starts_cell = true;
+  for (size_t n = 0; n < line.size(); ++n) {
+    if (!is_open) {
+      is_open = starts_cell && line[n] == '"';
+      starts_cell = line[n] == separator || (starts_cell && line[n] == ' ');
+    } else if (line.substr(n).starts_with(R"("")")) {
+      ++n;
+    } else if (line[n] == '"') {
+      is_open = false;
+      const std::string_view rest = line.substr(n + 1);
+      // Otherwise two stray quotes would swallow the rows between them.
+      if (std::exchange(is_continued, false) &&
+          !Trim(rest.substr(0, rest.find(separator))).empty()) {
+        return absl::InvalidArgumentError("a quote on an earlier line is not closed");
+      }
+    }
+  }
+  return is_open;
 }
 
 std::vector<std::string> SplitCsvLine(std::string_view line, char separator) {
@@ -94,9 +142,14 @@ bool IsMeantAsNumber(std::string_view field) {
           ParseBuildId(field));
 }
 
+bool IsPrefixedHex(std::string_view field) {
+  return (field.starts_with("0x") || field.starts_with("0X")) && ParseHex(field);
+}
+
 class RowReader {
  public:
   absl::Status AddLine(std::string_view line) {
+    if (!unfinished_.empty()) return AddCsvLine(line);
     const std::string_view text = Trim(line);
     if (text.find_first_not_of(",;|\" \t") == std::string_view::npos || text.starts_with('#')) {
       return absl::OkStatus();
@@ -109,17 +162,35 @@ class RowReader {
       if (profile_.samples == 0 && ++title_lines_ <= kMostTitleLines) return absl::OkStatus();
       return absl::InvalidArgumentError("it is not a row of build-id, address and weight");
     }
-    return AddFields(SplitCsvLine(line, separator_));
+    return AddCsvLine(line);
   }
 
-  Profile Finish() && { return std::move(profile_); }
+  absl::StatusOr<Profile> Finish() && {
+    if (!unfinished_.empty()) {
+      return absl::InvalidArgumentError(fmt::format("a quote is not closed in the row '{:.100}'",
+                                                    unfinished_.substr(0, unfinished_.find('\n'))));
+    }
+    if (profile_.samples == 0) {
+      return absl::InvalidArgumentError("it has no row of build-id, address and weight");
+    }
+    return std::move(profile_);
+  }
 
  private:
+  absl::Status AddCsvLine(std::string_view line) {
+    ASSIGN_OR_RETURN(const bool is_open, EndsInQuotes(line, separator_, !unfinished_.empty()));
+    unfinished_ += line;
+    if (!is_open) return AddFields(SplitCsvLine(std::exchange(unfinished_, {}), separator_));
+    unfinished_ += '\n';
+    if (unfinished_.size() <= kLongestLine) return absl::OkStatus();
+    return absl::InvalidArgumentError("a quote is not closed within 1 MiB");
+  }
+
   // Whether this line is a header or a first row. If so, it shows the separator.
   bool FindTable(std::string_view line) {
     for (const char separator : {',', ';', '\t', '|', ' '}) {
       const std::vector<std::string> fields = SplitCsvLine(line, separator);
-      if (IsHeader(fields) ||
+      if (IsHeader(fields) || (fields.size() >= 2 && std::ranges::any_of(fields, IsPrefixedHex)) ||
           (fields.size() >= 2 && IsMeantAsNumber(fields[0]) && IsMeantAsNumber(fields[1]))) {
         separator_ = separator;
         return true;
@@ -138,9 +209,13 @@ class RowReader {
 
   absl::Status SetColumns(const std::vector<std::string>& headings) {
     positions_.fill(SIZE_MAX);
+    const bool has_weight = std::ranges::count(headings, "weight", PlainName) != 0;
     for (size_t position = 0; position < headings.size(); ++position) {
       const std::optional<Column> column = ColumnNamed(headings[position]);
       if (!column) continue;
+      if (*column == kWeightColumn && has_weight && PlainName(headings[position]) != "weight") {
+        continue;
+      }
       if (positions_[*column] != SIZE_MAX) {
         return absl::InvalidArgumentError(
             fmt::format("the columns '{:.60}' and '{:.60}' mean the same: keep one",
@@ -149,8 +224,8 @@ class RowReader {
       positions_[*column] = position;
     }
     width_ = headings.size();
-    if (positions_[kWeightColumn] != SIZE_MAX || width_ == 2) return absl::OkStatus();
-    return absl::InvalidArgumentError("no column is named 'weight'");
+    headings_ = headings;
+    return absl::OkStatus();
   }
 
   absl::Status AddFields(std::vector<std::string> fields) {
@@ -166,6 +241,9 @@ class RowReader {
                       fields.size(), width_));
     }
     fields.resize(width_);
+    if (positions_[kWeightColumn] == SIZE_MAX) {
+      for (size_t n = 0; n < width_; ++n) RETURN_IF_ERROR(CheckIsNoWeight(headings_[n], fields[n]));
+    }
     RowCells cells;
     for (size_t column = 0; column < kColumnCount; ++column) {
       if (positions_[column] < width_) cells[column] = std::move(fields[positions_[column]]);
@@ -187,6 +265,10 @@ class RowReader {
           fmt::format("the address '{:.60}' is not hex", address_text));
     }
     ASSIGN_OR_RETURN(const uint64_t weight, ParseWeight(cells[kWeightColumn].value_or("1")));
+    if (weight > UINT64_MAX - total_weight_) {
+      return absl::InvalidArgumentError("the weights add up to 2^64 or more: scale them down");
+    }
+    total_weight_ += weight;
 
     const auto [module, is_new] = module_by_id_.try_emplace(*id, profile_.modules.size());
     if (is_new) profile_.modules.push_back({.id = *id, .origin = Module::Origin::kVirtual});
@@ -202,6 +284,9 @@ class RowReader {
   int title_lines_ = 0;
   std::array<size_t, kColumnCount> positions_ = {0, 1, 2};
   size_t width_ = 0;
+  std::vector<std::string> headings_;
+  std::string unfinished_;  // The lines of a row so far, while a quoted cell is open.
+  uint64_t total_weight_ = 0;
 };
 
 }  // namespace
@@ -223,11 +308,7 @@ absl::StatusOr<Profile> ReadRows(Input& input) {
     input.Skip(window.size() - rest.size());
   }
   RETURN_IF_ERROR(input.status());
-  Profile profile = std::move(reader).Finish();
-  if (profile.samples == 0) {
-    return absl::InvalidArgumentError("it has no row of build-id, address and weight");
-  }
-  return profile;
+  return std::move(reader).Finish();
 }
 
 }  // namespace typesight

@@ -115,7 +115,8 @@ class LayoutBuilder {
       const unsigned bits = member.first_bit + member.bit_size;
       return {begin.byte + bits / 8, static_cast<uint8_t>(bits % 8)};
     }
-    const bool is_open = type.is_record() && (is_base || member.name == StringId::kEmpty);
+    const bool is_open = type.is_record() && (is_base || member.name == StringId::kEmpty ||
+                                              (type.flags & Type::kOpenEnded) != 0);
     if (is_open && depth < kMaxLayoutDepth && fields_.size() < kMaxLayoutFields) {
       const BitPosition end = AddFields(type, begin.byte, depth + 1);
       if (is_base) return end;

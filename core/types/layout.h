@@ -25,7 +25,7 @@ struct LayoutField {
   uint32_t alignment = 0;          // Of a member or a base, in its record.
   uint8_t first_bit = 0;
   uint8_t bit_size = 0;
-  uint16_t depth = 0;  // The fields of a base or an unnamed record follow it, one level deeper.
+  uint16_t depth = 0;  // A base, or an unnamed or open-ended record, precedes its deeper fields.
 };
 
 struct Layout {

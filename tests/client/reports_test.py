@@ -2,11 +2,12 @@
 
 import csv
 import json
+import re
 import struct
 import subprocess
 import unittest
 
-from rig import build_id_of, profile_pb, profile_rpc
+from rig import build_id_of, profile_pb, profile_rpc, run
 from shop import FIXTURES, CommandTest, address_of, member_weights
 
 
@@ -37,6 +38,52 @@ SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
                          r".*line 0 mixes written \(stock\) with read-mostly \(price\)")
         self.call("report", self.profile, "--type", "absent", status=1)
         self.assertIn("no sample touches a type named absent", self.messages)
+
+    def test_advice_keeps_a_nested_flexible_array_last_with_its_room(self) -> None:
+        source = self.folder / "open.c"
+        for room in "", "char room[100];":
+            source.write_text(f"""
+                typedef struct {{ int n; char d[]; }} header;
+                struct m {{ long a; char pad[200]; long b; char gap[200]; header h; {room} }};
+                long a(struct m* m) {{ return *(volatile long*)&m->a + m->b + m->h.n; }}
+                int main() {{}}""")
+            program = self.compile(source, f"open{len(room)}")
+            self.call("prefetch", program)
+            feed = "".join(f"{build_id_of(program).hex()},{address_of(program, 'a') + n:#x}\n"
+                           for n in range(16))
+            advice = self.report("-", feed=feed.encode())["events"][0]["types"][0]["advice"]
+            self.assertEqual([each["name"] for each in advice["proposal"]["fields"]
+                              if each.get("name")],
+                             ["a", "b", "pad", "gap", "h"] + (["room"] if room else []))
+
+    def test_an_input_is_not_overwritten(self) -> None:
+        before = self.profile.read_bytes()
+        for command in "report", "diff other.csv", "annotate-profile":
+            self.call(*command.split(), self.profile, "-o", self.profile.name, status=1)
+            self.assertIn("is also an input", self.messages)
+        self.assertEqual(self.profile.read_bytes(), before)
+
+    def test_merged_weights_do_not_wrap(self) -> None:
+        heavy = self.write_rows(self.shop, price=2**63)
+        self.call("report", heavy, heavy, status=1)
+        self.assertIn("the weights add up", self.messages)
+
+    def test_a_stub_is_named_after_what_it_calls(self) -> None:
+        source = self.folder / "stubs.c"
+        source.write_text("""
+            int puts(const char*), rand(void), getchar(void);
+            int (*volatile taken)(void);
+            int main() { taken = rand; return puts("") + rand() + getchar(); }""")
+        for n, flag in enumerate(["-Wl,-z,lazy", "-Wl,-z,ibtplt"]):
+            program = self.compile(source, f"stubs{n}", flag)
+            self.call("prefetch", program)
+            stubs = re.findall(r"(?ms)^\w+ <(\w+@plt)>:$(.*?)\n\n", run("objdump", "-d", program))
+            self.assertIn("puts@plt", dict(stubs))
+            for name, code in stubs:
+                feed = "".join(f"{build_id_of(program).hex()},{address}\n"
+                               for address in re.findall(r"(?m)^ +(\w+):", code))
+                event = self.report("-", "--sort", "symoff", feed=feed.encode())["events"][0]
+                self.assertEqual([row["symoff"] for row in event["rows"]], [name])
 
     def test_sort_keys(self) -> None:
         def table(keys: str, *columns: str) -> list[tuple[str, ...]]:

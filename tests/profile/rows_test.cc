@@ -17,6 +17,9 @@ TEST(Rows, EverySpellingGivesTheSameProfile) {
            std::string("Hot spots, "
                        "March\n\nweight\tnote\taddress\tbuild_"
                        "id\n5\t\"a\tb\"\t1f\tab120000\n4\t\t20\tab12\n"),
+           std::string("build_id,address,samples,weight\nab12,1f,1,5\nab12,20,1,4\n"),
+           std::string("build_id,address,note,weight\nab12,1f,\"a\r\n\n# \"\"b\"\"\n\",5\n"
+                       "ab12,20,,4\n"),
            std::string("# from the fleet\rab12  1f  5e+00\rab12  20  4\r"),
            std::string(R"({"build_id":"ab12","address":"0x1f","weight":5,"tags":[[1]]})"
                        "\n"
@@ -30,6 +33,8 @@ TEST(Rows, EverySpellingGivesTheSameProfile) {
 
 TEST(Rows, WithoutAWeightEachCountsOnce) {
   EXPECT_EQ(WeightsOf(ReadBytes("ab12,1f\nab12,1f\n").value()), (Weights{{"ab12+1f", 2}}));
+  EXPECT_EQ(WeightsOf(ReadBytes("build_id,address,comm,pid\nab12,10,sh,7\n").value()),
+            (Weights{{"ab12+10", 1}}));
 }
 
 TEST(Rows, WhatCannotBeReadIsNamed) {
@@ -42,6 +47,12 @@ TEST(Rows, WhatCannotBeReadIsNamed) {
       {"ab12,1f,1\nab1,1f,1\n", "line 2: the build-id 'ab1'"},
       {"ab1,1f,1\nab12,1f,1\n", "line 1: the build-id 'ab1'"},
       {"build_id,address,cycles\nab12,1f,7\n", "no column is named 'weight'"},
+      {R"({"build_id":"ab12","address":1,"value":500})", "'value' has a number"},
+      {",0x1f,500\nab12,1f,1\n", "line 1: the build-id ''"},
+      {"oops,0x1f,500\nab12,1f,1\n", "line 1: the build-id 'oops'"},
+      {"ab12,1f,18446744073709551615\nab12,20,2\n", "line 2: the weights add up"},
+      {"build_id,address,note\nab12,1f,\"a\nab12,20,b\n", "not closed in the row 'ab12,1f"},
+      {"build_id,address,note\nab12,1f,\"a\nab12,20,\"b\"\n", "line 3: a quote"},
       {"{\"address\":\n", "not one JSON object"},
       {"ab12,1f,1\n" + std::string(2 << 20, 'a'), "longer than 1 MiB"},
       {"some notes\n", "no row"},

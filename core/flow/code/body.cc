@@ -1,12 +1,11 @@
 #include "core/flow/code/body.h"
 
 #include <algorithm>
-#include <array>
+
+#include "core/flow/code/stubs.h"
 
 namespace typesight {
 namespace {
-
-constexpr int kMaxStubInstructions = 8;
 
 bool IsDirect(const Operation& transfer) {
   return transfer.code <= Opcode::kBranch && transfer.sum.base == kNoRegister &&
@@ -112,30 +111,7 @@ const BodyReader::Destination& BodyReader::DestinationAt(Address address) {
 
 // A stub computes the address of a slot from constants, loads it and jumps there.
 std::optional<Address> BodyReader::FollowStub(Address stub) {
-  std::array<std::optional<Address>, 256> known;
-  known[kNoRegister] = 0;
-  if (abi_.toc_pointer != kNoRegister) known[abi_.toc_pointer] = program_.image.traits().toc;
-  std::vector<Operation> operations;
-  for (int count = 0; count < kMaxStubInstructions; ++count) {
-    const Bytes bytes = program_.image.BytesAt(stub);
-    if (bytes.empty()) break;
-    operations.clear();
-    stub += lifter_->Lift(bytes, stub, operations);
-    for (const Operation& operation : operations) {
-      std::optional<Address> value =
-          operation.sum.index == kNoRegister ? known[operation.sum.base] : std::nullopt;
-      if (value) *value += operation.sum.constant;
-      if (operation.transfers_control()) {
-        return operation.code == Opcode::kJump && !IsDirect(operation) ? value : std::nullopt;
-      }
-      if (operation.target == kNoRegister) continue;
-      known[operation.target] = operation.code == Opcode::kAssign ? value
-                                : operation.code == Opcode::kLoad && value
-                                    ? program_.image.PointerAt(*value)
-                                    : std::nullopt;
-    }
-  }
-  return std::nullopt;
+  return StubTarget(program_.image, abi_, *lifter_, stub);
 }
 
 // Replaces the call or jump that ends `operations` by what the routine does.

@@ -1,0 +1,18 @@
+// Code that only forwards a call, such as the PLT's.
+#pragma once
+
+#include <optional>
+
+#include "core/arch/abi.h"
+#include "core/arch/lifter.h"
+#include "core/program/image.h"
+
+namespace typesight {
+
+// Where the code at `stub` jumps, if all that it does is to fetch a constant address and go there.
+std::optional<Address> StubTarget(const Image& image, const Abi& abi, Lifter& lifter, Address stub);
+
+// What the PLT entry around `address` calls. Null if there is none, or if that has no name.
+const Symbol* PltSymbolAt(const Image& image, Address address);
+
+}  // namespace typesight
