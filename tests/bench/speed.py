@@ -53,7 +53,7 @@ def time_symbolizing(subject: Subject, daemon: Daemon, folder: Path) -> None:
                f"<{folder}/ours", f"llvm-gsymutil-19 --addresses-from-stdin <{folder}/theirs")
     runs = [[measure("sh", "-c", each, XDG_CACHE_HOME=str(folder / "cache"))[0] for each in command]
             for _ in range(2 * RUNS + 1)]
-    ours, theirs = map(statistics.median, zip(*runs))
+    ours, theirs = (statistics.median(times) for times in zip(*runs))
     print(f"Symbolize {len(addresses)} addresses: typesight symbolize {ours:.3f} s; over gRPC "
           f"{float(call):.3f} s; llvm-gsymutil-19 --addresses-from-stdin {theirs:.3f} s; "
           f"{theirs / ours:.1f}x and {theirs / float(call):.1f}x as fast")
