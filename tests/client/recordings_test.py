@@ -32,7 +32,7 @@ class RecordingsTest(CommandTest):
             cwd=self.folder, env=self.environment, capture_output=True, text=True).stdout
         rows = self.report("--binary", "chase", "--sort", "function")["events"][0]["rows"]
         self.assertEqual(
-            {row["function"]: row["samples"] for row in rows if row["function"] != "(unknown)"},
+            {row["function"]: row["samples"] for row in rows if row["function"].isidentifier()},
             {name: int(count)
              for count, name in re.findall(r"(\d+) +chase +\[\.\] ([a-z_]\w*)\s", theirs)})
 
