@@ -45,6 +45,13 @@ class ChartTest(unittest.TestCase):
             [[only]] = [rule[side] for rule in rules if {"port": 7461} in rule["ports"]]
             self.assertEqual(self.scaled.selected_by(only["podSelector"]["matchLabels"]), peer)
 
+    def test_the_daemon_may_call_out_only_if_it_has_a_server_to_ask(self) -> None:
+        secret = {"secretKeyRef": {"name": "debuginfod", "key": "url"}}
+        for name, may_call in ("TYPESIGHTD_DEBUGINFOD", True), ("OTHER", False):
+            release = Release({"extraEnv": [{"name": name, "valueFrom": secret}]})
+            policy = release.get("NetworkPolicy", "typesight-daemon")["spec"]
+            self.assertEqual({} in policy.get("egress", []), may_call)
+
     def test_the_autoscaler_scales_the_daemons_and_the_proxy_knows_them_all(self) -> None:
         scaler = self.scaled.get("HorizontalPodAutoscaler")["spec"]
         target = self.scaled.get(scaler["scaleTargetRef"]["kind"], scaler["scaleTargetRef"]["name"])

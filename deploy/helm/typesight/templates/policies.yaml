@@ -1,5 +1,9 @@
 {{- $proxied := include "typesight.hasProxy" . }}
 {{- $policy := .Values.networkPolicy }}
+{{- $callsOut := or .Values.s3.bucket .Values.config.debuginfod }}
+{{- range .Values.extraEnv }}
+{{- if eq .name "TYPESIGHTD_DEBUGINFOD" }}{{ $callsOut = true }}{{ end }}
+{{- end }}
 {{- range $component := empty $proxied | ternary (list "daemon") (list "daemon" "proxy") }}
 {{- $metadata := include "typesight.metadata" (list $ (print "-" $component)) }}
 {{- $selector := include "typesight.selector" (list $ $component) }}
@@ -34,7 +38,7 @@ spec:
     - ports: [{port: 7461}]
       from: {{- toYaml $policy.clients | nindent 8 }}
     {{- end }}
-  {{- if or $.Values.s3.bucket $.Values.config.debuginfod }}
+  {{- if $callsOut }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     {{- if eq $component "proxy" }}
