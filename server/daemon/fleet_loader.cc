@@ -3,9 +3,18 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
+#include <condition_variable>
+#include <mutex>
+
 #include "core/base/status_macros.h"
 
 namespace typesight {
+namespace {
+
+// How long a cached index is held back, in case the bucket says that it is out of date.
+constexpr absl::Duration kBucketPatience = absl::Seconds(1);
+
+}  // namespace
 
 struct FleetLoader::Job {
   // An index of exactly the files at hand, or of better ones that have gone since. Uploads go only
@@ -19,12 +28,22 @@ struct FleetLoader::Job {
   // What the best index so far, or else the files at hand, have.
   Contents contents() const { return best ? best->name().contents : inputs.contents(); }
 
+  void NoteLooked() {
+    const std::lock_guard lock(mutex);
+    has_looked = true;
+    looked.notify_all();
+  }
+
   std::shared_ptr<Load> load;
   Inputs inputs;
   IndexName name;  // Of the files that were at hand at the start.
   IndexPtr best;   // An acceptable index, which debuginfod might yet better.
   std::optional<ScratchDir> scratch;
   bool is_queued = false;
+
+  std::mutex mutex;  // For the two that follow.
+  bool has_looked = false;
+  std::condition_variable looked;
 };
 
 struct FleetLoader::Next {
@@ -43,11 +62,30 @@ FleetLoader::FleetLoader(const FleetLoaderOptions& options, Sources& sources, In
 
 // The stages post to each other, so all must stop before any is destroyed.
 FleetLoader::~FleetLoader() {
-  for (WorkQueue* queue : {&looks_, &fetches_, &builds_}) queue->Stop();
+  for (WorkQueue* queue : {&watches_, &looks_, &fetches_, &builds_}) queue->Stop();
 }
 
 void FleetLoader::Start(std::shared_ptr<Load> load) {
-  Post(looks_, &FleetLoader::Look, std::make_shared<Job>(Job{.load = std::move(load)}));
+  const auto job = std::make_shared<Job>();
+  job->load = std::move(load);
+  if (sources_.store().is_remote() && !job->load->current) {
+    watches_.Post(
+        [this, job, deadline = absl::Now() + kBucketPatience] { WatchBucket(*job, deadline); });
+  }
+  Post(looks_, &FleetLoader::Look, job);
+}
+
+// Serves what is cached if the look is late. A stalled bucket holds all the threads that look.
+void FleetLoader::WatchBucket(Job& job, absl::Time deadline) {
+  std::unique_lock lock(job.mutex);
+  if (job.looked.wait_until(lock, absl::ToChronoTime(deadline), [&] { return job.has_looked; })) {
+    return;
+  }
+  Load& load = *job.load;
+  if (IndexPtr cached = cache_.Open(load.id, nullptr, [](const IndexName&) { return true; })) {
+    spdlog::warn("{}: the bucket is slow to reply, so the cached index is served", load.id.Hex());
+    load.TakeLong(std::move(cached));
+  }
 }
 
 void FleetLoader::Post(WorkQueue& queue, Stage stage, std::shared_ptr<Job> job) {
@@ -61,6 +99,7 @@ void FleetLoader::Post(WorkQueue& queue, Stage stage, std::shared_ptr<Job> job) 
 }
 
 void FleetLoader::Finish(Job& job, absl::StatusOr<IndexPtr> result) {
+  job.NoteLooked();
   job.scratch.reset();
   if (job.is_queued) --queued_;
   Load& load = *job.load;
@@ -93,11 +132,15 @@ bool FleetLoader::ShouldSearch(const Job& job) const {
 
 absl::StatusOr<FleetLoader::Next> FleetLoader::Look(Job& job) {
   Load& load = *job.load;
-  if (absl::Status error = ChooseInputs(job); !error.ok()) {
+  absl::Status error = ChooseInputs(job);
+  job.NoteLooked();
+  if (!error.ok()) {
     // What is indexed is still served while the store is away.
     if (MayPass(error)) {
       job.best = cache_.Open(load.id, load.current, [](const IndexName&) { return true; });
     }
+    if (job.best)
+      spdlog::warn("{}: the cached index is served: {}", load.id.Hex(), error.ToString());
     return error;
   }
   cache_.RemoveIf(load.id,

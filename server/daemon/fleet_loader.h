@@ -50,6 +50,7 @@ class FleetLoader final : public Loader {
   absl::StatusOr<Next> Fetch(Job& job);
   absl::StatusOr<Next> Build(Job& job);
 
+  void WatchBucket(Job& job, absl::Time deadline);
   absl::Status ChooseInputs(Job& job);
   bool ShouldSearch(const Job& job) const;
   void TakeSharedIndex(Job& job);
@@ -62,6 +63,7 @@ class FleetLoader final : public Loader {
   Metrics& metrics_;
   std::atomic<int> queued_ = 0;
 
+  WorkQueue watches_{2};
   WorkQueue looks_{8};
   WorkQueue fetches_{8};
   WorkQueue builds_;

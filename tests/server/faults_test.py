@@ -3,6 +3,7 @@
 import os
 import queue
 import shutil
+import socket
 import unittest
 from pathlib import Path
 
@@ -101,6 +102,18 @@ class FaultsTest(DaemonTest):
             index.write_bytes(damaged)
             daemon = self.start()
             self.assertEqual((daemon.answer(program), daemon.builds()), (self.KEY, 1))
+
+    def test_cached_indexes_are_served_while_the_bucket_stalls(self) -> None:
+        program, daemon = self.build("node"), self.start()
+        clones = [program.clone(self.served / str(n), n) for n in range(10)]
+        eventually(lambda: describe_rows(daemon.resolve(*clones)) == [[self.KEY]] * 10)
+        daemon.stop()
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            daemon = self.start("--store", "s3://fleet", "--s3-endpoint",
+                                f"http://127.0.0.1:{silent.getsockname()[1]}",
+                                env={"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"})
+            self.assertEqual(describe_rows(daemon.resolve(*clones, wait=20)), [[self.KEY]] * 10)
+            self.assertIn("the bucket is slow", daemon.log())
 
 
 if __name__ == "__main__":
