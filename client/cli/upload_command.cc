@@ -10,12 +10,18 @@
 #include "client/render/binaries.h"
 #include "core/base/status_macros.h"
 #include "core/dwarf/package_writer.h"
+#include "core/dwarf/unit_ids.h"
 #include "server/files.h"
 
 namespace typesight {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool IsSplit(const fs::path& debug_file) {
+  return !debug_file.empty() &&
+         !SkeletonUnitIds(debug_file).value_or(std::vector<uint64_t>()).empty();
+}
 
 // Sends one build's files, asking after each what the daemon still lacks: only the debug file shows
 // it that an alt file or a dwp is needed.
@@ -33,7 +39,8 @@ class BuildUploader {
     if (Lacks(v1::PIECE_ALT)) RETURN_IF_ERROR(Send(build_.alt_id, files.alt));
     // The daemon's package may have come before the debug file, and so never have been checked.
     RETURN_IF_ERROR(Send(build_.id, files.dwp));
-    if (Lacks(v1::PIECE_DWP) && !files.debug.empty()) RETURN_IF_ERROR(PackAndSend());
+    // It may also have been packed while some .dwo files were missing.
+    if (files.dwp.empty() && IsSplit(files.debug)) RETURN_IF_ERROR(PackAndSend());
 
     if (sent_.empty())
       Report("present", {}, files.executable.empty() ? files.debug : files.executable);
@@ -70,9 +77,10 @@ class BuildUploader {
   absl::Status PackAndSend() {
     ASSIGN_OR_RETURN(const ScratchDir scratch, ScratchDir::Under(fs::temp_directory_path()));
     const fs::path dwp = scratch.path() / build_.files.debug.filename() += ".dwp";
-    ASSIGN_OR_RETURN(const size_t missing, PackSplitUnits(build_.files.debug, dwp));
-    if (missing != 0) {
-      Warn(fmt::format("{} lacks {}", build_.files.debug.string(), Counted(missing, ".dwo file")));
+    const absl::StatusOr<size_t> missing = PackSplitUnits(build_.files.debug, dwp);
+    if (!missing.ok()) return Lacks(v1::PIECE_DWP) ? missing.status() : absl::OkStatus();
+    if (*missing != 0) {
+      Warn(fmt::format("{} lacks {}", build_.files.debug.string(), Counted(*missing, ".dwo file")));
     }
     return Send(build_.id, dwp);
   }

@@ -48,12 +48,15 @@ class Inventory {
   absl::Status Describe(const BuildId& id, const Store::Uploads& uploads, v1::BinaryInfo& info);
   bool IsMalformed(const BuildId& id);
 
-  // What the file with this checksum holds, if it is stored and sound.
+  // What the file with this header holds, if it is stored and sound.
   absl::StatusOr<std::optional<Contents>> AlreadyStored(const BuildId& id,
-                                                        const std::string& sha256);
+                                                        const v1::UploadRequest::Header& header);
 
   // Returns whether the file was stored.
-  absl::StatusOr<bool> Commit(const BuildId& id, const SourceFile& file, const std::string& sha256);
+  absl::StatusOr<bool> Commit(const BuildId& id, SourceFile file, const std::string& sha256);
+
+  // As Worker::Rank, against the uploaded package or DWARF that is in use.
+  absl::StatusOr<int> RankAmong(const SourceFile& file, const Store::Uploads& uploads);
   absl::Status CheckAgainstBuild(const BuildId& id, const SourceFile& file,
                                  const Store::Uploads& uploads);
 

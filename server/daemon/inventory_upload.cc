@@ -71,6 +71,11 @@ absl::StatusOr<FileTraits> Judge(const Worker& worker, const fs::path& path, con
   return found->traits;
 }
 
+// In a bucket only the size is compared, since the checksum would take a download.
+bool IsIntact(Store& store, SourceFile stored, uint64_t size) {
+  return stored.size == size && (store.is_remote() || store.Fetch(stored, {}, {}).ok());
+}
+
 }  // namespace
 
 absl::Status Inventory::Upload(const Call& call, ReadUpload read, v1::UploadResponse& response) {
@@ -81,7 +86,7 @@ absl::Status Inventory::Upload(const Call& call, ReadUpload read, v1::UploadResp
   }
   ASSIGN_OR_RETURN(const auto header, ReadHeader(read, options_.max_file_size));
   ASSIGN_OR_RETURN(const BuildId id, RequireBuildId(header.build_id()));
-  ASSIGN_OR_RETURN(const std::optional<Contents> stored, AlreadyStored(id, header.sha256()));
+  ASSIGN_OR_RETURN(const std::optional<Contents> stored, AlreadyStored(id, header));
   if (stored) {
     AddPieces(*stored, *response.mutable_pieces());
     return absl::OkStatus();
@@ -103,13 +108,20 @@ absl::Status Inventory::Upload(const Call& call, ReadUpload read, v1::UploadResp
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(const BuildId& id,
-                                                                 const std::string& sha256) {
+absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(
+    const BuildId& id, const v1::UploadRequest::Header& header) {
   if (IsMalformed(id)) return std::nullopt;
   const std::lock_guard lock(MutexFor(id));
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
-  const auto same = std::ranges::find(uploads, sha256, &Store::Upload::sha256);
-  if (same == uploads.end()) return std::nullopt;
+  const auto same = std::ranges::find(uploads, header.sha256(), &Store::Upload::sha256);
+  if (same == uploads.end() || !IsIntact(sources_.store(), same->file, header.size())) {
+    return std::nullopt;
+  }
+  // A package that displaced it may have come before there was a debug file to judge them by.
+  if (const std::optional<SourceFile> dwp = InputsFrom(uploads).dwp;
+      same->file.traits.contents == kHasDwp && dwp && dwp->key != same->file.key) {
+    return std::nullopt;
+  }
   // Another replica may have taken it since this one found it missing.
   if (const auto known = catalog_.Peek(id);
       known && !known->index && known->status.state() != v1::BINARY_STATE_PENDING) {
@@ -118,22 +130,46 @@ absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(const BuildId& 
   return same->file.traits.contents;
 }
 
-absl::StatusOr<bool> Inventory::Commit(const BuildId& id, const SourceFile& file,
+absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
                                        const std::string& sha256) {
   const std::lock_guard lock(MutexFor(id));
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
   RETURN_IF_ERROR(CheckAgainstBuild(id, file, uploads));
 
-  // Nothing ranks two alt files or two packages, so the later one is taken.
-  const bool is_new = std::ranges::count(uploads, sha256, &Store::Upload::sha256) == 0;
-  const bool is_supplement = (file.traits.contents & (kHasAlt | kHasDwp)) != 0;
-  if (!(is_supplement ? is_new : InputsFrom(uploads).Offer(file)) && !IsMalformed(id)) return false;
+  if (!IsMalformed(id)) {
+    // The latest upload is the one used, so it must not offer what it has less of.
+    ASSIGN_OR_RETURN(const int rank, RankAmong(file, uploads));
+    if (rank < 0) file.traits = {.contents = file.traits.contents & (kHasCode | kHasSymbols)};
+    const auto same = std::ranges::find(uploads, sha256, &Store::Upload::sha256);
+    const bool is_new = same == uploads.end();
+    const bool repairs = !is_new && !IsIntact(sources_.store(), same->file, file.size);
+    // Of two alt files, or two packages that rank alike, the later one is taken.
+    const bool is_supplement = (file.traits.contents & (kHasAlt | kHasDwp)) != 0;
+    const bool adds = rank > 0 || (is_supplement ? is_new : InputsFrom(uploads).Offer(file));
+    if (file.traits.contents == 0 || (!adds && !repairs)) return false;
+  }
 
   RETURN_IF_ERROR(sources_.store().Add(id, file.path, file.traits, sha256, uploads));
   sources_.NoteChange(id);
   metrics_.CountUpload(file.size);
   spdlog::info("{}: stored an upload of {} bytes", id.Hex(), file.size);
   return true;
+}
+
+absl::StatusOr<int> Inventory::RankAmong(const SourceFile& file, const Store::Uploads& uploads) {
+  Inputs stored = InputsFrom(uploads);
+  stored.executable.reset();
+  if (stored.debug && (stored.debug->traits.contents & kHasDwarf) == 0) stored.debug.reset();
+  const bool is_dwp = file.traits.contents == kHasDwp;
+  if (!is_dwp) stored.dwp.reset();
+  const std::optional<SourceFile>& rival = is_dwp ? stored.dwp : stored.debug;
+  if (!rival || (file.traits.contents & (kHasDwarf | kHasDwp)) == 0) return 0;
+
+  ASSIGN_OR_RETURN(const ScratchDir scratch, cache_.NewScratch());
+  absl::Status fetched = sources_.FetchUploads(stored, scratch.path(), {});
+  if (absl::IsDataLoss(fetched)) return 1;  // Any file is better than a damaged one.
+  if (!fetched.ok()) return fetched;
+  return Worker(options_.worker, scratch.path()).Rank(file.path, rival->path, stored.paths().debug);
 }
 
 // Refuses code that is not the build's, and a package that holds none of its units.

@@ -137,6 +137,14 @@ absl::StatusOr<bool> Worker::IsPackageOf(const fs::path& dwp, const fs::path& de
   return IsYes(Read({kMatchTask, {dwp, debug}}));
 }
 
+absl::StatusOr<int> Worker::Rank(const fs::path& file, const fs::path& rival,
+                                 const fs::path& debug) const {
+  ASSIGN_OR_RETURN(const std::string outcome, Read({kRankTask, {file, rival, debug}}));
+  int rank = 0;
+  if (absl::SimpleAtoi(outcome, &rank)) return rank;
+  return absl::InternalError("the indexer did not rank the files");
+}
+
 absl::StatusOr<fs::path> Worker::Index(const BinaryFiles& files, bool is_trusted,
                                        const Progress& progress) const {
   const std::vector<fs::path> paths = {files.executable, files.debug, files.alt, files.dwp};

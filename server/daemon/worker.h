@@ -47,6 +47,11 @@ class Worker {
   absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
                                    const std::filesystem::path& debug) const;
 
+  // Whether `file` holds less than `rival` (-1), as much (0) or more (1). Both are debug files of
+  // one build, or else packages. Of those, only the units of `debug` count, unless it is empty.
+  absl::StatusOr<int> Rank(const std::filesystem::path& file, const std::filesystem::path& rival,
+                           const std::filesystem::path& debug) const;
+
   // Returns the index, in the scratch folder. Unless `is_trusted`, no other file can be read,
   // whatever paths these name.
   absl::StatusOr<std::filesystem::path> Index(const BinaryFiles& files, bool is_trusted,

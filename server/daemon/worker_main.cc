@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <new>
@@ -11,6 +13,8 @@
 #include "absl/strings/escaping.h"
 #include "core/base/status_macros.h"
 #include "core/dwarf/unit_ids.h"
+#include "core/elf/binary.h"
+#include "core/elf/elf_file.h"
 #include "core/elf/file_identity.h"
 #include "core/index/indexer.h"
 #include "server/daemon/sandbox.h"
@@ -34,6 +38,35 @@ absl::StatusOr<std::string> InspectFile(const fs::path& path) {
 absl::StatusOr<std::string> YesOrNo(const absl::StatusOr<bool>& answer) {
   if (!answer.ok()) return answer.status();
   return *answer ? "1" : "0";
+}
+
+// Sizes would not do, because compression and dwz shrink a file and lose nothing.
+absl::StatusOr<size_t> CountDwarfSections(const fs::path& path) {
+  constexpr std::array kKinds = {"info",     "types", "loc",  "loclists", "ranges",
+                                 "rnglists", "addr",  "line", "frame"};
+  ASSIGN_OR_RETURN(const ElfFile file, ElfFile::Open(path));
+  return std::ranges::count_if(kKinds,
+                               [&](const char* kind) { return !DebugSection(file, kind).empty(); });
+}
+
+absl::StatusOr<size_t> CountUnits(const fs::path& dwp, const fs::path& debug) {
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> packaged, PackagedUnitIds(dwp));
+  if (debug.empty()) return packaged.size();
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> needed, SkeletonUnitIds(debug));
+  return std::ranges::count_if(
+      needed, [&](uint64_t id) { return std::ranges::binary_search(packaged, id); });
+}
+
+absl::StatusOr<std::string> RankFiles(const fs::path& file, const fs::path& rival,
+                                      const fs::path& debug) {
+  ASSIGN_OR_RETURN(const FileIdentity identity, Identify(file));
+  const auto weigh = [&](const fs::path& path) {
+    return identity.is_dwp ? CountUnits(path, debug) : CountDwarfSections(path);
+  };
+  ASSIGN_OR_RETURN(const size_t ours, weigh(file));
+  const size_t theirs = weigh(rival).value_or(0);
+  if (ours == theirs) return "0";
+  return ours > theirs ? "1" : "-1";
 }
 
 absl::StatusOr<std::string> IndexFiles(const BinaryFiles& files, const SandboxRules& rules,
@@ -74,6 +107,7 @@ absl::StatusOr<std::string> RunTask(std::span<char* const> arguments) {
   if (task == kInspectTask) return InspectFile(files[0]);
   if (task == kCompareTask) return YesOrNo(CodeDiffers(files[0], files[1]));
   if (task == kMatchTask) return YesOrNo(IsPackageOf(files[0], files[1]));
+  if (task == kRankTask) return RankFiles(files[0], files[1], files[2]);
   return IndexFiles({files[0], files[1], files[2], files[3], rules.reads_anything}, rules,
                     static_cast<int>(number(kWorkerThreads)));
 }

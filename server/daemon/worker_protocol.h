@@ -29,6 +29,7 @@ inline constexpr std::string_view kIndexTask = "index";      // EXECUTABLE DEBUG
 inline constexpr std::string_view kInspectTask = "inspect";  // FILE: "CONTENTS SPLIT ID ALT-ID"
 inline constexpr std::string_view kCompareTask = "compare";  // FILE FILE: 1 if their code differs
 inline constexpr std::string_view kMatchTask = "match";      // DWP DEBUG: 1 if they share a unit
+inline constexpr std::string_view kRankTask = "rank";        // FILE RIVAL DEBUG: -1, 0 or 1
 
 // These two are given a build-id and no file, and so run outside the sandbox. They give a path.
 inline constexpr std::string_view kDownloadDebugTask = "download-debug";

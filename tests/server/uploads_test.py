@@ -129,6 +129,50 @@ class UploadsTest(DaemonTest):
         daemon.upload(program.id, program.path)
         self.assertEqual(daemon.answer(program), self.KEY)
 
+    def test_the_fullest_dwp_is_used_whatever_the_order(self) -> None:
+        (first := self.folder / "first.c").write_text("int first(int *p) { return *p; }")
+        daemon, program = self.start(), self.build("node", "-gsplit-dwarf", "-gdwarf-4", str(first))
+        [kept], [lost] = self.folder.glob("*first.dwo"), self.folder.glob("*node.dwo")
+        hidden = lost.rename(self.folder / "hidden")
+        self.assertIn("lacks 1 .dwo file", self.typesight(daemon, "upload", program.path))
+        self.assertNotEqual(daemon.answer(program), self.KEY)
+        hidden.rename(lost)
+        self.assertRegex(self.typesight(daemon, "upload", program.path), r"stored .*\(dwp\)")
+        self.assertEqual(daemon.answer(program), self.KEY)
+
+        run("dwp", "-o", partial := self.folder / "partial.dwp", kept)
+        self.assertFalse(daemon.upload(program.id, partial).stored)
+        kept.unlink()
+        lost.unlink()
+        self.assertNotIn("stored", self.typesight(daemon, "upload", program.path))
+        self.assertEqual(daemon.answer(program), self.KEY)
+
+    def test_a_dwp_comes_back_after_a_wrong_one_displaced_it(self) -> None:
+        daemon = self.start()
+        program = self.build("node", "-gsplit-dwarf", "-gdwarf-4")
+        other = self.build("other", "-gsplit-dwarf", "-gdwarf-4", "-O0")
+        for each in program, other:
+            run("dwp", "-e", each.path, "-o", each.path.with_suffix(".dwp"), cwd=self.folder)
+            daemon.upload(program.id, each.path.with_suffix(".dwp"))
+        self.typesight(daemon, "upload", program.path)
+        self.assertEqual(daemon.answer(program), self.KEY)
+
+    def test_the_richest_dwarf_is_used_whatever_the_order(self) -> None:
+        (source := self.folder / "late.c").write_text(
+            "struct pair { int a, b; };"
+            "int late(void *make(void)) { struct pair *p = make(); make(); return p->b; }")
+        program, thin = self.build("node", str(source)), self.folder / "thin"
+        run("objcopy", "-R", ".debug_loclists", program.path, thin)
+        expected = run(CLI, "annotate", program.path, "late", XDG_CACHE_HOME=self.folder)
+        self.assertIn("struct pair", expected)  # Only a location list says so.
+        _, debug = program.split()
+        for number, order in enumerate([(thin, program.path), (program.path, thin), (debug, thin)]):
+            daemon = self.start(name=str(number))
+            for path in order:
+                daemon.upload(program.id, path)
+                daemon.answer(program)
+            self.assertEqual(self.typesight(daemon, "annotate", program.id.hex(), "late"), expected)
+
     def test_packed_units_give_the_answers_of_loose_ones(self) -> None:
         (first := self.folder / "first.c").write_text("struct pair { int a, b; } pair;"
                                                       "int get_b(struct pair *p) { return p->b; }")
@@ -155,6 +199,16 @@ class UploadsTest(DaemonTest):
         self.assertTrue(daemon.upload(program.id, program.path).stored)
         self.assertEqual(daemon.answer(program), self.KEY)
         self.assertFalse(stored.exists())
+
+    def test_damage_is_repaired_before_any_query_has_found_it(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        daemon.upload(program.id, program.path)
+        sound = program.path.read_bytes()
+        for damaged in (sound[:100], b"", sound.replace(b"key", b"kez")):
+            [stored] = daemon.home.glob("store/v1/binaries/*/*")
+            stored.write_bytes(damaged)
+            self.assertTrue(daemon.upload(program.id, program.path).stored)
+            self.assertEqual(daemon.answer(program), self.KEY)
 
     def test_pages_list_every_binary_once(self) -> None:
         program = self.build("served/node")
