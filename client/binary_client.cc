@@ -84,12 +84,12 @@ absl::Status SendFile(const Connection& connection, const v1::UploadRequest::Hea
     return stream->Write(part);
   });
   stream->WritesDone();
-  const absl::Status finished = connection.Translate(stream->Finish());
+  absl::Status finished = connection.Translate(stream->Finish());
   RETURN_IF_ERROR(read);
   if (!absl::IsCancelled(finished)) return finished;
 
   // HAProxy turns a reply that comes while we still write into a cancellation. Ask for it again.
-  const absl::Status early = SendHeader(connection, header, response);
+  absl::Status early = SendHeader(connection, header, response);
   if (!absl::IsDataLoss(early) && !absl::IsCancelled(early)) return early;
   return absl::UnavailableError("the upload was cut off");
 }

@@ -115,7 +115,8 @@ Connection::Connection(ConnectionOptions options)
 void Connection::AddHeaders(std::string_view build_id, grpc::ClientContext& context) const {
   if (!options_.token.empty()) context.AddMetadata("authorization", "Bearer " + options_.token);
   if (const size_t length = build_id.find_last_not_of('\0') + 1; length > 0) {
-    context.AddMetadata(kBuildIdHeader, absl::BytesToHexString({build_id.data(), length}));
+    context.AddMetadata(kBuildIdHeader,
+                        absl::BytesToHexString(std::string(build_id.substr(0, length))));
   }
 }
 

@@ -14,3 +14,4 @@ foreach(name chart install pods)
   set_tests_properties(deploy_${name} PROPERTIES
     LABELS deploy ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
 endforeach()
+set_tests_properties(deploy_pods PROPERTIES RESOURCE_LOCK seaweedfs)

@@ -9,3 +9,6 @@ add_custom_target(server_tests DEPENDS server_test typesightd)
 foreach(name debuginfod faults isolated operation queries uploads)
   typesight_program_test(server ${name})
 endforeach()
+
+# Two SeaweedFS servers would talk to each other through its sockets in /tmp, whatever their network.
+set_tests_properties(server_isolated PROPERTIES RESOURCE_LOCK seaweedfs)

@@ -113,9 +113,10 @@ class CandidateFinder {
       return candidate.fit == Fit::kExact && is_stated &&
              (path.steps_root ? path.offset != 0 : is_in_tail);
     }
-    if (path.is_loose) {  // A struct that ends in a flexible array is not kept in arrays itself.
-      return path.leaf().offset == 0 && candidate.fit <= Fit::kInexact &&
-             !(path.steps_root && (type.flags & Type::kOpenEnded) != 0);
+    if (path.is_loose) {
+      // A struct that ends in a flexible array is not kept in arrays itself.
+      const bool is_impossible = path.steps_root && (type.flags & Type::kOpenEnded) != 0;
+      return path.leaf().offset == 0 && candidate.fit <= Fit::kInexact && !is_impossible;
     }
     if (candidate.is_beyond) return candidate.fit <= Fit::kInexact;
     return candidate.fit < Fit::kMisfit || (is_stated && view.strides.empty());
