@@ -24,7 +24,13 @@ class Explainer {
     });
     const CandidateList candidates = JudgeAllCandidates(stages_.choices.AccessAt(access));
     for (const Candidate& candidate : candidates) {
-      explanation_.candidates.push_back(Described(candidate, candidates.front()));
+      // Views that differ only in their strides would read as the same one twice.
+      Explanation::Candidate described = Described(candidate, candidates.front());
+      const auto is_same = [&](const Explanation::Candidate& other) {
+        return other.type == described.type && other.offset == described.offset;
+      };
+      if (std::ranges::none_of(explanation_.candidates, is_same))
+        explanation_.candidates.push_back(std::move(described));
     }
     TraceAccess(access);
     std::ranges::reverse(explanation_.steps);

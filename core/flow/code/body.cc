@@ -7,6 +7,16 @@
 namespace typesight {
 namespace {
 
+// A symbol without a size may reach over megabytes of the byte that aligns the next section.
+size_t SizeWithoutFiller(Bytes code) {
+  constexpr size_t kLongestRealRun = 256;
+  if (code.size() <= kLongestRealRun) return code.size();
+  const size_t run =
+      std::find_if(code.rbegin(), code.rend(), [&](uint8_t byte) { return byte != code.back(); }) -
+      code.rbegin();
+  return code.size() - (run > kLongestRealRun ? (run - kLongestRealRun) & ~size_t{3} : 0);
+}
+
 bool IsDirect(const Operation& transfer) {
   return transfer.code <= Opcode::kBranch && transfer.sum.base == kNoRegister &&
          transfer.sum.constant != 0;
@@ -40,7 +50,8 @@ void BodyReader::Read(std::vector<AddressRange> code, Body& body) {
   body.by_byte.clear();
   for (AddressRange& range : body.code) {
     const Bytes bytes = program_.image.BytesAt(range.begin);
-    range.end = range.begin + std::min<uint64_t>(range.size(), bytes.size());
+    range.end = range.begin +
+                SizeWithoutFiller(bytes.first(std::min<uint64_t>(range.size(), bytes.size())));
     const size_t first_byte = body.by_byte.size();
     body.by_byte.resize(first_byte + range.size());
     for (size_t at = 0; at < range.size();) {
