@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/landlock.h>
-#include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -25,6 +24,8 @@ constexpr bool kCanLimitMemory = false;  // Their shadow memory would count.
 constexpr bool kCanLimitMemory = true;
 #endif
 
+constexpr int kBuildNiceness = 15;
+
 absl::Status SandboxError(std::string_view step, int cause = errno) {
   return FileError("set up the indexer's", step, {cause, std::generic_category()});
 }
@@ -38,8 +39,9 @@ absl::Status LimitResources(uint64_t memory) {
     return SandboxError("resource limits");
   }
   // Queries come first, for the CPU and when the kernel must kill for memory.
-  const sched_param no_priority{};
-  sched_setscheduler(0, SCHED_IDLE, &no_priority);
+  setpriority(PRIO_PROCESS, 0, kBuildNiceness);
+  // Linux may share the CPU between sessions first, and this process leads one of its own.
+  if (getsid(0) == getpid()) std::ofstream("/proc/self/autogroup") << kBuildNiceness;
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   return absl::OkStatus();
 }
