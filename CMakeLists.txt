@@ -8,7 +8,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(TYPESIGHT_PROGRAMS "Build the programs, not only the client library" ${PROJECT_IS_TOP_LEVEL})
 option(TYPESIGHT_TESTS "Build the tests and benchmarks" ${TYPESIGHT_PROGRAMS})
-option(TYPESIGHT_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 option(TYPESIGHT_STATIC_GRPC "Link gRPC, Protobuf and Abseil statically" OFF)
 
 find_package(absl REQUIRED)

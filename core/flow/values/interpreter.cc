@@ -257,7 +257,13 @@ Value Interpreter::Combine(Value left, Value right, int32_t factor, Purpose purp
   absl::InlinedVector<Term, 4> terms;
   const auto add = [&](NodeId node, int64_t times) {
     if (node == NodeId::kZero) return;
-    auto* same = std::ranges::find(terms, node, &Term::node);
+    // Two instructions may each widen one index.
+    auto* same = std::ranges::find_if(terms, [&](const Term& term) {
+      const Node& other = values_[term.node];
+      return term.node == node ||
+             (other.kind == NodeKind::kNarrow && values_[node].kind == NodeKind::kNarrow &&
+              other.a == values_[node].a);
+    });
     if (same == terms.end()) same = terms.insert(same, {node, 0});
     same->factor += times;
     if (same->factor == 0) terms.erase(same);
