@@ -229,6 +229,13 @@ MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload) {
 
 std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
   std::vector<MemberPath> exact = MemberSearch(types, probe, /*is_loose=*/false).At(probe.offset);
+  // A struct that ends in a flexible array is not kept in arrays itself: the stride is that
+  // array's.
+  if (!exact.empty() && exact.front().steps_root &&
+      (types[probe.root].flags & Type::kOpenEnded) != 0) {
+    if (std::vector<MemberPath> paths = InNeighbouringArray(types, probe, 2); !paths.empty())
+      return paths;
+  }
   if (probe.strides.empty() || (!exact.empty() && probe.strides.descends != 0)) return exact;
   // Of two arrays, the one whose start is nearer is likelier, and the other is an alternative.
   const int64_t reach =
