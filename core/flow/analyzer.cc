@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/flow/explainer.h"
-#include "core/flow/precedents/sightings.h"
+#include "core/flow/sightings.h"
 #include "core/flow/stages.h"
 
 namespace typesight {

@@ -5,7 +5,7 @@
 
 #include "core/arch/abi.h"
 #include "core/flow/explanation.h"
-#include "core/flow/facts.h"
+#include "core/flow/facts/facts.h"
 #include "core/program/answer.h"
 #include "core/program/program.h"
 #include "core/types/member_path.h"

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "core/flow/analyzer.h"
+#include "core/flow/propagation.h"
 #include "core/flow/values/jump_tables.h"
 #include "core/flow/values/value_builder.h"
-#include "core/flow/views/propagation.h"
 
 namespace typesight {
 

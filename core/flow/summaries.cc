@@ -6,7 +6,7 @@
 
 #include "core/base/parallel.h"
 #include "core/flow/code/body.h"
-#include "core/flow/signatures.h"
+#include "core/flow/facts/signatures.h"
 
 namespace typesight {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/arch/abi.h"
-#include "core/flow/facts.h"
+#include "core/flow/facts/facts.h"
 #include "core/program/program.h"
 
 namespace typesight {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/flow/facts.h"
+#include "core/flow/facts/facts.h"
 #include "core/index/answer_table.h"
 #include "core/program/program.h"
 

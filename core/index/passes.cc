@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "core/base/parallel.h"
 #include "core/flow/analyzer.h"
-#include "core/flow/precedents/sightings.h"
+#include "core/flow/sightings.h"
 #include "core/flow/summaries.h"
 #include "core/index/answer_table_builder.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/flow/code/dominator_tree.h"
-#include "core/flow/subject.h"
+#include "core/flow/code/subject.h"
 
 namespace typesight {
 

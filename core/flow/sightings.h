@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/flow/facts.h"
+#include "core/flow/facts/facts.h"
 #include "core/types/type_graph.h"
 
 namespace typesight {

@@ -2,8 +2,8 @@
 
 #include "core/arch/abi.h"
 #include "core/flow/code/body.h"
-#include "core/flow/facts.h"
-#include "core/flow/signatures.h"
+#include "core/flow/facts/facts.h"
+#include "core/flow/facts/signatures.h"
 #include "core/program/program.h"
 
 namespace typesight {

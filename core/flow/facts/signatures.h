@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/arch/abi.h"
-#include "core/flow/facts.h"
+#include "core/flow/facts/facts.h"
 #include "core/program/function_info.h"
 
 namespace typesight {

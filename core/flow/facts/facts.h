@@ -6,7 +6,7 @@
 
 #include "core/base/cpu.h"
 #include "core/base/table.h"
-#include "core/flow/precedents/origin_id.h"
+#include "core/flow/facts/origin_id.h"
 #include "core/program/debug_info.h"
 
 namespace typesight {

@@ -1,4 +1,4 @@
-#include "core/flow/precedents/sightings.h"
+#include "core/flow/sightings.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "core/flow/views/propagation.h"
+#include "core/flow/propagation.h"
 
 #include <algorithm>
 #include <ranges>

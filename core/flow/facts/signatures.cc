@@ -1,4 +1,4 @@
-#include "core/flow/signatures.h"
+#include "core/flow/facts/signatures.h"
 
 #include <algorithm>
 
