@@ -32,7 +32,7 @@ class Listing {
   bool StartsInstruction(Address address) const {
     const AnswerTable& answers = index_.answers();
     return lifter_ && answers[answers.Find(address)].outcome != Outcome::kNotInstruction &&
-           !image_.BytesAt(address).empty();
+           image_.HasBytesAt(address);
   }
 
   // Empty where no instruction starts.
@@ -169,7 +169,7 @@ absl::Status AnnotateFunctionAt(const LoadedIndex& binary, Address address,
   if (program.image.traits().cpu == Cpu::kUnsupported) {
     return absl::FailedPreconditionError("the binary is for a CPU that typesight cannot decode");
   }
-  if (program.image.BytesAt(address).empty()) {
+  if (!program.image.HasBytesAt(address)) {
     return absl::FailedPreconditionError("only a debug file is at hand, and that has no code");
   }
   const Symbol* symbol = program.image.SymbolAt(function->entry);
@@ -182,7 +182,7 @@ absl::Status AnnotateFunctionAt(const LoadedIndex& binary, Address address,
   Listing listing(binary.index());
   std::vector<Address> addresses;
   for (const AddressRange& range : program.debug.CodeOf(*function, info)) {
-    const uint64_t size = std::min(range.size(), program.image.BytesAt(range.begin).size());
+    const uint64_t size = std::min(range.size(), program.image.BytesIn(range).size());
     for (Address next = range.begin; next < range.begin + size; ++next) {
       if (listing.StartsInstruction(next)) addresses.push_back(next);
     }

@@ -110,9 +110,7 @@ void ReplyTable::WriteRows(Positions& positions) {
   positions.type_names.reserve(rows.size() / 4);
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i + 2 * kAhead < rows.size()) {
-      const Answer* later = rows[i + 2 * kAhead].answer;
-      __builtin_prefetch(later);
-      __builtin_prefetch(&later->reserved);  // It may span two cache lines.
+      __builtin_prefetch(rows[i + 2 * kAhead].answer);
       __builtin_prefetch(text + Raw(rows[i + kAhead].answer->member));
       __builtin_prefetch(text + Raw(rows[i + kAhead].answer->variable));
     }
@@ -183,9 +181,12 @@ void ReplyTable::AddRow(Positions& positions, const Answer& answer) {
   table_.add_member(AddString(positions, answer.member));
   table_.add_member_type(AddTypeName(positions, answer.member_type));
   table_.add_variable(AddString(positions, answer.variable));
-  table_.add_members(AddList(positions, answer.members));
-  table_.add_alternatives(AddList(positions, answer.alternatives));
-  table_.add_candidates(AddList(positions, answer.candidates));
+  const AnswerLists lists = answer.lists == AnswerListsId::kEmpty
+                                ? AnswerLists()
+                                : positions.binary->index().answers()[answer.lists];
+  table_.add_members(AddList(positions, lists.members));
+  table_.add_alternatives(AddList(positions, lists.alternatives));
+  table_.add_candidates(AddList(positions, lists.candidates));
 }
 
 uint32_t ReplyTable::AddString(Positions& positions, StringId id) {

@@ -126,7 +126,7 @@ absl::Status Service::GetStats(const Call& call, const v1::GetStatsRequest& requ
 
   uint64_t instructions = 0;
   for (const CodeGranule& granule : answers.granules) {
-    instructions += std::popcount(granule.instructions);
+    instructions += std::popcount(granule.instructions());
   }
   response.set_instructions(instructions);
   response.set_functions(std::ranges::count_if(

@@ -15,6 +15,11 @@ inline std::string_view AsText(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+template <typename Record>
+Bytes AsBytes(std::span<const Record> records) {
+  return {reinterpret_cast<const uint8_t*>(records.data()), records.size_bytes()};
+}
+
 // Never reads past the end: from there on it yields zeros and `overran()` is true.
 class ByteReader {
  public:

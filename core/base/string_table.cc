@@ -1,10 +1,21 @@
 #include "core/base/string_table.h"
 
-#include <utility>
+#include <algorithm>
+#include <cstring>
 
 #include "core/base/hash.h"
 
 namespace typesight {
+
+// Its length is not known before it is read, so ever longer slices are tried.
+std::string_view ColdStringTable::operator[](StringId id) const {
+  const size_t rest = text.size() - Raw(id);
+  for (size_t size = 256;; size *= 2) {
+    const std::span<const char> slice = text.Slice(Raw(id), std::min(size, rest));
+    const std::string_view string(slice.data(), strnlen(slice.data(), slice.size()));
+    if (string.size() < size) return string;
+  }
+}
 
 StringId StringTableBuilder::Intern(std::string_view text) {
   if (text.empty()) return StringId::kEmpty;
@@ -19,7 +30,5 @@ StringId StringTableBuilder::Intern(std::string_view text) {
     if (rest.starts_with(text) && rest[text.size()] == '\0') return entry->second;
   }
 }
-
-StringTable StringTableBuilder::Finish() && { return {Table<char>(std::move(text_))}; }
 
 }  // namespace typesight

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/cold_table.h"
 #include "core/base/table.h"
 
 namespace typesight {
@@ -19,6 +21,13 @@ struct StringTable {
   std::string_view operator[](StringId id) const { return text.data() + Raw(id); }
 };
 
+// The same, for strings that batches read few of.
+struct ColdStringTable {
+  ColdTable<char> text;
+
+  std::string_view operator[](StringId id) const;
+};
+
 class StringTableBuilder {
  public:
   StringId Intern(std::string_view text);
@@ -26,7 +35,8 @@ class StringTableBuilder {
   // Valid until the next Intern.
   std::string_view operator[](StringId id) const { return text_.data() + Raw(id); }
 
-  StringTable Finish() &&;
+  StringTable Finish() && { return {Table(std::move(text_))}; }
+  ColdStringTable FinishCold() && { return {ColdTable(std::move(text_))}; }
 
  private:
   std::vector<char> text_ = {'\0'};

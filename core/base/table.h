@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <type_traits>
@@ -20,12 +21,15 @@ class Table : public std::span<const Record> {
   Table() = default;
   explicit Table(std::vector<Record> records)
       : std::span<const Record>(records), owned_(std::move(records)) {}
-  explicit Table(std::span<const Record> borrowed) : std::span<const Record>(borrowed) {}
-
   Table(Table&&) noexcept = default;
   Table& operator=(Table&&) noexcept = default;
 
+  static Table Borrow(std::span<const uint8_t> bytes) {
+    return Table(reinterpret_cast<const Record*>(bytes.data()), bytes.size() / sizeof(Record));
+  }
+
  private:
+  Table(const Record* first, size_t count) : std::span<const Record>(first, count) {}
   std::vector<Record> owned_;
 };
 
@@ -40,7 +44,7 @@ constexpr std::underlying_type_t<Id> Raw(Id id) {
 template <typename Records, typename Key, typename KeyOf>
 auto* LastAtOrBefore(const Records& records, const Key& key, KeyOf key_of) {
   const auto after = std::ranges::upper_bound(records, key, std::less<>(), key_of);
-  return after == records.begin() ? nullptr : &*std::prev(after);
+  return after == records.begin() ? nullptr : &after[-1];
 }
 
 }  // namespace typesight

@@ -46,7 +46,9 @@ CommonEntry ParseCommonEntry(const Dwarf_CIE& cie) {
 class FrameReader {
  public:
   FrameReader(const ElfFile& file, const Image& image)
-      : file_(file), image_(image), edges_(image.hidden_edges.begin(), image.hidden_edges.end()) {}
+      : file_(file),
+        image_(image),
+        edges_(image.hidden_edges.Whole().begin(), image.hidden_edges.Whole().end()) {}
 
   void ReadSection(Bytes contents, Address address, bool is_eh_frame) {
     Elf_Data data = {.d_buf = const_cast<uint8_t*>(contents.data()), .d_size = contents.size()};
@@ -154,8 +156,8 @@ absl::Status ReadFrames(const Binary& binary, Image& image) {
     reader.ReadSection(section->contents, section->header.sh_addr, /*is_eh_frame=*/true);
   }
   reader.ReadSection(DebugSection(binary.debug_file(), "frame"), 0, /*is_eh_frame=*/false);
-  image.frame_rules = Table(reader.MergedRules());
-  image.hidden_edges = Table(reader.SortedEdges());
+  image.frame_rules = ColdTable(reader.MergedRules());
+  image.hidden_edges = ColdTable(reader.SortedEdges());
   return absl::OkStatus();
 }
 

@@ -1,7 +1,6 @@
 typesight_find_library(elf gelf.h)
 typesight_find_library(deflate libdeflate.h)
 typesight_find_library(lzma lzma.h)
-typesight_find_library(zstd zstd.h)
 
 typesight_library(elf
   SOURCES binary.cc binary_files.cc compression.cc elf_file.cc file_identity.cc image_reader.cc

@@ -150,10 +150,10 @@ Image ImageOf(const ElfFile& main, const ElfFile& debug) {
   }
   image.sections = Table(std::move(memory.sections));
   if (image.traits().cpu != Cpu::kUnsupported) {
-    image.relocations = Table(ReadRelocations(main, image, memory.bytes));
-    if (image.traits().is_kernel != 0) image.hidden_edges = Table(ReadPatchSites(main, image));
+    image.relocations = ColdTable(ReadRelocations(main, image, memory.bytes));
+    if (image.traits().is_kernel != 0) image.hidden_edges = ColdTable(ReadPatchSites(main, image));
   }
-  image.bytes = Table(std::move(memory.bytes));
+  image.bytes = ColdTable(std::move(memory.bytes));
   return image;
 }
 

@@ -19,7 +19,7 @@ struct Finding {
   MemoryKind kind = MemoryKind::kNone;
   Evidence evidence = Evidence::kNone;
   AccessMode access = AccessMode::kNone;
-  uint32_t width = 0;
+  uint16_t width = 0;
   StringId variable = StringId::kEmpty;  // In DebugInfo::names.
   const MemberPath* path = nullptr;      // If the kind is kData.
   absl::InlinedVector<const MemberPath*, 2> alternatives;

@@ -66,7 +66,7 @@ class Summarizer {
     if ((function.flags & Function::kFolded) == 0) {
       summary.signature = signatures_.OfFunction(function, info_, first_instruction);
     }
-    if (info_.scopes.empty() || program_.image.BytesAt(function.entry).empty()) {
+    if (info_.scopes.empty() || !program_.image.HasBytesAt(function.entry)) {
       summary.clobbered = abi_.caller_saved;
       scan.may_return = true;
     } else {
@@ -81,7 +81,7 @@ class Summarizer {
   void ScanCode(const Function& function, RegisterSet& clobbered, Scan& scan) {
     const std::vector<AddressRange> code = program_.debug.CodeOf(function, info_);
     for (const AddressRange& range : code) {
-      const Bytes bytes = program_.image.BytesAt(range.begin);
+      const Bytes bytes = program_.image.BytesIn(range);
       for (size_t at = 0; at < std::min<size_t>(range.size(), bytes.size());) {
         operations_.clear();
         const Instruction instruction =

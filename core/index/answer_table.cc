@@ -18,12 +18,12 @@ const AnswerId& AnswerTable::SampledAt(Bit bit) const {
   static constexpr AnswerId kNoMemoryOperand = BareAnswer(Outcome::kNoMemoryOperand);
   if (bit.mask == 0) return kNotInstruction;
   const CodeGranule& granule = granules[bit.granule];
-  if (((granule.accesses | granule.fused) & bit.mask) != 0) {
+  if ((granule.answered & bit.mask) != 0) {
     // The last access up to here is the instruction's own, or the compare's before it.
-    const uint64_t so_far = granule.accesses & (bit.mask | (bit.mask - 1));
+    const uint64_t so_far = granule.accesses() & (bit.mask | (bit.mask - 1));
     return by_access[granule.accesses_before + std::popcount(so_far) - 1];
   }
-  return (granule.instructions & bit.mask) != 0 ? kNoMemoryOperand : kNotInstruction;
+  return (granule.rowless & bit.mask) != 0 ? kNoMemoryOperand : kNotInstruction;
 }
 
 AnswerId AnswerTable::FindSampled(Address address) const {
@@ -52,7 +52,7 @@ AnswerId AnswerTable::Find(Address address) const {
 
 bool AnswerTable::IsFused(Address address) const {
   const Bit bit = BitOf(regions, address);
-  return bit.mask != 0 && (granules[bit.granule].fused & bit.mask) != 0;
+  return bit.mask != 0 && (granules[bit.granule].fused() & bit.mask) != 0;
 }
 
 bool AnswerTable::IsJoin(Address address) const {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/base/address.h"
+#include "core/base/cold_table.h"
 #include "core/base/string_table.h"
 #include "core/base/table.h"
 #include "core/program/answer.h"
@@ -20,30 +21,42 @@ constexpr AnswerId BareAnswer(Outcome outcome) { return static_cast<AnswerId>(ou
 // Names a list of strings in an AnswerTable.
 enum class ListId : uint32_t { kEmpty = 0 };
 
-// Strings and lists are the AnswerTable's.
+// Few answers have any of these, so they are kept apart.
+struct AnswerLists {
+  ListId members = ListId::kEmpty;       // All that the access covers, if more than one.
+  ListId alternatives = ListId::kEmpty;  // The other arms of an undecided union.
+  ListId candidates = ListId::kEmpty;    // The names of the types, if ambiguous.
+};
+
+enum class AnswerListsId : uint32_t { kEmpty = 0 };
+
+// Half a cache line. Strings and lists are the AnswerTable's.
 struct Answer {
   uint64_t offset = 0;
   TypeId type = TypeId::kVoid;  // Canonical.
   TypeId member_type = TypeId::kVoid;
   StringId member = StringId::kEmpty;
   StringId variable = StringId::kEmpty;
-  ListId members = ListId::kEmpty;       // All that the access covers, if more than one.
-  ListId alternatives = ListId::kEmpty;  // The other arms of an undecided union.
-  ListId candidates = ListId::kEmpty;    // The names of the types, if ambiguous.
-  uint32_t width = 0;
-  Outcome outcome = Outcome::kOk;
-  MemoryKind kind = MemoryKind::kNone;
-  Evidence evidence = Evidence::kNone;
-  AccessMode access = AccessMode::kNone;
-  uint32_t reserved = 0;
+  AnswerListsId lists = AnswerListsId::kEmpty;
+  uint16_t width = 0;
+  Outcome outcome : 4 = Outcome::kOk;
+  MemoryKind kind : 4 = MemoryKind::kNone;
+  Evidence evidence : 4 = Evidence::kNone;
+  AccessMode access : 4 = AccessMode::kNone;
 };
 
-// Describes 64 bytes of code with one bit for each.
-struct CodeGranule {
-  uint64_t instructions = 0;  // Where they start.
-  uint64_t accesses = 0;      // Those of them that have a row in AnswerTable::by_access.
-  uint64_t fused = 0;         // Jumps that the CPU runs as one with the access before them.
-  uint64_t accesses_before = 0;
+// Describes 64 bytes of code with two bits for each. An instruction starts where either is set:
+//   answered alone   it accesses memory, and has a row in AnswerTable::by_access
+//   rowless alone    it does not
+//   both             it is a jump that the CPU runs as one with the access before it
+struct [[gnu::packed, gnu::aligned(4)]] CodeGranule {
+  uint64_t answered = 0;
+  uint64_t rowless = 0;
+  uint32_t accesses_before = 0;
+
+  uint64_t instructions() const { return answered | rowless; }
+  uint64_t accesses() const { return answered & ~rowless; }
+  uint64_t fused() const { return answered & rowless; }
 };
 
 // A stretch of code that has granules.
@@ -63,14 +76,16 @@ struct AnswerTable {
 
   Table<CodeRegion> regions;
   Table<CodeGranule> granules;
-  Table<uint64_t> joins;      // For each granule, the instructions that IsJoin.
+  ColdTable<uint64_t> joins;  // For each granule, the instructions that IsJoin.
   Table<AnswerId> by_access;  // For each instruction that accesses memory, in address order.
   Table<Answer> answers;
+  Table<AnswerLists> answer_lists;
   Table<uint32_t> list_starts;
   Table<StringId> list_items;
   StringTable strings;
 
   const Answer& operator[](AnswerId id) const { return answers[Raw(id)]; }
+  const AnswerLists& operator[](AnswerListsId id) const { return answer_lists[Raw(id)]; }
   std::span<const StringId> operator[](ListId id) const {
     return list_items.subspan(list_starts[Raw(id)],
                               list_starts[Raw(id) + 1] - list_starts[Raw(id)]);
@@ -92,8 +107,8 @@ struct AnswerTable {
   bool IsJoin(Address address) const;
 
   static void VisitTables(auto& self, auto visit) {
-    visit(self.regions, self.granules, self.joins, self.by_access, self.answers, self.list_starts,
-          self.list_items, self.strings.text);
+    visit(self.regions, self.granules, self.joins, self.by_access, self.answers, self.answer_lists,
+          self.list_starts, self.list_items, self.strings.text);
   }
 
  private:

@@ -10,7 +10,7 @@ namespace typesight {
 
 AnswerPool::AnswerPool() {
   for (uint8_t outcome = 0; outcome <= Raw(Outcome::kUnsupportedArchitecture); ++outcome) {
-    Intern({.outcome = static_cast<Outcome>(outcome)});
+    Intern(Answer{.outcome = static_cast<Outcome>(outcome)});
   }
 }
 
@@ -24,8 +24,11 @@ AnswerId AnswerPool::Add(const Program& program, const Finding& finding) {
                 .access = finding.access};
   std::vector<std::string> texts;
   for (const TypeId rival : finding.rivals) texts.push_back(TypeName(types, rival));
-  answer.candidates = InternList(texts);
-  if (finding.path == nullptr) return Intern(answer);
+  AnswerLists lists = {.candidates = InternList(texts)};
+  if (finding.path == nullptr) {
+    answer.lists = InternLists(lists);
+    return Intern(answer);
+  }
 
   const MemberPath& path = *finding.path;
   answer.offset = path.offset;
@@ -33,12 +36,13 @@ AnswerId AnswerPool::Add(const Program& program, const Finding& finding) {
   answer.member_type = path.leaf().spelled;
   answer.member = strings_.Intern(path.Text(types));
   for (const MemberPath* other : finding.alternatives) texts.push_back(other->Text(types));
-  answer.alternatives = InternList(texts);
+  lists.alternatives = InternList(texts);
   if (path.steps.size() > 1 && path.BitMask() == 0 &&
       std::cmp_greater(path.leaf().offset + finding.width, types[path.leaf().type].size)) {
     texts = MembersCovered(types, path, finding.width);
-    if (texts.size() > 1) answer.members = InternList(texts);
+    if (texts.size() > 1) lists.members = InternList(texts);
   }
+  answer.lists = InternLists(lists);
   return Intern(answer);
 }
 
@@ -50,7 +54,8 @@ std::vector<AnswerId> AnswerPool::Absorb(const AnswerPool& other) {
     for (StringId* text : {&answer.member, &answer.variable}) {
       *text = strings_.Intern(other.strings_[*text]);
     }
-    for (ListId* list : {&answer.members, &answer.alternatives, &answer.candidates}) {
+    AnswerLists lists = other.answer_lists_[Raw(answer.lists)];
+    for (ListId* list : {&lists.members, &lists.alternatives, &lists.candidates}) {
       texts.clear();
       for (uint32_t i = other.list_starts_[Raw(*list)]; i < other.list_starts_[Raw(*list) + 1];
            ++i) {
@@ -58,6 +63,7 @@ std::vector<AnswerId> AnswerPool::Absorb(const AnswerPool& other) {
       }
       *list = InternList(texts);
     }
+    answer.lists = InternLists(lists);
     ours.push_back(Intern(answer));
   }
   return ours;
@@ -88,7 +94,17 @@ ListId AnswerPool::InternList(std::span<const std::string> texts) {
   return entry->second;
 }
 
+AnswerListsId AnswerPool::InternLists(AnswerLists lists) {
+  const std::tuple key(lists.members, lists.alternatives, lists.candidates);
+  if (key == decltype(key)()) return AnswerListsId::kEmpty;
+  const auto [entry, is_new] =
+      answer_lists_ids_.try_emplace(key, static_cast<AnswerListsId>(answer_lists_.size()));
+  if (is_new) answer_lists_.push_back(lists);
+  return entry->second;
+}
+
 void AnswerPool::MoveInto(AnswerTable& table) && {
+  table.answer_lists = Table(std::move(answer_lists_));
   table.answers = Table(std::move(answers_));
   table.list_starts = Table(std::move(list_starts_));
   table.list_items = Table(std::move(list_items_));
@@ -112,33 +128,31 @@ AnswerTableBuilder::AnswerTableBuilder(const Image& image) {
     regions_.push_back({section.range, count});
     count += (section.range.size() + 63) / 64;
   }
-  granules_.resize(count);
-  joins_.resize(count);
+  for (Marks* marks : {&instructions_, &accessing_, &fused_, &joins_}) marks->resize(count);
 }
 
-void AnswerTableBuilder::Mark(Address address, uint64_t CodeGranule::* bits) {
+void AnswerTableBuilder::Mark(Address address, Marks& marks) const {
   const AnswerTable::Bit bit = AnswerTable::BitOf(regions_, address);
-  granules_[bit.granule].*bits |= bit.mask;
+  marks[bit.granule] |= bit.mask;
 }
 
 void AnswerTableBuilder::Absorb(const AnswerBatch& batch) {
   const std::vector<AnswerId> ours = pool_.Absorb(batch.pool);
-  for (const Address address : batch.instructions) Mark(address, &CodeGranule::instructions);
-  for (const Address address : batch.fused) Mark(address, &CodeGranule::fused);
-  for (const Address address : batch.joins) {
-    const AnswerTable::Bit bit = AnswerTable::BitOf(regions_, address);
-    joins_[bit.granule] |= bit.mask;
-  }
+  for (const Address address : batch.instructions) Mark(address, instructions_);
+  for (const Address address : batch.fused) Mark(address, fused_);
+  for (const Address address : batch.joins) Mark(address, joins_);
   for (const auto& [address, answer] : batch.accesses) {
-    Mark(address, &CodeGranule::accesses);
+    Mark(address, accessing_);
     accesses_.emplace_back(address, ours[Raw(answer)]);
   }
 }
 
 AnswerTable AnswerTableBuilder::Finish() && {
-  uint64_t total = 0;
-  for (CodeGranule& granule : granules_) {
-    granule.accesses_before = std::exchange(total, total + std::popcount(granule.accesses));
+  std::vector<CodeGranule> granules(instructions_.size());
+  uint32_t total = 0;
+  for (size_t i = 0; i < granules.size(); ++i) {
+    granules[i] = {accessing_[i] | fused_[i], instructions_[i] & ~accessing_[i], total};
+    total += std::popcount(accessing_[i]);
   }
   std::ranges::stable_sort(accesses_, {}, &std::pair<Address, AnswerId>::first);
   accesses_.erase(std::ranges::unique(accesses_, {}, &std::pair<Address, AnswerId>::first).begin(),
@@ -146,8 +160,8 @@ AnswerTable AnswerTableBuilder::Finish() && {
   std::vector<AnswerId> by_access(accesses_.size());
   std::ranges::transform(accesses_, by_access.begin(), &std::pair<Address, AnswerId>::second);
 
-  AnswerTable table{Table(std::move(regions_)), Table(std::move(granules_)),
-                    Table(std::move(joins_)), Table(std::move(by_access))};
+  AnswerTable table{Table(std::move(regions_)), Table(std::move(granules)),
+                    ColdTable(std::move(joins_)), Table(std::move(by_access))};
   std::move(pool_).MoveInto(table);
   return table;
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -26,9 +27,12 @@ class AnswerPool {
  private:
   AnswerId Intern(const Answer& answer);
   ListId InternList(std::span<const std::string> texts);
+  AnswerListsId InternLists(AnswerLists lists);
 
   std::vector<Answer> answers_;
   absl::flat_hash_map<uint64_t, AnswerId> answers_by_hash_;
+  std::vector<AnswerLists> answer_lists_ = {{}};
+  absl::flat_hash_map<std::tuple<ListId, ListId, ListId>, AnswerListsId> answer_lists_ids_;
   std::vector<uint32_t> list_starts_ = {0, 0};
   std::vector<StringId> list_items_;
   absl::flat_hash_map<std::vector<StringId>, ListId> lists_;
@@ -54,11 +58,16 @@ class AnswerTableBuilder {
   AnswerTable Finish() &&;
 
  private:
-  void Mark(Address address, uint64_t CodeGranule::* bits);
+  // One bit for each byte of code.
+  using Marks = std::vector<uint64_t>;
+
+  void Mark(Address address, Marks& marks) const;
 
   std::vector<CodeRegion> regions_;
-  std::vector<CodeGranule> granules_;
-  std::vector<uint64_t> joins_;
+  Marks instructions_;
+  Marks accessing_;
+  Marks fused_;
+  Marks joins_;
   std::vector<std::pair<Address, AnswerId>> accesses_;
   AnswerPool pool_;
 };

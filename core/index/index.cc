@@ -6,21 +6,40 @@
 #include "core/flow/analyzer.h"
 
 namespace typesight {
+namespace {
+
+// Each of these returns the memory that the table takes once all of it has been read.
+template <typename Record>
+absl::StatusOr<size_t> Attach(Bytes stored, Table<Record>& table) {
+  table = Table<Record>::Borrow(stored);
+  return stored.size();
+}
+
+template <typename Record>
+absl::StatusOr<size_t> Attach(Bytes stored, ColdTable<Record>& table) {
+  ASSIGN_OR_RETURN(auto compressed, CompressedBytes::Open(stored));
+  table = ColdTable<Record>(std::move(compressed));
+  return table.size() * sizeof(Record);
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<const Index>> Index::Open(const std::filesystem::path& path) {
   auto index = std::make_unique<Index>();
   ASSIGN_OR_RETURN(index->file_, IndexFile::Open(path, kIndexVersion));
   size_t position = 0;
-  IndexContents::ForEachTable(index->contents_, [&]<typename Record>(Table<Record>& table) {
+  absl::Status status;
+  IndexContents::ForEachTable(index->contents_, [&](auto& table) {
     if (position++ >= index->file_.table_count()) return;
-    const Bytes bytes = index->file_.table(position - 1);
-    table = Table(
-        std::span(reinterpret_cast<const Record*>(bytes.data()), bytes.size() / sizeof(Record)));
+    const absl::StatusOr<size_t> size = Attach(index->file_.table(position - 1), table);
+    status.Update(size.status());
+    index->memory_size_ += size.value_or(0);
   });
   if (position != index->file_.table_count()) {
     return absl::DataLossError(
         fmt::format("the index {} has other tables than this version writes", path.string()));
   }
+  RETURN_IF_ERROR(status);
   return index;
 }
 
@@ -36,7 +55,7 @@ Outcome Index::WhyNoInstructionAt(Address address) const {
   const Image& image = program().image;
   if (image.traits().cpu == Cpu::kUnsupported) return Outcome::kUnsupportedArchitecture;
   if (image.SectionAt(address) == nullptr) return Outcome::kNoSymbol;
-  if (!image.IsCode(address) || image.BytesAt(address).empty()) return Outcome::kNoCode;
+  if (!image.IsCode(address) || !image.HasBytesAt(address)) return Outcome::kNoCode;
   if (program().debug.FunctionAt(address) != nullptr) return Outcome::kNotInstruction;
   return program().debug.units.empty() ? Outcome::kNoDebugInfo : Outcome::kNoSymbol;
 }

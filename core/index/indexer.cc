@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <functional>
 #include <vector>
 
 #include "core/base/hash.h"
@@ -30,6 +31,24 @@ absl::Status ReadProgram(const BinaryFiles& files, const IndexOptions& options, 
   return absl::OkStatus();
 }
 
+// Gathers the bytes that each table is stored as.
+struct TableEncoder {
+  template <typename Record>
+  void operator()(const Table<Record>& table) {
+    tables.push_back(AsBytes<Record>(table));
+  }
+
+  template <typename Record>
+  void operator()(const ColdTable<Record>& table) {
+    compressed.push_back(CompressedBytes::Compress(AsBytes(table.Whole()), threads));
+    tables.emplace_back(compressed.back());
+  }
+
+  int threads = 1;
+  std::vector<Bytes> tables;
+  std::vector<std::vector<uint8_t>> compressed;
+};
+
 }  // namespace
 
 absl::Status BuildIndex(const BinaryFiles& files, const std::filesystem::path& output,
@@ -38,11 +57,9 @@ absl::Status BuildIndex(const BinaryFiles& files, const std::filesystem::path& o
   RETURN_IF_ERROR(ReadProgram(files, options, contents.program));
   AnalyzeProgram(
       options.threads, [&](double done) { Report(options, "analysing", done); }, contents);
-  std::vector<Bytes> tables;
-  IndexContents::ForEachTable(contents, [&](const auto& table) {
-    tables.emplace_back(reinterpret_cast<const uint8_t*>(table.data()), table.size_bytes());
-  });
-  return WriteIndexFile(output, kIndexVersion, tables);
+  TableEncoder encoder{options.threads};
+  IndexContents::ForEachTable(contents, std::ref(encoder));
+  return WriteIndexFile(output, kIndexVersion, encoder.tables);
 }
 
 // A file that is replaced or rewritten gets another inode or change time.

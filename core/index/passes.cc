@@ -47,17 +47,17 @@ class Passes {
         analyzers_(threads) {}
 
   void Run() {
-    facts_.summaries = Table(Summarize(program_, abi_, threads_));
+    facts_.summaries = ColdTable(Summarize(program_, abi_, threads_));
     RunPass(/*is_first=*/true);
-    facts_.sightings = Table(SettleSightings(program_.types, std::move(sightings_)));
+    facts_.sightings = ColdTable(SettleSightings(program_.types, std::move(sightings_)));
     RunPass(/*is_first=*/false);
 
     // Explaining an answer asks the same questions again, and no others.
     std::vector<Sighting> needed;
     std::ranges::copy_if(
-        facts_.sightings, std::back_inserter(needed),
+        facts_.sightings.Whole(), std::back_inserter(needed),
         [&](const Sighting& sighting) { return questions_.contains(sighting.origin); });
-    facts_.sightings = Table(std::move(needed));
+    facts_.sightings = ColdTable(std::move(needed));
   }
 
  private:

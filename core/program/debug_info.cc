@@ -16,7 +16,7 @@ const Function* DebugInfo::FunctionEnteredAt(Address entry) const {
 }
 
 const Global* DebugInfo::GlobalAt(Address address) const {
-  const Global* global = LastAtOrBefore(globals, address, &Global::address);
+  const Global* global = LastAtOrBefore(globals.lazily(), address, &Global::address);
   return global != nullptr && address - global->address < std::max<uint64_t>(global->size, 1)
              ? global
              : nullptr;
@@ -24,7 +24,8 @@ const Global* DebugInfo::GlobalAt(Address address) const {
 
 std::vector<TypeId> DebugInfo::RecordsOf(UnitId unit) const {
   if (unit == UnitId::kNone) return {};
-  ByteReader in(packed_records.subspan((*this)[unit].records));
+  const Extent extent = (*this)[unit].records;
+  ByteReader in(packed_records.Slice(extent.start, extent.size));
   std::vector<TypeId> records(in.Unsigned());
   uint32_t id = 0;
   for (TypeId& record : records) record = static_cast<TypeId>(id += in.Unsigned());
@@ -33,7 +34,7 @@ std::vector<TypeId> DebugInfo::RecordsOf(UnitId unit) const {
 
 void DebugInfo::Unpack(const Function& function, FunctionInfo& info) const {
   if ((function.flags & Function::kDescribed) != 0) {
-    info.Unpack(function.entry, packed_infos.subspan(function.info));
+    info.Unpack(function.entry, packed_infos.Slice(function.info.start, function.info.size));
   } else {
     info.Clear();
   }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/base/address.h"
+#include "core/base/cold_table.h"
 #include "core/base/string_table.h"
 #include "core/base/table.h"
 #include "core/program/function_info.h"
@@ -19,7 +20,7 @@ enum class Language : uint32_t { kC, kCxx, kRust, kAssembly, kOther };
 
 struct Unit {
   uint64_t die_offset = 0;
-  uint64_t records = 0;  // Where its list starts in DebugInfo::packed_records.
+  Extent records;  // In DebugInfo::packed_records.
   StringId name = StringId::kEmpty;
   Language language = Language::kOther;
 };
@@ -34,7 +35,7 @@ struct Function {
   };
 
   Address entry = 0;
-  uint64_t info = 0;                 // Where its FunctionInfo starts in DebugInfo::packed_infos.
+  Extent info;                       // Its FunctionInfo, in DebugInfo::packed_infos.
   StringId name = StringId::kEmpty;  // Plain, as in the source; empty if it only has a symbol.
   TypeId prototype = TypeId::kVoid;
   UnitId unit = UnitId::kNone;
@@ -63,10 +64,10 @@ struct DebugInfo {
   Table<Unit> units;
   Table<Function> functions;     // By entry. Functions that were folded share one.
   Table<CodeRange> code_ranges;  // By address, without overlaps.
-  Table<Global> globals;         // By address.
-  Table<uint8_t> packed_records;
-  Table<uint8_t> packed_infos;
-  StringTable names;
+  ColdTable<Global> globals;     // By address.
+  ColdTable<uint8_t> packed_records;
+  ColdTable<uint8_t> packed_infos;
+  ColdStringTable names;
 
   const Unit& operator[](UnitId id) const { return units[Raw(id)]; }
   const Function& operator[](FunctionId id) const { return functions[Raw(id)]; }

@@ -16,6 +16,13 @@ bool IsClone(std::string_view symbol) {
       [&](std::string_view suffix) { return symbol.find(suffix) != std::string_view::npos; });
 }
 
+// Where in `packed` the bytes lie that `append` adds to it.
+Extent ExtentOf(const std::vector<uint8_t>& packed, auto append) {
+  const uint32_t start = packed.size();
+  append();
+  return {start, static_cast<uint32_t>(packed.size() - start)};
+}
+
 // Where ranges overlap, the one that starts later has the rest of its own length.
 std::vector<CodeRange> WithoutOverlaps(std::vector<CodeRange> ranges) {
   std::ranges::stable_sort(ranges, {}, &CodeRange::begin);
@@ -67,8 +74,7 @@ void DebugInfoBuilder::Absorb(DebugInfoPart part) {
     Unit unit = part.units[i];
     adopt_name(unit.name);
     std::ranges::for_each(part.records[i], adopt_type);
-    unit.records = packed_records_.size();
-    PackRecords(part.records[i]);
+    unit.records = ExtentOf(packed_records_, [&] { PackRecords(part.records[i]); });
     units_.push_back(unit);
   }
   for (auto& [function, info, name_hash, is_ghost] : part.functions) {
@@ -82,8 +88,7 @@ void DebugInfoBuilder::Absorb(DebugInfoPart part) {
         adopt_name(variable.name);
         adopt_type(variable.type);
       }
-      function.info = packed_infos_.size();
-      info.Pack(function.entry, packed_infos_);
+      function.info = ExtentOf(packed_infos_, [&] { info.Pack(function.entry, packed_infos_); });
       code = info.RangesOf(info.scopes.front());
     }
     candidates_.push_back({function, name_hash, is_ghost, {code.begin(), code.end()}});
@@ -108,11 +113,11 @@ void DebugInfoBuilder::Finish(Program& program) && {
   DebugInfo& debug = program.debug;
   AddSymbols(program.image);
   ChooseFunctions(program.image, debug);
-  debug.globals = Table(ChooseGlobals(program.image, program.types));
-  debug.packed_records = Table(std::move(packed_records_));
+  debug.globals = ColdTable(ChooseGlobals(program.image, program.types));
+  debug.packed_records = ColdTable(std::move(packed_records_));
   debug.units = Table(std::move(units_));
-  debug.packed_infos = Table(std::move(packed_infos_));
-  debug.names = std::move(names_).Finish();
+  debug.packed_infos = ColdTable(std::move(packed_infos_));
+  debug.names = std::move(names_).FinishCold();
 }
 
 // Adds the function symbols that start outside all code that DWARF describes.

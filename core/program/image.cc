@@ -29,12 +29,12 @@ std::span<const Symbol> Image::SymbolsStartingAt(Address address) const {
 }
 
 const Relocation* Image::RelocationAt(Address slot) const {
-  const Relocation* relocation = LastAtOrBefore(relocations, slot, &Relocation::slot);
+  const Relocation* relocation = LastAtOrBefore(relocations.lazily(), slot, &Relocation::slot);
   return relocation != nullptr && relocation->slot == slot ? relocation : nullptr;
 }
 
 const FrameRule* Image::FrameRuleAt(Address address) const {
-  const FrameRule* rule = LastAtOrBefore(frame_rules, address, &FrameRule::begin);
+  const FrameRule* rule = LastAtOrBefore(frame_rules.lazily(), address, &FrameRule::begin);
   return rule != nullptr && rule->base != kNoRegister ? rule : nullptr;
 }
 
@@ -64,11 +64,18 @@ bool Image::IsCode(Address address) const {
          (section->kind == SectionKind::kCode || section->kind == SectionKind::kStubs);
 }
 
-Bytes Image::BytesAt(Address address) const {
+bool Image::HasBytesAt(Address address) const {
   const Section* section = SectionAt(address);
+  return section != nullptr && section->has_contents != 0;
+}
+
+Bytes Image::BytesIn(AddressRange range) const {
+  constexpr uint64_t kLongestInstruction = 16;
+  const Section* section = SectionAt(range.begin);
   if (section == nullptr || section->has_contents == 0) return {};
-  return bytes.subspan(section->contents + (address - section->range.begin),
-                       section->range.end - address);
+  const uint64_t rest = section->range.end - range.begin;
+  return bytes.Slice(section->contents + (range.begin - section->range.begin),
+                     std::min(std::min(range.size(), rest) + kLongestInstruction, rest));
 }
 
 std::optional<Address> Image::PointerAt(Address slot) const {
@@ -81,9 +88,9 @@ std::optional<Address> Image::PointerAt(Address slot) const {
 }
 
 std::span<const HiddenEdge> Image::HiddenEdgesIn(AddressRange range) const {
-  const auto first = std::ranges::lower_bound(hidden_edges, range.begin, {}, &HiddenEdge::begin);
-  return {first,
-          std::ranges::lower_bound(first, hidden_edges.end(), range.end, {}, &HiddenEdge::begin)};
+  const std::span<const HiddenEdge> edges = hidden_edges.Whole();
+  const auto first = std::ranges::lower_bound(edges, range.begin, {}, &HiddenEdge::begin);
+  return {first, std::ranges::lower_bound(first, edges.end(), range.end, {}, &HiddenEdge::begin)};
 }
 
 }  // namespace typesight

@@ -8,6 +8,7 @@
 
 #include "core/base/address.h"
 #include "core/base/byte_stream.h"
+#include "core/base/cold_table.h"
 #include "core/base/cpu.h"
 #include "core/base/string_table.h"
 #include "core/base/table.h"
@@ -116,13 +117,13 @@ struct Image {
   Table<ImageTraits> traits_row;  // Exactly one.
   Table<Segment> segments;
   Table<Section> sections;
-  Table<uint8_t> bytes;
+  ColdTable<uint8_t> bytes;
   Table<Symbol> symbols;  // Among aliases, the preferred name is first.
   Table<uint32_t> symbols_by_name;
   Table<SymbolTail> symbol_tails;
-  Table<Relocation> relocations;
-  Table<FrameRule> frame_rules;
-  Table<HiddenEdge> hidden_edges;
+  ColdTable<Relocation> relocations;
+  ColdTable<FrameRule> frame_rules;
+  ColdTable<HiddenEdge> hidden_edges;
   StringTable names;
 
   const ImageTraits& traits() const { return traits_row.front(); }
@@ -150,8 +151,12 @@ struct Image {
   // Whether it lies in a section of code or stubs.
   bool IsCode(Address address) const;
 
-  // The bytes from `address` to the end of its section; empty if we do not have them.
-  Bytes BytesAt(Address address) const;
+  bool HasBytesAt(Address address) const;
+
+  // The bytes of the range, and enough more for an instruction or a number that starts at its end,
+  // as far as its section goes. Empty if we do not have them.
+  Bytes BytesIn(AddressRange range) const;
+  Bytes BytesAt(Address address) const { return BytesIn({address, address}); }
 
   // What a constant slot of 8 bytes holds once the binary is loaded at its own addresses, unless
   // that is null.

@@ -172,7 +172,7 @@ TypeGraph TypeCollector::Finish() && {
   std::ranges::transform(named, by_name.begin(), [](const auto& entry) { return entry.second; });
 
   return {Table(std::move(types_)), Table(std::move(members_)), Table(std::move(by_name)),
-          std::move(names_).Finish()};
+          std::move(names_).FinishCold()};
 }
 
 }  // namespace typesight

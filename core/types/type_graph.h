@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -83,7 +82,7 @@ struct TypeGraph {
   Table<Type> types;
   Table<Member> members;  // Of each record: those that are laid out, by offset, and then the rest.
   Table<TypeId> by_name;  // The named types that are not declarations or qualifiers.
-  StringTable names;
+  ColdStringTable names;
 
   const Type& operator[](TypeId id) const { return types[Raw(id)]; }
   TypeId Canonical(TypeId id) const { return (*this)[id].canonical; }
@@ -95,7 +94,7 @@ struct TypeGraph {
   }
 
   bool IsVptr(const Member* member) const {
-    return member != nullptr && std::strcmp(names.text.data() + Raw(member->name), "_vptr") == 0;
+    return member != nullptr && names[member->name] == "_vptr";
   }
 
   // Several where units define the name differently.

@@ -34,7 +34,7 @@ class ImageTest : public testing::Test {
   }
 
   size_t CountSlots(Address target, RelocationKind kind) {
-    return std::ranges::count_if(image_.relocations, [&](const Relocation& relocation) {
+    return std::ranges::count_if(image_.relocations.Whole(), [&](const Relocation& relocation) {
       return relocation.target == target && relocation.kind == kind;
     });
   }
@@ -94,8 +94,8 @@ TEST_F(ImageTest, FindsLandingPads) {
     extern "C" void guarded() { try { risky(); } catch (...) { undo(); } })");
   bench_.Run("g++ -O1 -shared -fPIC a.cc -o a");
   Load("a");
-  ASSERT_FALSE(image_.hidden_edges.empty());
-  const HiddenEdge& edge = image_.hidden_edges.front();
+  ASSERT_GT(image_.hidden_edges.size(), 0);
+  const HiddenEdge& edge = image_.hidden_edges[0];
   EXPECT_EQ(image_.BytesAt(edge.begin).front(), 0xe8);  // A call.
   EXPECT_EQ(edge.length, 5);
   EXPECT_EQ(NameAt(edge.destination), "guarded");

@@ -113,8 +113,8 @@ Fields FieldsOf(const Index& index, const Answer& answer) {
           {"offset", std::to_string(answer.offset)},
           {"evidence", kEvidence.at(Raw(answer.evidence))},
           {"variable", std::string(table.strings[answer.variable])},
-          {"members", Joined(table, answer.members)},
-          {"alternatives", Joined(table, answer.alternatives)}};
+          {"members", Joined(table, table[answer.lists].members)},
+          {"alternatives", Joined(table, table[answer.lists].alternatives)}};
 }
 
 std::string InWords(const Fields& fields) {

@@ -49,7 +49,7 @@ void BodyReader::Read(std::vector<AddressRange> code, Body& body) {
   body.operations.clear();
   body.by_byte.clear();
   for (AddressRange& range : body.code) {
-    const Bytes bytes = program_.image.BytesAt(range.begin);
+    const Bytes bytes = program_.image.BytesIn(range);
     range.end = range.begin +
                 SizeWithoutFiller(bytes.first(std::min<uint64_t>(range.size(), bytes.size())));
     const size_t first_byte = body.by_byte.size();

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "core/base/cold_table.h"
 #include "core/base/cpu.h"
-#include "core/base/table.h"
 #include "core/flow/facts/origin_id.h"
 #include "core/program/debug_info.h"
 
@@ -47,13 +47,13 @@ struct Sighting {
 
 // Immutable, and so thread-safe.
 struct Facts {
-  Table<Summary> summaries;   // By FunctionId.
-  Table<Sighting> sightings;  // Sorted.
+  ColdTable<Summary> summaries;   // By FunctionId.
+  ColdTable<Sighting> sightings;  // Sorted.
 
   const Summary& operator[](FunctionId id) const { return summaries[Raw(id)]; }
 
   std::span<const Sighting> SightingsOf(OriginId origin) const {
-    return std::ranges::equal_range(sightings, origin, {}, &Sighting::origin);
+    return std::ranges::equal_range(sightings.Whole(), origin, {}, &Sighting::origin);
   }
 
   static void VisitTables(auto& self, auto visit) { visit(self.summaries, self.sightings); }

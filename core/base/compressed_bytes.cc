@@ -1,0 +1,98 @@
+// What is stored is the inflated size and then each block, as its size and a zstd frame. The sizes
+// are LEB128 numbers, and all come first so that opening reads no further.
+#include "core/base/compressed_bytes.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/base/parallel.h"
+#include "core/base/status_macros.h"
+
+namespace typesight {
+namespace {
+
+// Higher levels take twice the time to save a twentieth.
+constexpr int kCompressionLevel = 1;
+
+size_t BlocksFor(uint64_t size) {
+  return size / CompressedBytes::kBlockSize + (size % CompressedBytes::kBlockSize != 0 ? 1 : 0);
+}
+
+auto BlockOf(auto bytes, size_t block) {
+  const auto rest = bytes.subspan(block * CompressedBytes::kBlockSize);
+  return rest.first(std::min(rest.size(), CompressedBytes::kBlockSize));
+}
+
+struct Compressor {
+  std::vector<uint8_t> Compress(Bytes block) {
+    const size_t size = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), block.data(),
+                                          block.size(), kCompressionLevel);
+    if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // The frame has room for any block.
+    return {frame.data(), frame.data() + size};
+  }
+
+  std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::vector<uint8_t> frame =
+      std::vector<uint8_t>(ZSTD_compressBound(CompressedBytes::kBlockSize));
+};
+
+}  // namespace
+
+std::vector<uint8_t> CompressedBytes::Compress(Bytes bytes, int threads) {
+  std::vector<std::vector<uint8_t>> frames(BlocksFor(bytes.size()));
+  std::vector<Compressor> compressors(std::min<size_t>(threads, frames.size()));
+  ParallelFor(frames.size(), threads, [&](size_t block, int worker) {
+    frames[block] = compressors[worker].Compress(BlockOf(bytes, block));
+  });
+  std::vector<uint8_t> stored;
+  ByteWriter sizes(stored);
+  sizes.Unsigned(bytes.size());
+  size_t total = 0;
+  for (const std::vector<uint8_t>& frame : frames) {
+    sizes.Unsigned(frame.size());
+    total += frame.size();
+  }
+  stored.reserve(stored.size() + total);
+  for (const std::vector<uint8_t>& frame : frames) {
+    stored.insert(stored.end(), frame.begin(), frame.end());
+  }
+  return stored;
+}
+
+absl::StatusOr<std::unique_ptr<const CompressedBytes>> CompressedBytes::Open(Bytes stored) {
+  ByteReader reader(stored);
+  const uint64_t size = reader.Unsigned();
+  std::vector<uint64_t> frame_sizes;
+  while (frame_sizes.size() < BlocksFor(size) && !reader.overran()) {
+    frame_sizes.push_back(reader.Unsigned());
+  }
+  auto opened = std::make_unique<CompressedBytes>();
+  for (const uint64_t frame_size : frame_sizes) opened->blocks_.push_back(reader.Take(frame_size));
+  if (reader.overran() || !reader.done()) {
+    return absl::DataLossError("a compressed table does not have the blocks that it lists");
+  }
+  ASSIGN_OR_RETURN(opened->inflated_, Mapping::Anonymous(size, Mapping::Use::kSparse));
+  opened->is_loaded_ = std::vector<std::atomic<bool>>(frame_sizes.size());
+  return opened;
+}
+
+void CompressedBytes::Load(size_t start, size_t size) const {
+  for (size_t block = start / kBlockSize; block < BlocksFor(start + size); ++block) {
+    if (!is_loaded_[block].load(std::memory_order_acquire)) Inflate(block);
+  }
+}
+
+// Damage is found before, by the checksum of the file.
+void CompressedBytes::Inflate(size_t block) const {
+  const std::lock_guard lock(mutex_);
+  if (is_loaded_[block]) return;
+  const std::span<uint8_t> output = BlockOf(inflated_.bytes(), block);
+  const size_t size =
+      ZSTD_decompress(output.data(), output.size(), blocks_[block].data(), blocks_[block].size());
+  if (ZSTD_isError(size) != 0) throw std::runtime_error(ZSTD_getErrorName(size));
+  is_loaded_[block].store(true, std::memory_order_release);
+}
+
+}  // namespace typesight

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/byte_stream.h"
+#include "core/base/mapping.h"
+
+namespace typesight {
+
+// Bytes that are stored in compressed blocks. A block is inflated when it is first asked for, and
+// stays. Thread-safe.
+class CompressedBytes {
+ public:
+  static constexpr size_t kBlockSize = 64 << 10;
+
+  // What Open takes. It is the same whatever the number of threads.
+  static std::vector<uint8_t> Compress(Bytes bytes, int threads);
+
+  // Borrows `stored`. Fails with DATA_LOSS if its list of blocks does not fit it.
+  static absl::StatusOr<std::unique_ptr<const CompressedBytes>> Open(Bytes stored);
+
+  // Where the bytes are, once they are loaded. Until then they are zeros, and take no memory.
+  Bytes bytes() const { return inflated_.bytes(); }
+
+  // The part must lie within `bytes()`.
+  void Load(size_t start, size_t size) const;
+
+ private:
+  void Inflate(size_t block) const;
+
+  std::vector<Bytes> blocks_;
+  Mapping inflated_;
+  mutable std::vector<std::atomic<bool>> is_loaded_;
+  mutable std::mutex mutex_;
+};
+
+}  // namespace typesight
