@@ -48,7 +48,6 @@ struct Abi {
 
   // The distance from the thread pointer to the executable's block of thread-local variables.
   int64_t (*tls_block_offset)(uint64_t size, uint64_t alignment);
-  int64_t tls_dynamic_bias;  // What __tls_get_addr adds to the offset that it is given.
 
   std::optional<Intrinsic> (*intrinsic)(std::string_view symbol);
 

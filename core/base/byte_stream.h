@@ -1,6 +1,7 @@
 // Little-endian and LEB128 numbers in a run of bytes, as DWARF and our own packed tables use them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -47,6 +48,14 @@ class ByteReader {
     return number;
   }
 
+  // An unsigned number of `size` bytes, of which at most 8 are read.
+  uint64_t Sized(size_t size) {
+    if (size >= sizeof(uint64_t)) return Fixed<uint64_t>();
+    uint64_t number = 0;
+    std::ranges::copy(Take(size), reinterpret_cast<uint8_t*>(&number));
+    return number;
+  }
+
   // Up to a NUL, which is consumed too.
   std::string_view Text() {
     const std::string_view text = AsText(rest()).substr(0, AsText(rest()).find('\0'));
@@ -75,6 +84,13 @@ class ByteReader {
   const uint8_t* end_;
   bool overran_ = false;
 };
+
+// The string at `offset` in a table of them; empty past its end.
+inline std::string_view TextAt(Bytes table, uint64_t offset) {
+  ByteReader reader(table);
+  reader.Take(offset);
+  return reader.Text();
+}
 
 // Appends to a vector that it does not own.
 class ByteWriter {

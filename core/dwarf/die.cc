@@ -1,5 +1,9 @@
 #include "core/dwarf/die.h"
 
+#include <gelf.h>
+
+#include "core/elf/binary.h"
+
 namespace typesight {
 
 Attributes::Attributes(Dwarf_Die& die) { dwarf_getattrs(&die, Gather, this, 0); }
@@ -32,6 +36,24 @@ std::optional<Dwarf_Die> Attributes::Reference(unsigned name) {
   Dwarf_Die die;
   return Has(name) && dwarf_formref_die(Find(name), &die) != nullptr ? std::optional(die)
                                                                      : std::nullopt;
+}
+
+Bytes DebugSection(Dwarf* dwarf, std::string_view kind) {
+  Elf* elf = dwarf_getelf(dwarf);
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return {};
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    const char* name = gelf_getshdr(section, &header) != nullptr
+                           ? elf_strptr(elf, names, header.sh_name)
+                           : nullptr;
+    if (name == nullptr || DebugKindOf(name) != kind) continue;
+    const Elf_Data* data = elf_getdata(section, nullptr);
+    if (data != nullptr && data->d_buf != nullptr) {
+      return {static_cast<const uint8_t*>(data->d_buf), data->d_size};
+    }
+  }
+  return {};
 }
 
 std::optional<Dwarf_Die> TypeDieOf(Dwarf_Die die) {

@@ -1,4 +1,4 @@
-// Thin conveniences over libdw's DIEs.
+// Thin conveniences over libdw.
 #pragma once
 
 #include <dwarf.h>
@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+
+#include "core/base/byte_stream.h"
 
 namespace typesight {
 
@@ -58,6 +60,9 @@ class Attributes {
   uint8_t count_ = 0;
   bool has_views_ = false;
 };
+
+// The contents of a section such as "addr" or "loc.dwo", which libdw inflated when it opened them.
+Bytes DebugSection(Dwarf* dwarf, std::string_view kind);
 
 // What DW_AT_type refers to, in a DIE or in the abstract ones that it completes.
 std::optional<Dwarf_Die> TypeDieOf(Dwarf_Die die);

@@ -5,16 +5,6 @@
 #include <utility>
 
 namespace typesight {
-namespace {
-
-std::string_view TextAt(Bytes section, uint64_t offset) {
-  ByteReader reader(section);
-  reader.Take(offset);
-  return reader.Text();
-}
-
-}  // namespace
-
 LineProgram::LineProgram(const LineSections& sections, uint64_t offset, std::string_view directory)
     : directory_(directory) {
   ByteReader section(sections.line);

@@ -1,34 +1,15 @@
 #include "core/dwarf/location_lists.h"
 
-#include <gelf.h>
-
 #include <algorithm>
 #include <string_view>
 
 namespace typesight {
 namespace {
 
-// libdw has inflated it by now. `suffix` is the name without ".debug" or ".zdebug".
-Bytes SectionOf(Dwarf_CU* unit, std::string_view suffix) {
-  Elf* elf = dwarf_getelf(dwarf_cu_getdwarf(unit));
-  size_t names = 0;
-  if (elf_getshdrstrndx(elf, &names) != 0 || elf_getident(elf, nullptr)[EI_DATA] != ELFDATA2LSB) {
-    return {};
-  }
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
-    GElf_Shdr header;
-    const char* text = gelf_getshdr(section, &header) != nullptr
-                           ? elf_strptr(elf, names, header.sh_name)
-                           : nullptr;
-    const std::string_view name = text != nullptr ? text : "";
-    if (!name.ends_with(suffix) || !(name.starts_with(".debug_") || name.starts_with(".zdebug_")))
-      continue;
-    const Elf_Data* data = elf_getdata(section, nullptr);
-    if (data != nullptr && data->d_buf != nullptr) {
-      return {static_cast<const uint8_t*>(data->d_buf), data->d_size};
-    }
-  }
-  return {};
+Bytes SectionOf(Dwarf_CU* unit, std::string_view kind) {
+  Dwarf* dwarf = dwarf_cu_getdwarf(unit);
+  const bool is_little_endian = elf_getident(dwarf_getelf(dwarf), nullptr)[EI_DATA] == ELFDATA2LSB;
+  return is_little_endian ? DebugSection(dwarf, kind) : Bytes();
 }
 
 Bytes From(Bytes bytes, uint64_t offset) {
@@ -43,13 +24,6 @@ uint64_t NumberOf(Dwarf_Die& die, unsigned name) {
 
 }  // namespace
 
-uint64_t ReadSized(ByteReader& in, size_t size) {
-  if (size == 8) return in.Fixed<uint64_t>();
-  uint64_t number = 0;
-  std::ranges::copy(in.Take(std::min(size, sizeof(number))), reinterpret_cast<uint8_t*>(&number));
-  return number;
-}
-
 LocationLists::LocationLists(Dwarf_CU* unit, Dwarf_Die skeleton) : unit_(unit) {
   uint8_t unit_type = 0;
   Dwarf_Die die;
@@ -60,21 +34,20 @@ LocationLists::LocationLists(Dwarf_CU* unit, Dwarf_Die skeleton) : unit_(unit) {
   is_split_ = unit_type == DW_UT_split_compile;
   Dwarf_Die linked = is_split_ ? skeleton : die;  // The half that has addresses.
   dwarf_lowpc(&linked, &base_address_);
-  addresses_ = From(SectionOf(linked.cu, "_addr"),
+  addresses_ = From(SectionOf(linked.cu, "addr"),
                     NumberOf(linked, version_ >= 5 ? DW_AT_addr_base : DW_AT_GNU_addr_base));
 
   Dwarf_Off in_package = 0;
   dwarf_cu_dwp_section_info(unit, DW_SECT_LOCLISTS, &in_package, nullptr);
-  lists_ = From(SectionOf(unit, version_ >= 5 ? (is_split_ ? "_loclists.dwo" : "_loclists")
-                                              : (is_split_ ? "_loc.dwo" : "_loc")),
+  lists_ = From(SectionOf(unit, version_ >= 5 ? (is_split_ ? "loclists.dwo" : "loclists")
+                                              : (is_split_ ? "loc.dwo" : "loc")),
                 in_package);
   const uint64_t header_size = offset_size_ == 4 ? 12 : 20;
   list_offsets_ = From(lists_, is_split_ ? header_size : NumberOf(die, DW_AT_loclists_base));
 }
 
 Address LocationLists::IndexedAddress(uint64_t index) const {
-  ByteReader in(From(addresses_, index * address_size_));
-  return ReadSized(in, address_size_);
+  return ByteReader(From(addresses_, index * address_size_)).Sized(address_size_);
 }
 
 void LocationLists::ForEachEntry(Dwarf_Attribute* attribute, Visitor visit) const {
@@ -83,7 +56,7 @@ void LocationLists::ForEachEntry(Dwarf_Attribute* attribute, Visitor visit) cons
   Bytes list = From(lists_, number);
   if (attribute->form == DW_FORM_loclistx) {
     ByteReader offset(From(list_offsets_, number * offset_size_));
-    list = From(list_offsets_, ReadSized(offset, offset_size_));
+    list = From(list_offsets_, offset.Sized(offset_size_));
   }
   if (version_ >= 5 || is_split_) return WalkKinds(ByteReader(list), visit);
   WalkPairs(ByteReader(list), visit);
@@ -92,8 +65,8 @@ void LocationLists::ForEachEntry(Dwarf_Attribute* attribute, Visitor visit) cons
 void LocationLists::WalkPairs(ByteReader in, Visitor visit) const {
   const Address sets_base = address_size_ == 8 ? ~Address{0} : UINT32_MAX;
   for (Address base = base_address_; !in.done();) {
-    const Address begin = ReadSized(in, address_size_);
-    const Address end = ReadSized(in, address_size_);
+    const Address begin = in.Sized(address_size_);
+    const Address end = in.Sized(address_size_);
     if (begin == 0 && end == 0) return;
     if (begin == sets_base) {
       base = end;
@@ -113,7 +86,7 @@ void LocationLists::WalkKinds(ByteReader in, Visitor visit) const {
         base = IndexedAddress(in.Unsigned());
         continue;
       case DW_LLE_base_address:
-        base = ReadSized(in, address_size_);
+        base = in.Sized(address_size_);
         continue;
       case DW_LLE_startx_endx:
         range = {IndexedAddress(in.Unsigned()), IndexedAddress(in.Unsigned())};
@@ -126,10 +99,10 @@ void LocationLists::WalkKinds(ByteReader in, Visitor visit) const {
         range = {base + in.Unsigned(), base + in.Unsigned()};
         break;
       case DW_LLE_start_end:
-        range = {ReadSized(in, address_size_), ReadSized(in, address_size_)};
+        range = {in.Sized(address_size_), in.Sized(address_size_)};
         break;
       case DW_LLE_start_length:
-        range.begin = ReadSized(in, address_size_);
+        range.begin = in.Sized(address_size_);
         range.end = range.begin + in.Unsigned();
         break;
       case DW_LLE_default_location:  // It holds where no other does, which a range cannot say.

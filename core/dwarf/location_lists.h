@@ -2,8 +2,6 @@
 // keeps every expression in a tree until the file is closed. So the lists are walked here.
 #pragma once
 
-#include <optional>
-
 #include "absl/functional/function_ref.h"
 #include "core/base/address.h"
 #include "core/base/byte_stream.h"
@@ -43,8 +41,5 @@ class LocationLists {
   Bytes list_offsets_;
   Bytes addresses_;
 };
-
-// An unsigned little-endian number of at most 8 bytes.
-uint64_t ReadSized(ByteReader& in, size_t size);
 
 }  // namespace typesight

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "core/base/bits.h"
 #include "core/program/image.h"
 
 namespace typesight {
@@ -19,10 +20,8 @@ std::optional<uint64_t> ReadLiteral(uint8_t op, ByteReader& in) {
   if (op == DW_OP_consts) return in.Signed();
   if (op < DW_OP_const1u || op > DW_OP_const8s) return std::nullopt;
   const int size = 1 << (op - DW_OP_const1u) / 2;
-  const uint64_t number = ReadSized(in, size);
-  const int spare_bits = 64 - 8 * size;
-  return (op - DW_OP_const1u) % 2 == 0 ? number
-                                       : static_cast<int64_t>(number << spare_bits) >> spare_bits;
+  const uint64_t number = in.Sized(size);
+  return (op - DW_OP_const1u) % 2 == 0 ? number : SignExtend(number, 8 * size);
 }
 
 std::optional<uint64_t> ReadRegister(uint8_t op, ByteReader& in) {
@@ -81,7 +80,7 @@ class Evaluator {
       case DW_OP_call_frame_cfa:
         return Push(Base::kCfa, 0, 0);
       case DW_OP_addr:
-        return Push(Base::kZero, 0, ReadSized(in_, lists_.address_size()));
+        return Push(Base::kZero, 0, in_.Sized(lists_.address_size()));
       case DW_OP_addrx:
       case DW_OP_constx:
       case DW_OP_GNU_addr_index:
@@ -167,7 +166,7 @@ class Evaluator {
   bool Add(uint64_t number) {
     if (depth_ == 0) return false;
     int64_t& term = top().indirect ? top().addend : top().offset;
-    term = static_cast<int64_t>(term + number);
+    term = WrappingAdd(term, number);
     return true;
   }
 

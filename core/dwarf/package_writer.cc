@@ -11,6 +11,7 @@
 
 #include "core/base/status_macros.h"
 #include "core/base/string_table.h"
+#include "core/dwarf/die.h"
 #include "core/dwarf/dwarf_session.h"
 
 namespace typesight {
@@ -33,23 +34,6 @@ void AppendNumber(Number number, std::string& bytes) {
   bytes.append(reinterpret_cast<const char*>(&number), sizeof(number));
 }
 
-// libdw has already inflated it.
-std::string_view SectionOfDwo(Elf* dwo, std::string_view name) {
-  size_t names = 0;
-  elf_getshdrstrndx(dwo, &names);
-  for (Elf_Scn* section = nullptr; (section = elf_nextscn(dwo, section)) != nullptr;) {
-    GElf_Shdr header = {};
-    gelf_getshdr(section, &header);
-    const char* found = elf_strptr(dwo, names, header.sh_name);
-    const Elf_Data* data =
-        found != nullptr && name == found ? elf_getdata(section, nullptr) : nullptr;
-    if (data != nullptr && data->d_buf != nullptr) {
-      return {static_cast<const char*>(data->d_buf), data->d_size};
-    }
-  }
-  return {};
-}
-
 class Package {
  public:
   explicit Package(int version) : version_(version) {}
@@ -59,10 +43,9 @@ class Package {
   void Add(Dwarf* dwo) {
     Row shared;
     for (const auto& [column, name] : SharedColumns(version_)) {
-      const std::string_view bytes = SectionOfDwo(dwarf_getelf(dwo), name);
-      shared[column] = column == DW_SECT_STR_OFFSETS
-                           ? Append(name, MergeStrings(bytes, dwarf_getelf(dwo)))
-                           : Append(name, bytes);
+      const Bytes bytes = DebugSection(dwo, DebugKindOf(name));
+      shared[column] = column == DW_SECT_STR_OFFSETS ? Append(name, MergeStrings(bytes, dwo))
+                                                     : Append(name, AsText(bytes));
     }
     uint8_t kind = 0;
     Dwarf_Die root;
@@ -111,14 +94,12 @@ class Package {
   }
 
   // Makes a table of offsets refer to the package's strings.
-  std::string MergeStrings(std::string_view offsets, Elf* dwo) {
-    const std::string_view text = SectionOfDwo(dwo, ".debug_str.dwo");
-    ByteReader reader({reinterpret_cast<const uint8_t*>(offsets.data()), offsets.size()});
+  std::string MergeStrings(Bytes offsets, Dwarf* dwo) {
+    const Bytes text = DebugSection(dwo, "str.dwo");
+    ByteReader reader(offsets);
     std::string merged(AsText(reader.Take(version_ < 5 ? 0 : 8)));  // The header.
     while (!reader.done()) {
-      const std::string_view rest =
-          text.substr(std::min<size_t>(reader.Fixed<uint32_t>(), text.size()));
-      AppendNumber(strings_.Intern(rest.substr(0, rest.find('\0'))), merged);
+      AppendNumber(strings_.Intern(TextAt(text, reader.Fixed<uint32_t>())), merged);
     }
     return merged;
   }

@@ -211,8 +211,8 @@ void UnitReader::ReadScope(Dwarf_Die& die, Place place) {
         has_code ? function->RangesOf(function->scopes[scope]) : std::span<const AddressRange>());
   }
   ReadChildren(die, place);
-  if (has_code &&
-      function->variables.size() == variables_before) {  // Nothing in it has a location.
+  const bool locates_nothing = function->variables.size() == variables_before;
+  if (has_code && locates_nothing) {
     function->ranges.resize(function->scopes[scope].first_range);
     function->scopes.resize(scope);
   }

@@ -63,8 +63,8 @@ class UnitReader {
   void ReadDeclaration(Dwarf_Die& die, Attributes& attributes);
 
   bool AddScope(Dwarf_Die& die, uint32_t parent, FunctionInfo& function) const;
-  std::span<const Location> LocationsIn(Attributes& attributes,
-                                        unsigned name);  // Fills `locations_`.
+  // Fills `locations_`.
+  std::span<const Location> LocationsIn(Attributes& attributes, unsigned name);
   Description Describe(Attributes& attributes, bool is_variable, int depth = 0);
 
   const Image& image_;

@@ -12,14 +12,6 @@
 namespace typesight {
 namespace {
 
-// "info" for .debug_info and .zdebug_info. Empty for other sections.
-std::string_view DebugKindOf(const ElfSection& section) {
-  for (const std::string_view prefix : {".debug_", ".zdebug_"}) {
-    if (section.name.starts_with(prefix)) return section.name.substr(prefix.size());
-  }
-  return {};
-}
-
 bool IsNeeded(std::string_view kind) {
   static constexpr std::array kNeeded = {"abbrev",   "addr",  "frame",      "info",   "line",
                                          "line_str", "loc",   "loclists",   "ranges", "rnglists",
@@ -31,7 +23,7 @@ absl::StatusOr<ElfFile> OpenForDwarf(const std::filesystem::path& path, int thre
   ASSIGN_OR_RETURN(ElfFile file, ElfFile::Open(path));
   std::vector<ElfSection*> needed;
   for (ElfSection& section : file.sections()) {
-    const std::string_view kind = DebugKindOf(section);
+    const std::string_view kind = DebugKindOf(section.name);
     if (IsNeeded(kind) && !section.contents.empty()) {
       needed.push_back(&section);
     } else if (!kind.empty() || section.name.starts_with(".gnu.debuglto_") ||
@@ -77,8 +69,16 @@ Elf* Binary::debug_elf() const {
   return DebugSection(debug_, "info").empty() ? nullptr : debug_.elf();
 }
 
+std::string_view DebugKindOf(std::string_view name) {
+  for (const std::string_view prefix : {".debug_", ".zdebug_"}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return {};
+}
+
 Bytes DebugSection(const ElfFile& file, std::string_view kind) {
-  const auto section = std::ranges::find(file.sections(), kind, DebugKindOf);
+  const auto section = std::ranges::find(
+      file.sections(), kind, [](const ElfSection& some) { return DebugKindOf(some.name); });
   return section != file.sections().end() ? section->contents : Bytes();
 }
 

@@ -49,6 +49,9 @@ class Binary {
   std::optional<ElfFile> alt_;
 };
 
+// "info" for .debug_info and .zdebug_info. Empty for the names of other sections.
+std::string_view DebugKindOf(std::string_view name);
+
 // The contents of a section such as "info" or "line", under either of its names.
 Bytes DebugSection(const ElfFile& file, std::string_view kind);
 

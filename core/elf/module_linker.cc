@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/bits.h"
 #include "core/base/status_macros.h"
 #include "core/elf/symbols.h"
 #include "core/program/image.h"
@@ -91,7 +92,7 @@ std::span<const Field> FieldsOf(Cpu cpu) {
 }
 
 uint64_t WithBits(uint64_t word, uint64_t value, int bits, int position) {
-  const uint64_t mask = (bits == 64 ? UINT64_MAX : (uint64_t{1} << bits) - 1) << position;
+  const uint64_t mask = LowBits(bits) << position;
   return (word & ~mask) | (value << position & mask);
 }
 

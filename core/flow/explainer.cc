@@ -29,8 +29,9 @@ class Explainer {
       const auto is_same = [&](const Explanation::Candidate& other) {
         return other.type == described.type && other.offset == described.offset;
       };
-      if (std::ranges::none_of(explanation_.candidates, is_same))
+      if (std::ranges::none_of(explanation_.candidates, is_same)) {
         explanation_.candidates.push_back(std::move(described));
+      }
     }
     TraceAccess(access);
     std::ranges::reverse(explanation_.steps);

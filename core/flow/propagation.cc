@@ -138,8 +138,9 @@ ViewList Propagation::OfLoad(const Node& load) {
   }
   if (subject_.image().traits().is_kernel != 0 && choice.path->steps.size() == 1) {
     const std::string_view variable = subject_.debug().names[choice.variable];
-    if (variable == "this_cpu_off" || variable == "__per_cpu_offset")
+    if (variable == "this_cpu_off" || variable == "__per_cpu_offset") {
       return {{.space = Space::kPerCpu}};
+    }
   }
   ViewList views;
   // The arms of an undecided union must not outrank what else is known of the value.
@@ -187,7 +188,7 @@ ViewList Propagation::OfVirtualBase(const View& distance, Value index) const {
 
 ViewList Propagation::OfResult(const Node& node) const {
   const Operands& call = values_.operands[node.operation];
-  const Function* callee = subject_.CalleeOf(call.instruction, call.constant_address());
+  const Function* callee = CalleeOf(subject_, call);
   const Signature signature = callee != nullptr ? subject_.SummaryOf(*callee).signature
                                                 : SignatureOfPointer(call).value_or(Signature{});
   if (signature.result == TypeId::kVoid) return {};
@@ -253,7 +254,7 @@ ViewList Propagation::OfLinear(const Node& sum) const {
     return {};
   }
   for (View& view : pointer) {
-    view = view.Shifted(static_cast<int64_t>(static_cast<uint64_t>(number.start) * factor));
+    view = view.Shifted(WrappingMultiply(number.start, factor));
     view.strides = view.strides.With(number.strides.Times(factor));
   }
   return pointer;

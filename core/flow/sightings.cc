@@ -120,7 +120,7 @@ class SightingCollector {
   }
 
   void FromCall(const Operands& call) {
-    const Function* callee = subject_.CalleeOf(call.instruction, call.constant_address());
+    const Function* callee = CalleeOf(subject_, call);
     if (callee == nullptr || (callee->flags & Function::kDescribed) == 0) return;
     const Summary& summary = subject_.SummaryOf(*callee);
     const std::span<const Register> registers = subject_.signatures.registers();

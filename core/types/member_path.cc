@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/base/bits.h"
+
 namespace typesight {
 namespace {
 
@@ -194,8 +196,7 @@ size_t SharedSteps(const MemberPath& a, const MemberPath& b) {
 uint64_t MemberPath::BitMask() const {
   const Member* member = leaf().member;
   if (member == nullptr || member->bit_size == 0) return 0;
-  const uint64_t ones =
-      member->bit_size >= 64 ? ~uint64_t{0} : (uint64_t{1} << member->bit_size) - 1;
+  const uint64_t ones = LowBits(member->bit_size);
   const int64_t shift = member->first_bit - leaf().offset * 8;
   if (shift <= -64 || shift >= 64) return ~uint64_t{0};
   return shift >= 0 ? ones << shift : ones >> -shift;
@@ -233,8 +234,9 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
   // array's.
   if (!exact.empty() && exact.front().steps_root &&
       (types[probe.root].flags & Type::kOpenEnded) != 0) {
-    if (std::vector<MemberPath> paths = InNeighbouringArray(types, probe, 2); !paths.empty())
+    if (std::vector<MemberPath> paths = InNeighbouringArray(types, probe, 2); !paths.empty()) {
       return paths;
+    }
   }
   if (probe.strides.empty() || (!exact.empty() && probe.strides.descends != 0)) return exact;
   // Of two arrays, the one whose start is nearer is likelier, and the other is an alternative.

@@ -78,8 +78,9 @@ void ReadAddress(std::string_view address, Claims& claims) {
 std::optional<Claims> ReadArm64(const Listed& instruction) {
   const std::string_view name = instruction.mnemonic;
   const std::string_view operands = instruction.operands;
-  if (StartsWithAny(name, {"cpyf", "cpyp", "cpym", "cpye", "setp", "setm", "sete", "setg"}))
+  if (StartsWithAny(name, {"cpyf", "cpyp", "cpym", "cpye", "setp", "setm", "sete", "setg"})) {
     return std::nullopt;
+  }
   Claims claims = {.written = WrittenOperands(name, operands)};
   if (IsAny(name, {"b", "bl"}) || StartsWithAny(name, {"b.", "bc.", "cb", "tbz", "tbnz"})) {
     claims.destination = DestinationOf(operands);

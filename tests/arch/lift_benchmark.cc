@@ -19,8 +19,9 @@ void Sweep(benchmark::State& state, const Image& image, auto step) {
     if (symbol.kind != SymbolKind::kFunction || symbol.address < done) continue;
     const Bytes section = image.BytesIn({symbol.address, symbol.address + symbol.size});
     const Bytes code = section.first(std::min(section.size(), symbol.size));
-    for (size_t at = 0; at < code.size(); ++instructions)
+    for (size_t at = 0; at < code.size(); ++instructions) {
       at += step(code.subspan(at), symbol.address + at);
+    }
     done = symbol.address + code.size();
   }
   state.counters["instructions"] = instructions;

@@ -53,16 +53,18 @@ std::optional<Claims> ReadPpc64le(const Listed& instruction) {
   // Instructions that leave a register as it is are hints.
   const std::string itself = "r" + std::to_string(first) + ",r" + std::to_string(first);
   if ((IsAny(name, {"mr", "mr."}) && operands == itself) ||
-      (StartsWithAny(name, {"ori", "xori"}) && operands == itself + ",0"))
+      (StartsWithAny(name, {"ori", "xori"}) && operands == itself + ",0")) {
     claims.written = 0;
+  }
   if (name.starts_with('b') && operands.find('<') != std::string_view::npos &&
       DestinationOf(operands) != instruction.address + 4) {
     claims.destination = DestinationOf(operands);
   }
   if (!StartsWithAny(name, {"l", "st"}) ||
       IsAny(name, {"li", "lis", "la", "lnia", "lwsync", "lvsl", "lvsr", "lxvkq", "stop", "stsync",
-                   "stcisync", "stncisync"}))
+                   "stcisync", "stncisync"})) {
     return claims;
+  }
 
   const bool loads = name.starts_with('l');
   claims.access = loads ? Opcode::kLoad : Opcode::kStore;

@@ -84,8 +84,9 @@ std::vector<Operation> ReferenceAccesses(const Reference& reference, Address add
   const ZydisDecodedInstruction& instruction = reference.instruction;
   const std::string_view name = ZydisMnemonicGetString(instruction.mnemonic);
   if (name == "nop" || name.starts_with("prefetch") || name.starts_with("ud") || name == "invlpg" ||
-      name.starts_with("clflush") || name == "clwb" || name == "cldemote")
+      name.starts_with("clflush") || name == "clwb" || name == "cldemote") {
     return {};
+  }
   std::vector<Operation> accesses;  // Sources first.
   for (const ZydisDecodedOperand& operand : reference.operands()) {
     if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.actions == 0) continue;
@@ -124,8 +125,9 @@ bool SameAccess(const Operation& ours, const Operation& theirs) {
 bool SameDestination(const Reference& reference, Address address, std::span<const Operation> ours) {
   const ZydisDecodedOperand& operand = reference.all[0];
   if (reference.operands().empty() || operand.type != ZYDIS_OPERAND_TYPE_IMMEDIATE ||
-      operand.imm.is_relative == 0)
+      operand.imm.is_relative == 0) {
     return true;
+  }
   return !ours.empty() && ours.back().transfers_control() &&
          ours.back().sum.constant ==
              WrappingAdd(address + reference.instruction.length, operand.imm.value.s);

@@ -39,8 +39,9 @@ TEST(LineProgramTest, SequencesRiseHoweverTheTableIsDamaged) {
     EXPECT_EQ(CheckRows(intact.first(intact.size() - 1), names), 0);
     for (int round = 0; round < 20'000; ++round) {
       std::vector<uint8_t> damaged(intact.begin(), intact.end());
-      for (int left = 1 + round % 4; left > 0; --left)
+      for (int left = 1 + round % 4; left > 0; --left) {
         damaged[random() % damaged.size()] = random();
+      }
       CheckRows(damaged, names);
     }
   }

@@ -44,8 +44,9 @@ std::vector<Observed> Observe(const Index& index, const Build& build, const std:
   std::vector<Observed> observed;
   for (const Symbol& symbol : image.symbols) {
     if (symbol.kind != SymbolKind::kFunction ||
-        !BelongsTo(std::string(image.names[symbol.name]), function))
+        !BelongsTo(std::string(image.names[symbol.name]), function)) {
       continue;
+    }
     for (Address next = symbol.address; next < symbol.address + symbol.size;) {
       const Address address = next;
       std::vector<Operation> operations;
@@ -103,8 +104,9 @@ std::vector<Trial> AllTrials() {
     if (fixture.by_function.empty()) continue;  // A header, or another fixture's second unit.
     for (size_t variant = 0; variant < fixture.variants.size(); ++variant) {
       for (const Build& build : AllBuilds()) {
-        if (build.Matches(fixture.variants[variant].filter))
+        if (build.Matches(fixture.variants[variant].filter)) {
           trials.push_back({fixture, build, variant});
+        }
       }
     }
   }
@@ -130,8 +132,9 @@ TEST_P(AccuracyTest, Answers) {
     const std::vector<Observed> observed = Observe(*index, build, function);
     std::string report = Faults(build, expectations, observed);
     if (report.empty()) continue;
-    for (const Observed& one : observed)
+    for (const Observed& one : observed) {
       report += fmt::format("    {:<48} {}\n", one.instruction, InWords(one.answer));
+    }
     ADD_FAILURE_AT(fixture.path.c_str(), expectations.front().line) << "in " << function << '\n'
                                                                     << report;
   }

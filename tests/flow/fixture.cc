@@ -35,8 +35,9 @@ constexpr std::array kAccesses = {"none", "load", "store", "both"};
 
 std::string Joined(const AnswerTable& table, ListId list) {
   std::string text;
-  for (const StringId item : table[list])
+  for (const StringId item : table[list]) {
     text += fmt::format("{}{}", text.empty() ? "" : " ", table.strings[item]);
+  }
   return text;
 }
 
@@ -61,8 +62,9 @@ Fields ParseFields(std::string_view text) {
   if (std::ranges::count(kKinds, text) != 0) return {{"kind", parts[0]}};
   if (std::ranges::count(kOutcomes, text) != 0) return {{"status", parts[0]}};
   const std::vector<std::string> words = absl::StrSplit(parts.size() < 3 ? "" : parts[2], ' ');
-  if (words.size() != 4)
+  if (words.size() != 4) {
     throw std::invalid_argument(fmt::format("malformed expectation: {}", text));
+  }
 
   Fields fields = {{"kind", "data"},     {"type", parts[0]},  {"member", parts[1]},
                    {"access", words[0]}, {"width", words[1]}, {"offset", words[3]}};
@@ -121,8 +123,9 @@ std::string InWords(const Fields& fields) {
   const auto get = [&fields](const char* key) {
     return fields.contains(key) ? fields.at(key) : "*";
   };
-  if (get("kind") != "data")
+  if (get("kind") != "data") {
     return get("status") == "ok" || get("status") == "*" ? get("kind") : get("status");
+  }
   std::string text = fmt::format("{}, {}, {} {} at {}", get("type"), get("member"), get("access"),
                                  get("width"), get("offset"));
   for (const char* key : {"evidence", "variable", "members", "alternatives"}) {
@@ -143,8 +146,9 @@ Fixture Fixture::Read(const std::filesystem::path& path) {
   for (std::string line; std::getline(file, line);) {
     ++number;
     function = FunctionOn(line).value_or(function);
-    if (const auto build = FindDirective(line, "build"))
+    if (const auto build = FindDirective(line, "build")) {
       fixture.variants.push_back({build->filter, build->text});
+    }
     for (const std::string verb : {"expect", "allow"}) {
       if (const auto found = FindDirective(line, verb)) {
         fixture.by_function[function].push_back(

@@ -40,8 +40,9 @@ class TypeGraphTest : public testing::Test {
                 TypeKind kind = TypeKind::kStruct) {
     std::vector<Member> members;
     members.reserve(fields.size());
-    for (const Field& field : fields)
+    for (const Field& field : fields) {
       members.push_back({field.offset, types_.Intern(field.name), field.type});
+    }
     return types_.Add({.size = size, .kind = kind}, name, members);
   }
 
@@ -134,8 +135,9 @@ TEST_F(TypeGraphTest, EveryByteOfRandomNestedStructsFindsTheScalarThatWasPutTher
   };
   std::mt19937 random(1);
   std::vector<Made> made;
-  for (const uint64_t size : {1, 2, 4, 8})
+  for (const uint64_t size : {1, 2, 4, 8}) {
     made.push_back({Integer(size), std::vector<std::string>(size)});
+  }
   while (made.size() < 40) {
     std::vector<Field> fields;
     std::vector<std::string> paths;
@@ -152,8 +154,9 @@ TEST_F(TypeGraphTest, EveryByteOfRandomNestedStructsFindsTheScalarThatWasPutTher
         }
       }
     }
-    if (paths.size() < 600)
+    if (paths.size() < 600) {
       made.push_back({Record(fmt::format("s{}", made.size()), paths.size(), fields), paths});
+    }
   }
   Finish();
   for (const auto& [type, paths] : made) {

@@ -44,8 +44,9 @@ std::optional<Intrinsic> OutlineAtomic(std::string_view name) {
 std::optional<Intrinsic> FindIntrinsic(std::string_view symbol) {
   constexpr std::string_view kAtomicPrefix = "__aarch64_";
   if (symbol.starts_with(kAtomicPrefix)) return OutlineAtomic(symbol.substr(kAtomicPrefix.size()));
-  if (symbol == "_mcount")
+  if (symbol == "_mcount") {
     return Intrinsic{.clobbered = RegisterRange(9, 17) | SetOf(0, kLinkRegister)};
+  }
   return std::nullopt;
 }
 
@@ -67,7 +68,6 @@ constinit const Abi kAbi = {
     .thread_canary_offset = std::nullopt,
     .per_cpu_canary_offset = std::nullopt,
     .tls_block_offset = TlsBlockOffset,
-    .tls_dynamic_bias = 0,
     .intrinsic = FindIntrinsic,
     .register_name = RegisterName,
 };

@@ -38,8 +38,9 @@ std::optional<Intrinsic> FindIntrinsic(std::string_view symbol) {
   if (family == "_savegpr0" || family == "_savegpr1" || family == "_savefpr") return Intrinsic{};
   if (family == "_savevr" || family == "_restvr") return Intrinsic{.clobbered = SetOf(12)};
   if (family == "_restgpr1") return Intrinsic{.clobbered = RegisterRange(first, 31)};
-  if (family == "_restgpr0" || family == "_restfpr")
+  if (family == "_restgpr0" || family == "_restfpr") {
     return Intrinsic{.kind = Intrinsic::Kind::kReturn};
+  }
   return std::nullopt;
 }
 
@@ -61,7 +62,6 @@ constinit const Abi kAbi = {
     .thread_canary_offset = -kThreadPointerBias - 16,
     .per_cpu_canary_offset = std::nullopt,
     .tls_block_offset = TlsBlockOffset,
-    .tls_dynamic_bias = 0x8000,
     .intrinsic = FindIntrinsic,
     .register_name = RegisterName,
 };

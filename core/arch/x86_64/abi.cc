@@ -86,7 +86,6 @@ constinit const Abi kAbi = {
     .thread_canary_offset = 0x28,
     .per_cpu_canary_offset = 0x28,
     .tls_block_offset = TlsBlockOffset,
-    .tls_dynamic_bias = 0,
     .intrinsic = FindIntrinsic,
     .register_name = RegisterName,
     .are_fused = AreFused,

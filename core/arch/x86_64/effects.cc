@@ -94,8 +94,9 @@ bool UsesVectorRegister(const cs_x86& details) {
 DataClass VectorDataClass(std::string_view name) {
   if (name.starts_with('v')) name.remove_prefix(1);
   if (StartsWithAny(name, {"cvtsi", "cvtusi"})) return DataClass::kAny;
-  if (StartsWithAny(name, {"movss", "movsd", "cvts", "cvtt", "cvtps", "cvtpd"}))
+  if (StartsWithAny(name, {"movss", "movsd", "cvts", "cvtt", "cvtps", "cvtpd"})) {
     return DataClass::kFloat;
+  }
   // Compilers move and shuffle anything at all with the instructions that are named for floats.
   if (StartsWithAny(name, {"p", "mov", "cvt", "and", "or", "xor", "shuf", "unpck", "blend",
                            "insert", "extract", "broadcast", "maskmov"})) {
@@ -124,8 +125,9 @@ Effects EffectsOf(const cs_insn& instruction) {
 
 DataClass DataClassOf(const cs_insn& instruction, std::string_view name) {
   if (name.starts_with("movsx")) return DataClass::kSigned;
-  if (UsesVectorRegister(instruction.detail->x86) || StartsWithAny(name, {"cvt", "vcvt"}))
+  if (UsesVectorRegister(instruction.detail->x86) || StartsWithAny(name, {"cvt", "vcvt"})) {
     return VectorDataClass(name);
+  }
   const bool x87_float = name.starts_with('f') &&
                          !StartsWithAny(name, {"fi", "fb", "fn", "fx", "fr", "fldcw", "fldenv"});
   return x87_float ? DataClass::kFloat : DataClass::kAny;

@@ -56,8 +56,8 @@ void RepairAffineBroadcast(cs_insn& instruction) {
 }
 
 // Capstone is slow, and programs repeat themselves: apart from their displacements, few
-// instructions are new. So an instruction is always
-// lifted by looking up its shape, with the displacement zeroed, and adding that back.
+// instructions are new. So an instruction is lifted by looking up its shape, with the displacement
+// zeroed, and adding that back.
 class ShapeLifter final : public Lifter {
  public:
   explicit ShapeLifter(bool is_kernel) : is_kernel_(is_kernel) {}

@@ -25,8 +25,7 @@ std::pair<int, int> ScoreByViews(const Access& access, const MemberPath& path,
 
 // A mask either picks a field out or clears it. Other members of the word score 0.
 int ScoreOfBitField(const Access& access, uint64_t field) {
-  const int width = access.operation.width;
-  const uint64_t word = width >= 8 ? ~uint64_t{0} : (uint64_t{1} << 8 * width) - 1;
+  const uint64_t word = LowBytes(access.operation.width);
   const uint64_t bits = access.uses.BitsOf(access.index) & word;
   if (bits == 0) return (field & word) == word ? 1 : -1;
   if ((field & word) == bits) return 4;

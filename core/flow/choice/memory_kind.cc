@@ -12,8 +12,9 @@ MemoryKind KindOfStatic(const Subject& subject, Address address) {
   if (section->kind == SectionKind::kGot) return MemoryKind::kGot;
   const Symbol* symbol = image.SymbolAt(address);
   const std::string_view name = symbol != nullptr ? image.names[symbol->name] : "";
-  if (name.starts_with("_ZTV") || name.starts_with("_ZTT") || name.starts_with("_ZTC"))
+  if (name.starts_with("_ZTV") || name.starts_with("_ZTT") || name.starts_with("_ZTC")) {
     return MemoryKind::kVtable;
+  }
   // Without debug information, a constant variable looks the same as a literal.
   const bool is_compilers_own = symbol == nullptr || symbol->size == 0 ||
                                 name.starts_with("CSWTCH.") || name.starts_with('.');

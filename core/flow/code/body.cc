@@ -107,7 +107,7 @@ const BodyReader::Destination& BodyReader::DestinationAt(Address address) {
   const Image& image = program_.image;
   const Function* around = program_.debug.FunctionAt(address);
   if (around == nullptr || (around->flags & Function::kDescribed) == 0) {
-    address = FollowStub(address).value_or(address);
+    address = StubTarget(image, abi_, *lifter_, address).value_or(address);
   }
   if (const Symbol* symbol = image.SymbolAt(address)) {
     if (address == symbol->address + symbol->local_entry) address = symbol->address;
@@ -118,11 +118,6 @@ const BodyReader::Destination& BodyReader::DestinationAt(Address address) {
   }
   if (!destination.intrinsic) destination.function = program_.debug.FunctionEnteredAt(address);
   return destination;
-}
-
-// A stub computes the address of a slot from constants, loads it and jumps there.
-std::optional<Address> BodyReader::FollowStub(Address stub) {
-  return StubTarget(program_.image, abi_, *lifter_, stub);
 }
 
 // Replaces the call or jump that ends `operations` by what the routine does.

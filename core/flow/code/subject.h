@@ -39,12 +39,6 @@ struct Subject {
   bool UnitDefines(TypeId record) const { return std::ranges::binary_search(unit_records, record); }
 
   const Summary& SummaryOf(const Function& other) const { return facts[debug().IdOf(other)]; }
-
-  // The function that a call reaches, if known. `pointer` is an indirect call's constant target.
-  const Function* CalleeOf(InstructionIndex call, Address pointer) const {
-    const Function* direct = body.instructions[call].callee;
-    return direct != nullptr || pointer == 0 ? direct : debug().FunctionEnteredAt(pointer);
-  }
 };
 
 }  // namespace typesight

@@ -24,18 +24,14 @@ class Signatures {
   Signature OfFunction(const Function& function, const FunctionInfo& info,
                        Address first_instruction) const;
 
-  // The position in Signature::arguments of the address of a result in memory.
-  size_t result_address() const { return result_address_; }
-
-  bool IsReturnedInMemory(TypeId id) const;
-
  private:
   bool HasFloats(TypeId id, int depth = 0) const;
+  bool IsReturnedInMemory(TypeId id) const;
 
   const TypeGraph& types_;
   const Abi& abi_;
   std::vector<Register> registers_;
-  size_t result_address_;
+  size_t result_address_;  // The position in `registers_` of the address of a result in memory.
 };
 
 // What the 8 bytes at `offset` of a value of a type point to. Empty unless they are a pointer.

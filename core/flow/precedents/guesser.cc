@@ -72,7 +72,7 @@ void Guesser::GuessPayload(NodeId id, Accesses accesses) {
 // A container walks its nodes by their base class, and hands out the payload that follows it.
 void Guesser::GuessContainerNode(NodeId id, OperationIndex access) {
   const MemberPath& payload = *choices_[access].path;
-  const int64_t start = values_.operands[access].address.Plus(-payload.steps.front().offset).offset;
+  const int64_t start = values_.operands[access].address.Minus(payload.steps.front().offset).offset;
   if (start <= 0 || start > kLargestNodeBase) return;
   Ballot ballot(choices_, {&access, 1});
   views_.ForEach({id}, [&](const View& view) {
@@ -89,7 +89,7 @@ bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
   const Node& node = values_[id];
   if (node.kind != NodeKind::kResult) return false;
   const Operands& call = values_.operands[node.operation];
-  const Function* callee = subject_.CalleeOf(call.instruction, call.constant_address());
+  const Function* callee = CalleeOf(subject_, call);
   if (callee == nullptr ||
       subject_.Recall(OriginOf(OriginKind::kReturnsArgument, callee->entry)).empty()) {
     return false;

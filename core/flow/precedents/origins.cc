@@ -54,12 +54,10 @@ OriginList Origins::Of(Value value, int depth) const {
       origins = OfContent(node.operation);
       break;
     case NodeKind::kResult:
-      if (const Function* callee = subject_.CalleeOf(
-              node.instruction, values_.operands[node.operation].constant_address())) {
-        // What an allocator in another library returns is whatever each caller makes of it.
-        if ((callee->flags & Function::kDescribed) != 0) {
-          origins = {{OriginOf(OriginKind::kResult, callee->entry)}};
-        }
+      // What an allocator in another library returns is whatever each caller makes of it.
+      if (const Function* callee = CalleeOf(subject_, values_.operands[node.operation]);
+          callee != nullptr && (callee->flags & Function::kDescribed) != 0) {
+        origins = {{OriginOf(OriginKind::kResult, callee->entry)}};
       }
       break;
     case NodeKind::kMerge:
@@ -122,14 +120,14 @@ OriginList Origins::OfSum(const Node& sum, int depth) const {
     if (a.empty() || b.empty()) return {};
     const auto [low, high] = std::minmax(a.back().id, b.back().id);
     return {{OriginOf(OriginKind::kSum, low, high, sum.a_factor * sum.b_factor),
-             Value{.offset = a.back().offset}.Plus(b.back().offset).offset}};
+             WrappingAdd(a.back().offset, b.back().offset)}};
   }
   const bool a_is_pointer = a_strides.Gcd() == 1 && sum.a_factor == 1;
   OriginList origins = a_is_pointer                                ? a
                        : b_strides.Gcd() == 1 && sum.b_factor == 1 ? b
                                                                    : OriginList{};
   for (PointerOrigin& origin : origins) {
-    origin.offset = Value{.offset = origin.offset}.Plus(sum.number.start).offset;
+    origin.offset = WrappingAdd(origin.offset, sum.number.start);
     origin.strides = origin.strides.With(a_is_pointer ? b_strides : a_strides);
   }
   return origins;

@@ -195,7 +195,7 @@ void Interpreter::Call(Operands& operands) {
     }
   }
 
-  const Function* callee = subject_.CalleeOf(instruction_, operands.constant_address());
+  const Function* callee = CalleeOf(subject_, operands);
   const Summary summary =
       callee != nullptr ? subject_.SummaryOf(*callee) : Summary{.clobbered = abi.caller_saved};
   const Value first = state_[abi.arguments.front()];
@@ -249,8 +249,7 @@ Value Interpreter::Combine(Value left, Value right, int32_t factor, Purpose purp
       right.node != left.node) {
     right = Define(kIndex, {.a = right, .kind = NodeKind::kNarrow});
   }
-  const int64_t offset =
-      left.Plus(static_cast<int64_t>(static_cast<uint64_t>(right.offset) * factor)).offset;
+  const int64_t offset = WrappingAdd(left.offset, WrappingMultiply(right.offset, factor));
   if (right.node == NodeId::kZero) return {left.node, offset};
   if (left.node == NodeId::kFrame) Escape({left.node, offset});
 

@@ -21,9 +21,6 @@ class Interpreter {
   // Turns `state` from the block's entry state into its exit state.
   void Run(const Block& block, std::span<Value> state, bool records_history);
 
-  // Notes that a pointer may now hold `value`.
-  void Escape(Value value);
-
  private:
   // An operation makes at most one node for each of these, in this order.
   enum Purpose : uint8_t { kIndex, kSum, kStaticBase, kOutput, kSecondOutput, kStepped, kPurposes };
@@ -41,6 +38,7 @@ class Interpreter {
   Value Combine(Value left, Value right, int32_t factor, Purpose purpose);
   Value Define(Purpose purpose, Node node);
 
+  void Escape(Value value);  // Notes that a pointer may now hold it.
   Value Get(Register number) const;
   void Set(Register number, Value value);
   void SetCell(uint32_t cell, Value value);

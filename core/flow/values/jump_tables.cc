@@ -68,18 +68,16 @@ std::optional<Address> DestinationOf(const Image& image, const Dispatch& dispatc
     const std::optional<Address> entry = image.PointerAt(slot);
     return entry ? std::optional(dispatch.base + *entry) : std::nullopt;
   }
-  const Bytes bytes = image.BytesAt(slot);
-  if (bytes.size() < dispatch.entry_size) return std::nullopt;
-  uint64_t entry = 0;
-  std::memcpy(&entry, bytes.data(), dispatch.entry_size);
-  const int spare_bits = 64 - 8 * dispatch.entry_size;
-  if (dispatch.is_signed) entry = static_cast<int64_t>(entry << spare_bits) >> spare_bits;
+  ByteReader reader(image.BytesAt(slot));
+  uint64_t entry = reader.Sized(dispatch.entry_size);
+  if (reader.overran()) return std::nullopt;
+  if (dispatch.is_signed) entry = SignExtend(entry, 8 * dispatch.entry_size);
   return dispatch.base + entry * dispatch.scale;
 }
 
-}  // namespace
-
-bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const Values& values) {
+// Sorted by table.
+std::vector<Dispatch> FindDispatches(const Subject& subject, const ControlFlow& flow,
+                                     const Values& values) {
   const Body& body = subject.body;
   std::vector<Dispatch> dispatches;
   for (const Block& block : flow.blocks()) {
@@ -100,7 +98,29 @@ bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const V
     for (const MergeInput& input : values.InputsOf(values[destination.node])) consider(input.value);
   }
   std::ranges::stable_sort(dispatches, {}, &Dispatch::table);
+  return dispatches;
+}
 
+// Follows the table's entries up to `end`, or to the first that leads out of the function.
+void AddTableEdges(const Subject& subject, const Dispatch& dispatch, Address end,
+                   std::vector<Edge>& edges) {
+  const Body& body = subject.body;
+  for (Address slot = dispatch.table; slot < end && edges.size() < kMaxTableEdges;
+       slot += dispatch.entry_size) {
+    const std::optional<Address> destination = DestinationOf(subject.image(), dispatch, slot);
+    const InstructionIndex target = destination ? body.At(*destination) : kNowhere;
+    if (target != kNowhere) {
+      edges.push_back({dispatch.jump, target});
+    } else if (std::ranges::count(body.code, destination.value_or(0), &AddressRange::end) == 0) {
+      break;  // A case that cannot happen may point just past the code.
+    }
+  }
+}
+
+}  // namespace
+
+bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const Values& values) {
+  const std::vector<Dispatch> dispatches = FindDispatches(subject, flow, values);
   const size_t edges_before = edges.size();
   const size_t jumps_before = jumps.size();
   for (const Dispatch& dispatch : dispatches) {
@@ -122,16 +142,7 @@ bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const V
     if (next != dispatches.end()) end = std::min(end, next->table);
 
     const size_t first_edge = edges.size();
-    for (Address slot = dispatch.table; slot < end && edges.size() < kMaxTableEdges;
-         slot += dispatch.entry_size) {
-      const std::optional<Address> destination = DestinationOf(subject.image(), dispatch, slot);
-      const InstructionIndex target = destination ? body.At(*destination) : kNowhere;
-      if (target != kNowhere) {
-        edges.push_back({dispatch.jump, target});
-      } else if (std::ranges::count(body.code, destination.value_or(0), &AddressRange::end) == 0) {
-        break;  // A case that cannot happen may point just past the code.
-      }
-    }
+    AddTableEdges(subject, dispatch, end, edges);
     if (edges.size() == first_edge) continue;
     hubs.emplace(dispatch.table, dispatch.jump);
     loads.push_back(dispatch.load);

@@ -24,8 +24,8 @@ uint32_t StackSlots::Reset(size_t block_count) {
           location.range.size() != 0 || location.piece_size != 0) {
         continue;
       }
-      const auto size = static_cast<int64_t>(subject_.types().SizeOf(variable.type));
-      variables_.push_back({location.offset, Value{.offset = location.offset}.Plus(size).offset});
+      const uint64_t size = subject_.types().SizeOf(variable.type);
+      variables_.push_back({location.offset, WrappingAdd(location.offset, size)});
     }
   }
   std::ranges::sort(variables_, {}, &FrameRange::begin);

@@ -1,7 +1,6 @@
 #include "core/flow/values/uses.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace typesight {
 

@@ -14,7 +14,7 @@ constexpr int kProgressionPasses = 3;
 
 Progression Scaled(const Values& values, Value value, int32_t factor) {
   const Progression& number = values[value.node].number;
-  return {static_cast<int64_t>(static_cast<uint64_t>(value.Plus(number.start).offset) * factor),
+  return {WrappingMultiply(WrappingAdd(value.offset, number.start), factor),
           number.strides.Times(factor)};
 }
 
@@ -252,7 +252,7 @@ Progression ValueBuilder::ProgressionOf(const Node& node, bool is_first) const {
   const Progression b = Scaled(values_, node.b, node.b_factor);
   switch (node.kind) {
     case NodeKind::kLinear:
-      return {Value{.offset = a.start}.Plus(b.start).offset, a.strides.With(b.strides)};
+      return {WrappingAdd(a.start, b.start), a.strides.With(b.strides)};
     case NodeKind::kNarrow:  // A constant that is added in 32 bits belongs to the index.
       return {0, Strides::Of(Divisor(a))};
     case NodeKind::kProduct:
@@ -270,10 +270,8 @@ Progression ValueBuilder::ProgressionOf(const Node& node, bool is_first) const {
         if (input.closes_loop && is_first) continue;
         const Progression other = Scaled(values_, input.value, 1);
         if (!merged) merged = other;
-        merged->strides = merged->strides.With(other.strides)
-                              .With(Value{.offset = other.start}
-                                        .Plus(-static_cast<uint64_t>(merged->start))
-                                        .offset);
+        merged->strides =
+            merged->strides.With(other.strides).With(WrappingSubtract(other.start, merged->start));
         if (!input.closes_loop) merged->start = std::min(merged->start, other.start);
       }
       if (!merged || merged->strides.Gcd() == 1) return {};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/bits.h"
 #include "core/flow/code/control_flow.h"
 #include "core/types/strides.h"
 
@@ -31,9 +32,8 @@ struct Value {
   int64_t offset = 0;
 
   bool is_constant() const { return node <= NodeId::kImage; }
-  Value Plus(int64_t more) const {
-    return {node, static_cast<int64_t>(static_cast<uint64_t>(offset) + more)};
-  }
+  Value Plus(int64_t more) const { return {node, WrappingAdd(offset, more)}; }
+  Value Minus(int64_t less) const { return {node, WrappingSubtract(offset, less)}; }
   bool operator==(const Value&) const = default;
 };
 
@@ -85,9 +85,14 @@ struct Operands {
   Value data;     // What is assigned, loaded, stored or returned; the left side of a comparison.
   InstructionIndex instruction = 0;
   uint32_t first_argument = kNowhere;  // Of a call or a tail call.
-
-  Address constant_address() const { return address.is_constant() ? address.offset : 0; }
 };
+
+// The function that a call or a tail call reaches, or null. Its address may be in a register.
+inline const Function* CalleeOf(const Subject& subject, const Operands& call) {
+  const Function* named = subject.body.instructions[call.instruction].callee;
+  if (named != nullptr || !call.address.is_constant() || call.address.offset == 0) return named;
+  return subject.debug().FunctionEnteredAt(call.address.offset);
+}
 
 // A register or a stack slot has `value` from `instruction` to the next change.
 struct Change {

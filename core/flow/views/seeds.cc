@@ -1,7 +1,5 @@
 #include "core/flow/views/seeds.h"
 
-#include <algorithm>
-
 namespace typesight {
 namespace {
 
@@ -151,8 +149,8 @@ class VariableSeeder {
       const uint64_t size = location.piece_size != 0              ? location.piece_size
                             : type.kind == TypeKind::kDeclaration ? 8
                                                                   : type.size;
-      views_.Place(value.Plus(-int64_t{location.piece_offset}), object, location.piece_offset, size,
-                   anchor_, is_transient);
+      views_.Place(value.Minus(location.piece_offset), object, location.piece_offset, size, anchor_,
+                   is_transient);
     } else if (location.piece_size == 0 &&
                (!type.is_scalar() || location.range.size() == 0 || !IsShared(value))) {
       views_.Attach(value, object, anchor_);
@@ -235,8 +233,7 @@ void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& va
       views.Attach(operands.data, {.type = own.result},
                    {operands.instruction, operands.instruction + 1, Anchor::Source::kReturned});
     } else if (operands.first_argument != kNowhere) {
-      const Function* callee = subject.CalleeOf(operands.instruction, operands.constant_address());
-      if (callee != nullptr) {
+      if (const Function* callee = CalleeOf(subject, operands)) {
         SeedArguments(subject, values, index, subject.SummaryOf(*callee).signature, views);
       }
     }

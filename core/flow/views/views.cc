@@ -51,7 +51,7 @@ void Views::Attach(Value value, View view, const Anchor& anchor) {
         type.kind == TypeKind::kFunction) {
       return;
     }
-    return Place(value.Plus(-static_cast<uint64_t>(view.offset)), {.type = view.type}, 0,
+    return Place(value.Minus(view.offset), {.type = view.type}, 0,
                  std::max<int64_t>(type.size, 8 * (type.kind == TypeKind::kDeclaration)), anchor);
   }
   if (value.node < NodeId::kFirstOwn && value.node != NodeId::kCurrentTask) return;
@@ -148,8 +148,8 @@ Support Views::SupportOf(uint32_t index, InstructionIndex instruction) const {
     const uint32_t there = flow_.PositionOf(other);
     return std::max(here, there) - std::min(here, there);
   };
-  if (anchor.source ==
-      Anchor::Source::kPrecedent) {  // It is meant for the accesses that lacked a type.
+  // A precedent is meant for the accesses that lacked a type.
+  if (anchor.source == Anchor::Source::kPrecedent) {
     return {anchor.begin == instruction ? Standing::kAfter : Standing::kElsewhere,
             Evidence::kInferred, 0, index};
   }

@@ -80,12 +80,10 @@ struct View {
   }
   View Shifted(int64_t more) const {
     View shifted = *this;
-    shifted.offset = Value{.offset = offset}.Plus(more).offset;
+    shifted.offset = WrappingAdd(offset, more);
     return shifted;
   }
-  View ShiftedBack(int64_t less) const {
-    return Shifted(static_cast<int64_t>(-static_cast<uint64_t>(less)));
-  }
+  View ShiftedBack(int64_t less) const { return Shifted(WrappingSubtract(0, less)); }
   bool operator==(const View&) const = default;
 };
 

@@ -1,0 +1,28 @@
+// Masks, and the arithmetic of addresses.
+#pragma once
+
+#include <cstdint>
+
+namespace typesight {
+
+constexpr uint64_t LowBits(unsigned count) {
+  return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
+}
+
+constexpr uint64_t LowBytes(unsigned count) { return LowBits(8 * count); }
+
+// Reads the low `count` bits, from 1 to 64, as a two's complement number.
+constexpr int64_t SignExtend(uint64_t number, unsigned count) {
+  return static_cast<int64_t>(number << (64 - count)) >> (64 - count);
+}
+
+// Addresses and constants wrap around, as they do in the CPU.
+constexpr int64_t WrappingAdd(uint64_t a, uint64_t b) { return static_cast<int64_t>(a + b); }
+constexpr int64_t WrappingSubtract(uint64_t a, uint64_t b) { return static_cast<int64_t>(a - b); }
+constexpr int64_t WrappingMultiply(uint64_t a, uint64_t b) { return static_cast<int64_t>(a * b); }
+
+constexpr uint64_t AlignUp(uint64_t number, uint64_t alignment) {
+  return alignment <= 1 ? number : (number + alignment - 1) / alignment * alignment;
+}
+
+}  // namespace typesight
