@@ -5,6 +5,7 @@
 #include <utility>
 
 namespace typesight {
+
 LineProgram::LineProgram(const LineSections& sections, uint64_t offset, std::string_view directory)
     : directory_(directory) {
   ByteReader section(sections.line);

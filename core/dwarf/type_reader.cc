@@ -95,6 +95,7 @@ TypeId TypeReader::Read(Dwarf_Die& die, Reach reach) {
 TypeId TypeReader::ReadUncached(Dwarf_Die& die, Reach reach) {
   Attributes attributes(die);
   if (attributes.Has(DW_AT_signature)) return Target(attributes, reach, DW_AT_signature);
+  const int tag = dwarf_tag(&die);
   const std::string_view name = attributes.Text(DW_AT_name);
   const auto add = [&](TypeKind kind, uint64_t size, TypeId target, std::string_view full_name) {
     Type type = Blank(die, kind);
@@ -104,6 +105,7 @@ TypeId TypeReader::ReadUncached(Dwarf_Die& die, Reach reach) {
     const uint64_t encoding = attributes.Number(DW_AT_encoding).value_or(0);
     if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float) type.kind = TypeKind::kFloat;
     if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char) type.flags |= Type::kSigned;
+    if (tag == DW_TAG_rvalue_reference_type) type.flags |= Type::kRvalue;
     return types_.Add(type, full_name);
   };
   const auto add_pointer = [&](TypeKind kind) {
@@ -111,7 +113,7 @@ TypeId TypeReader::ReadUncached(Dwarf_Die& die, Reach reach) {
                "");
   };
 
-  switch (const int tag = dwarf_tag(&die)) {
+  switch (tag) {
     case DW_TAG_base_type:
       return add(TypeKind::kInteger, 0, TypeId::kVoid, name);
     case DW_TAG_unspecified_type:
@@ -327,18 +329,25 @@ void TypeReader::ReadMethod(Dwarf_Die& die, Type& record, std::vector<Member>& m
 
 TypeId TypeReader::PrototypeOf(Dwarf_Die& subprogram) {
   std::vector<Member> parameters;
-  ReadParameters(subprogram, parameters);
   Type function = Blank(subprogram, TypeKind::kFunction);
+  ReadParameters(subprogram, function, parameters);
   if (std::optional<Dwarf_Die> result = TypeDieOf(subprogram)) {
     function.target = Read(*result, Reach::kNone);
   }
   return types_.Add(function, "", parameters);
 }
 
-void TypeReader::ReadParameters(Dwarf_Die& function, std::vector<Member>& parameters, int depth) {
-  ForEachChild(function, [&](Dwarf_Die& child) {
+void TypeReader::ReadParameters(Dwarf_Die& die, Type& function, std::vector<Member>& parameters,
+                                int depth) {
+  ForEachChild(die, [&](Dwarf_Die& child) {
     const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_GNU_formal_parameter_pack && depth == 0) ReadParameters(child, parameters, 1);
+    if (tag == DW_TAG_GNU_formal_parameter_pack && depth == 0) {
+      ReadParameters(child, function, parameters, 1);
+    }
+    // In C, this alone stands for a function without a prototype: `int f()`.
+    if (tag == DW_TAG_unspecified_parameters && (is_qualified_ || !parameters.empty())) {
+      function.flags |= Type::kVariadic;
+    }
     if (tag != DW_TAG_formal_parameter) return;
     std::optional<Dwarf_Die> type = TypeDieOf(child);
     parameters.push_back({.type = type ? Read(*type, Reach::kNone) : TypeId::kVoid});

@@ -50,7 +50,8 @@ class TypeReader {
   void ReadVariants(Dwarf_Die& part, std::vector<Member>& members);
   void RetypeRustPointer(std::string_view record, std::vector<Member>& members);
   void ReadMethod(Dwarf_Die& die, Type& record, std::vector<Member>& members);
-  void ReadParameters(Dwarf_Die& function, std::vector<Member>& parameters, int depth = 0);
+  void ReadParameters(Dwarf_Die& die, Type& function, std::vector<Member>& parameters,
+                      int depth = 0);
   bool IsRawStorage(TypeId id) const;
   void NameAfterTypedef(Dwarf_Die& alias, Attributes& attributes);
 

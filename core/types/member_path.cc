@@ -118,7 +118,7 @@ class MemberSearch {
 
     Strides left;
     bool is_indexed = false;
-    for (const uint32_t stride : {strides.major, uint32_t{strides.minor}}) {
+    for (const uint32_t stride : strides.terms()) {
       const bool walks = stride != 0 && Walks(stride, element) && (is_open || stride < array.size);
       is_indexed |= walks;
       if (!walks) left = left.With(stride);
@@ -139,9 +139,9 @@ class MemberSearch {
 
   void Arrive(Strides strides) {
     const auto size = static_cast<int64_t>(types_[probe_.root].size);
-    const bool accounted = strides.empty()
-                               ? !must_step_root_
-                               : Walks(strides.major, size) && Walks(strides.minor, size);
+    const auto walks_root = [&](uint32_t stride) { return Walks(stride, size); };
+    const bool accounted =
+        strides.empty() ? !must_step_root_ : std::ranges::all_of(strides.terms(), walks_root);
     const PathStep& leaf = path_.leaf();
     path_.ends_in_vptr = probe_.is_vptr && types_[leaf.type].kind == TypeKind::kDeclaration;
     const bool is_vptr = path_.ends_in_vptr || (probe_.is_vptr && types_.IsVptr(leaf.member));
@@ -174,8 +174,9 @@ int64_t StartingElement(const TypeGraph& types, const MemberPath& path) {
 // descending index ends just before it.
 std::vector<MemberPath> InNeighbouringArray(const TypeGraph& types, const Probe& probe,
                                             int64_t reach) {
+  const std::array strides = probe.strides.terms();
   for (int64_t bias = 1; bias <= reach; ++bias) {
-    for (const int64_t stride : {uint32_t{probe.strides.minor}, probe.strides.major}) {
+    for (const int64_t stride : strides | std::views::reverse) {
       if (stride == 0) continue;
       const int64_t offset = probe.offset + (probe.strides.descends != 0 ? -stride : bias * stride);
       std::vector<MemberPath> paths = MemberSearch(types, probe, /*is_loose=*/false).At(offset);

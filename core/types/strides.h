@@ -1,46 +1,52 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <numeric>
+#include <utility>
 
 namespace typesight {
 
-// The part of an address that is not constant: major × i + minor × j, for unknown i and j. Two
-// terms tell `rows[i].cells[j]` from `rows[0].cells[j]`; further ones are folded into the smaller.
+// The part of an address that is not constant: major × i + minor × j + rest × k, for unknown i, j
+// and k. The terms tell `rows[i].cells[j]` from `rows[0].cells[j]`; further ones are folded into
+// the last.
 struct Strides {
   uint32_t major = 0;
-  uint32_t minor : 31 = 0;    // Below `major`, or 0.
+  uint32_t minor = 0;  // Each is below the one before it, or 0.
+  uint32_t rest : 31 = 0;
   uint32_t descends : 1 = 0;  // A term is subtracted, so the constant part is the highest address.
 
   static Strides Of(int64_t stride) { return Strides{}.With(stride); }
 
   bool empty() const { return major == 0; }
-  uint32_t Gcd() const { return std::gcd(major, uint32_t{minor}); }
+  std::array<uint32_t, 3> terms() const { return {major, minor, rest}; }
+  uint32_t Gcd() const {
+    return minor == 0 ? major : std::gcd(major, std::gcd(minor, uint32_t{rest}));
+  }
 
   Strides With(int64_t signed_stride) const {
     const uint64_t magnitude =
         signed_stride < 0 ? -static_cast<uint64_t>(signed_stride) : signed_stride;
-    const uint32_t stride = magnitude <= INT32_MAX ? magnitude : 1;
+    uint32_t stride = magnitude <= INT32_MAX ? magnitude : 1;
     Strides sum = *this;
     sum.descends |= signed_stride < 0;
-    if (stride > major) {
-      sum.minor = Gcd();
-      sum.major = stride;
-    } else if (stride != major) {
-      sum.minor = std::gcd(uint32_t{minor}, stride);
+    for (uint32_t* term : {&sum.major, &sum.minor}) {
+      if (stride == *term || stride == 0) return sum;
+      if (stride > *term) std::swap(stride, *term);
     }
+    sum.rest = std::gcd(uint32_t{rest}, stride);
     return sum;
   }
 
   Strides With(Strides other) const {
-    Strides sum = With(other.major).With(int64_t{other.minor});
+    Strides sum = With(other.major).With(other.minor).With(int64_t{other.rest});
     sum.descends |= other.descends;
     return sum;
   }
 
   Strides Times(int32_t factor) const {
     const int64_t signed_factor = descends != 0 ? -int64_t{factor} : factor;
-    return Of(major * signed_factor).With(minor * signed_factor);
+    return Of(major * signed_factor).With(minor * signed_factor).With(rest * signed_factor);
   }
 
   bool operator==(const Strides&) const = default;

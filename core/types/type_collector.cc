@@ -85,7 +85,8 @@ TypeCollector::Fingerprint TypeCollector::FingerprintOf(const Type& type, std::s
                                                         std::span<const Member> members) const {
   const uint64_t name_hash = HashText(name);
   const Fingerprint& target = fingerprints_[Raw(type.target)];
-  uint64_t identity = HashNumbers(type.kind, type.size, name_hash, target.identity);
+  const int spelling = type.flags & (Type::kRvalue | Type::kVariadic);
+  uint64_t identity = HashNumbers(type.kind, type.size, spelling, name_hash, target.identity);
   for (const Member& member : members) {
     const Fingerprint& part = fingerprints_[Raw(member.type)];
     if (type.kind == TypeKind::kFunction) {

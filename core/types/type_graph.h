@@ -36,6 +36,8 @@ struct Type {
     kUnnamed = 8,         // A record with no tag. Its name is a typedef's, or made up.
     kOneDefinition = 16,  // A C++ class whose name alone identifies it.
     kOpenEnded = 32,      // It ends in an array of at most one element, which may really have more.
+    kRvalue = 64,         // A reference that is written &&.
+    kVariadic = 128,      // A function that takes more than its parameters.
   };
 
   uint64_t size = 0;

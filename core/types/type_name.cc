@@ -20,7 +20,7 @@ class Speller {
       case TypeKind::kPointer:
         return Spell(type.target, "*" + declarator);
       case TypeKind::kReference:
-        return Spell(type.target, "&" + declarator);
+        return Spell(type.target, ((type.flags & Type::kRvalue) != 0 ? "&&" : "&") + declarator);
       case TypeKind::kArray:
         return Spell(type.target, Bound(declarator) + Length(type));
       case TypeKind::kFunction:
@@ -64,6 +64,7 @@ class Speller {
     for (const Member& parameter : types_.MembersOf(function)) {
       parameters.push_back(Spell(parameter.type, ""));
     }
+    if ((function.flags & Type::kVariadic) != 0) parameters.emplace_back("...");
     return fmt::format("({})", fmt::join(parameters, ", "));
   }
 

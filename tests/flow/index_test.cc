@@ -1,6 +1,7 @@
 // What an index promises beyond its answers.
 #include <gmock/gmock.h>
 
+#include "core/types/type_name.h"
 #include "tests/flow/builds.h"
 #include "tests/flow/fixture.h"
 
@@ -104,6 +105,20 @@ TEST_F(IndexTest, ExplainsEachTrackingStep) {
   };
   EXPECT_THAT(index_->Explain(AccessTo("chain", "weight")).steps,
               AllOf(Contains(step("next")), Contains(step("cell"))));
+}
+
+TEST_F(IndexTest, SpellsRvalueReferencesAndVariadicFunctions) {
+  for (const char* compiler : {"gcc", "clang"}) {
+    Compile({compiler, "O2", "x86_64", kGcc.triplet}, "spellings.cpp");
+    Open();
+    const TypeGraph& types = index_->program().types;
+    std::vector<std::string> names;
+    for (const Member& member : types.MembersOf(types[types.Named("Hooks").front()])) {
+      names.push_back(TypeName(types, member.type));
+    }
+    EXPECT_THAT(names, testing::ElementsAre("int &", "int &&", "int (*)(const char *)",
+                                            "int (*)(const char *, ...)"));
+  }
 }
 
 TEST_F(IndexTest, GivesTheReasonForAnAddressThatIsNoAccess) {

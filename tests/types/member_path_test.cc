@@ -73,6 +73,16 @@ TEST_F(TypeGraphTest, OffsetsFoldOntoElementsAndUnknownIndexesCountAsZero) {
   EXPECT_THAT(PathsAt(sheet, 200), IsEmpty());
 }
 
+TEST_F(TypeGraphTest, ThreeUnknownIndexesAreKeptApartInAnyOrder) {
+  const TypeId cube = Record("cube", 384, {{"cells", Array(Array(Array(Integer(4), 4), 8), 3), 0}});
+  Finish();
+  std::array strides = {4, 16, 128};
+  do {
+    EXPECT_THAT(PathsAt(cube, 0, Strides::Of(strides[0]).With(strides[1]).With(strides[2])),
+                ElementsAre("cells[][][]@0"));
+  } while (std::ranges::next_permutation(strides).found);
+}
+
 TEST_F(TypeGraphTest, OnlyATrailingArrayExtendsAndEmptyElementsAreNoDivisor) {
   const TypeId nothing = Record("nothing", 0, {});
   const TypeId open = Record("open", 8,

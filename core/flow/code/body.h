@@ -73,7 +73,6 @@ class BodyReader {
 
   const Function* CalleeThroughGot(const Operation& load, const Operation& transfer) const;
   const Destination& DestinationAt(Address address);
-
   void Expand(const Intrinsic& intrinsic, std::vector<Operation>& operations) const;
 
   const Program& program_;

@@ -10,10 +10,12 @@ constexpr size_t kMaxOptions = 16;
 void AddOption(const View& view, auto& options) {
   const auto same =
       std::ranges::find_if(options, [&](const View& other) { return view.SameObject(other); });
+  const auto weakness = [](const View& some) {
+    return std::tuple(bool{some.is_disputed}, some.standing, some.evidence);
+  };
   if (same == options.end()) {
     if (options.size() < kMaxOptions) options.push_back(view);
-  } else if (std::tie(view.is_disputed, view.standing, view.evidence) <
-             std::tie(same->is_disputed, same->standing, same->evidence)) {
+  } else if (weakness(view) < weakness(*same)) {
     *same = view;
   }
 }

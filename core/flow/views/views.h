@@ -65,8 +65,8 @@ struct View {
   Standing standing = Standing::kBefore;
   Evidence evidence = Evidence::kTracked;
   Space space = Space::kObject;
-  bool is_single = false;    // The object is known not to be an element of an array.
-  bool is_disputed = false;  // It holds on some paths, and another type on others.
+  bool is_single : 1 = false;    // The object is known not to be an element of an array.
+  bool is_disputed : 1 = false;  // It holds on some paths, and another type on others.
 
   bool SameObject(const View& other) const {
     return type == other.type && space == other.space && offset == other.offset &&
