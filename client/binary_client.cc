@@ -32,6 +32,12 @@ absl::Status ReadChunks(const std::filesystem::path& path,
   return file.eof() ? absl::OkStatus() : absl::ErrnoToStatus(errno, "cannot read " + path.string());
 }
 
+void Prepare(const Connection& connection, std::string_view build_id, grpc::ClientContext& context,
+             std::chrono::seconds extra_time = {}) {
+  context.set_deadline(std::chrono::system_clock::now() + connection.call_timeout() + extra_time);
+  connection.AddHeaders(build_id, context);
+}
+
 template <typename Request, typename Response>
 absl::StatusOr<Response> CallWithRetries(
     const Connection& connection, std::chrono::milliseconds retry_for, std::string_view build_id,
@@ -41,8 +47,7 @@ absl::StatusOr<Response> CallWithRetries(
   Response response;
   RETURN_IF_ERROR(Retry(retry_for, [&] {
     grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + connection.call_timeout());
-    connection.AddHeaders(build_id, context);
+    Prepare(connection, build_id, context);
     return connection.Translate((stub.*method)(&context, request, &response));
   }));
   return response;
@@ -52,8 +57,7 @@ absl::StatusOr<Response> CallWithRetries(
 absl::Status SendHeader(const Connection& connection, const v1::UploadRequest::Header& header,
                         v1::UploadResponse& response) {
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + connection.call_timeout());
-  connection.AddHeaders(header.build_id(), context);
+  Prepare(connection, header.build_id(), context);
   BinaryStub stub(connection.channel());
   const auto stream = stub.Upload(&context, &response);
   v1::UploadRequest part;
@@ -66,9 +70,8 @@ absl::Status SendFile(const Connection& connection, const v1::UploadRequest::Hea
                       const std::filesystem::path& file,
                       const std::function<void(double)>& progress, v1::UploadResponse& response) {
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + connection.call_timeout() +
-                       std::chrono::seconds(header.size() / kSlowestBytesPerSecond));
-  connection.AddHeaders(header.build_id(), context);
+  Prepare(connection, header.build_id(), context,
+          std::chrono::seconds(header.size() / kSlowestBytesPerSecond));
   BinaryStub stub(connection.channel());
   const auto stream = stub.Upload(&context, &response);
 

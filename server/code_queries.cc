@@ -67,14 +67,6 @@ void AddCandidate(const LoadedIndex& binary, const Explanation::Candidate& from,
 
 std::string NumberedRegister(unsigned dwarf_number) { return fmt::format("reg{}", dwarf_number); }
 
-// The name of the function, perhaps an inlined one, that a scope is or lies in.
-StringId FunctionOfScope(const FunctionInfo& info, uint32_t scope) {
-  while (scope != 0 && info.scopes[scope].name == StringId::kEmpty) {
-    scope = info.scopes[scope].parent;
-  }
-  return info.scopes[scope].name;
-}
-
 void DescribeVariable(const LoadedIndex& binary, const FunctionInfo& info, const Variable& from,
                       Address address, v1::ListVariablesResponse::Variable& to) {
   const Program& program = binary.program();
@@ -83,7 +75,7 @@ void DescribeVariable(const LoadedIndex& binary, const FunctionInfo& info, const
   to.set_type(type.name);
   to.set_size(type.size);
   to.set_is_parameter(from.is_parameter);
-  to.set_scope(Utf8Text(program.debug.names[FunctionOfScope(info, from.scope)]));
+  to.set_scope(Utf8Text(program.debug.names[info.FunctionOf(from.scope)]));
   to.set_scope_depth(info.DepthOf(from.scope) + 1);
 
   const Abi* abi = AbiOf(program.image.traits().cpu);

@@ -24,8 +24,9 @@ std::optional<v1::Answer> DataAnswer(const LoadedIndex& binary, Address address)
   const Program& program = binary.program();
   const TypeGraph& types = program.types;
   const Global* global = program.debug.GlobalAt(address);
-  if (!global || types.Canonical(global->type) == TypeId::kVoid)
+  if (!global || types.Canonical(global->type) == TypeId::kVoid) {
     return SymbolAnswer(program, address);
+  }
 
   TypeId type = types.Canonical(global->type);
   uint64_t offset = address - global->address + global->piece_offset;

@@ -36,4 +36,7 @@ struct IndexName {
   auto operator<=>(const IndexName&) const = default;
 };
 
+// For where indexes are chosen by their names.
+inline bool IsAnyIndex(const IndexName& /*name*/) { return true; }
+
 }  // namespace typesight

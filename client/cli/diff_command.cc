@@ -15,10 +15,12 @@ absl::Status RunDiff(const ProfileOptions& options) {
   WarnOfGaps(before);
   WarnOfGaps(after);
   ASSIGN_OR_RETURN(const auto differences, Compare(before, after, options.view.types));
-  if (options.format == ReportFormat::kJson)
+  if (options.format == ReportFormat::kJson) {
     return WriteOutput(options.output, JsonDiff(differences));
-  if (options.format == ReportFormat::kCsv)
+  }
+  if (options.format == ReportFormat::kCsv) {
     return WriteOutput(options.output, CsvDiff(differences));
+  }
   return WriteOutput(options.output,
                      TextDiff(differences, options.view.limit, PainterFor(options.output)));
 }

@@ -2,7 +2,6 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 

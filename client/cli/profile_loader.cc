@@ -39,8 +39,9 @@ absl::StatusOr<std::vector<std::optional<std::string>>> SelectEvents(
     }
   }
   if (wanted.empty() ||
-      std::ranges::any_of(parts, [](const auto& part) { return part.has_value(); }))
+      std::ranges::any_of(parts, [](const auto& part) { return part.has_value(); })) {
     return parts;
+  }
   return absl::NotFoundError(
       fmt::format("there is no event named {}.\n  try: --event with one of {}",
                   fmt::join(wanted, " or "), fmt::join(names, ", ")));

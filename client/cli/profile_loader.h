@@ -11,6 +11,7 @@
 #include "client/cli/profile_commands.h"
 #include "client/cli/session.h"
 #include "client/report/report.h"
+#include "core/profile/aggregate.h"
 #include "core/profile/profile.h"
 
 namespace typesight {

@@ -18,83 +18,82 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsSplit(const fs::path& debug_file) {
-  return !debug_file.empty() &&
-         !SkeletonUnitIds(debug_file).value_or(std::vector<uint64_t>()).empty();
-}
-
-// Sends one build's files, asking after each what the daemon still lacks: only the debug file shows
-// it that an alt file or a dwp is needed.
+// Offers each of a build's files, even if the daemon lacks nothing: its own may be thinner or
+// damaged. One that it has is not sent in full.
 class BuildUploader {
  public:
-  BuildUploader(const BinaryClient& client, const PlannedBuild& build)
-      : client_(client), build_(build) {}
+  // `offered` has the files of the builds before it, which may share an alt file.
+  BuildUploader(const BinaryClient& client, const PlannedBuild& build, std::set<fs::path>& offered)
+      : client_(client), build_(build), offered_(offered) {}
 
   absl::Status Run() {
     const BinaryFiles& files = build_.files;
-    RETURN_IF_ERROR(AskWhatIsMissing());
-    for (const fs::path& file : build_.named) RETURN_IF_ERROR(Send(build_.id, file));
-    if (Lacks(v1::PIECE_DEBUG)) RETURN_IF_ERROR(Send(build_.id, files.debug));
-    if (Lacks(v1::PIECE_EXECUTABLE)) RETURN_IF_ERROR(Send(build_.id, files.executable));
-    if (Lacks(v1::PIECE_ALT)) RETURN_IF_ERROR(Send(build_.alt_id, files.alt));
-    // The daemon's package may have come before the debug file, and so never have been checked.
-    RETURN_IF_ERROR(Send(build_.id, files.dwp));
-    // It may also have been packed while some .dwo files were missing.
-    if (files.dwp.empty() && IsSplit(files.debug)) RETURN_IF_ERROR(PackAndSend());
-
-    if (sent_.empty())
+    for (const fs::path& file : build_.named) {
+      RETURN_IF_ERROR(Offer(build_.id, file, Tell::kAlways));
+    }
+    RETURN_IF_ERROR(Offer(build_.id, files.debug, Tell::kIfStored));
+    RETURN_IF_ERROR(Offer(build_.id, files.executable, Tell::kIfStored));
+    RETURN_IF_ERROR(Offer(build_.alt_id, files.alt, Tell::kIfStored));
+    RETURN_IF_ERROR(Offer(build_.id, files.dwp, Tell::kAlways));
+    if (files.dwp.empty() && HasSplitDwarf(files.debug)) RETURN_IF_ERROR(PackAndOffer());
+    if (!has_reported_) {
       Report("present", {}, files.executable.empty() ? files.debug : files.executable);
-    if (!missing_.empty()) {
+    }
+
+    ASSIGN_OR_RETURN(const std::vector<v1::Piece> missing, client_.FindMissing(build_.id.bytes()));
+    if (!missing.empty()) {
       Warn(fmt::format("the daemon still lacks for build-id {}: {}", build_.id.Hex(),
-                       fmt::join(PieceWords(missing_), ", ")));
+                       fmt::join(PieceWords(missing), ", ")));
     }
     return absl::OkStatus();
   }
 
  private:
-  bool Lacks(v1::Piece piece) const { return std::ranges::count(missing_, piece) != 0; }
+  enum class Tell : uint8_t { kAlways, kIfStored };
 
-  absl::Status AskWhatIsMissing() {
-    ASSIGN_OR_RETURN(missing_, client_.FindMissing(build_.id.bytes()));
-    return absl::OkStatus();
-  }
-
-  absl::Status Send(const BuildId& id, const fs::path& file) {
-    if (file.empty() || !sent_.insert(file).second) return absl::OkStatus();
+  absl::Status Offer(const BuildId& id, const fs::path& file, Tell tell) {
+    if (file.empty() || !offered_.insert(file).second) return absl::OkStatus();
     const auto progress = [&](double done) {
       if (CanShowProgress()) ShowProgress("uploading: " + file.filename().string(), done);
     };
     const absl::StatusOr<v1::UploadResponse> reply = client_.Upload(id.bytes(), file, progress);
-    if (CanShowProgress()) ClearProgress();
+    ClearProgress();
     if (!reply.ok()) {
       return {reply.status().code(), fmt::format("cannot upload {}: {}", file.string(),
                                                  std::string(reply.status().message()))};
     }
-    Report(reply->stored() ? "stored" : "present", PieceWords(reply->pieces()), file);
-    return AskWhatIsMissing();
+    if (reply->stored() || tell == Tell::kAlways) {
+      Report(reply->stored() ? "stored" : "present", PieceWords(reply->pieces()), file);
+    }
+    return absl::OkStatus();
   }
 
-  absl::Status PackAndSend() {
+  absl::Status PackAndOffer() {
     ASSIGN_OR_RETURN(const ScratchDir scratch, ScratchDir::Under(fs::temp_directory_path()));
     const fs::path dwp = scratch.path() / build_.files.debug.filename() += ".dwp";
     const absl::StatusOr<size_t> missing = PackSplitUnits(build_.files.debug, dwp);
-    if (!missing.ok()) return Lacks(v1::PIECE_DWP) ? missing.status() : absl::OkStatus();
+    if (!missing.ok()) {
+      ASSIGN_OR_RETURN(const std::vector<v1::Piece> lacking,
+                       client_.FindMissing(build_.id.bytes()));
+      return std::ranges::count(lacking, v1::PIECE_DWP) != 0 ? missing.status() : absl::OkStatus();
+    }
     if (*missing != 0) {
       Warn(fmt::format("{} lacks {}", build_.files.debug.string(), Counted(*missing, ".dwo file")));
     }
-    return Send(build_.id, dwp);
+    return Offer(build_.id, dwp, Tell::kAlways);
   }
 
   void Report(std::string_view result, const std::vector<std::string_view>& pieces,
-              const fs::path& file) const {
+              const fs::path& file) {
+    has_reported_ = true;
     Print(fmt::format("{:<7}  {}  {}{}\n", result, build_.id.Hex(), Printable(file.string()),
                       pieces.empty() ? "" : fmt::format(" ({})", fmt::join(pieces, ", "))));
   }
 
   const BinaryClient& client_;
   const PlannedBuild& build_;
-  std::vector<v1::Piece> missing_;
-  std::set<fs::path> sent_;
+  std::set<fs::path>& offered_;
+  bool has_reported_ = false;
 };
 
 // Whether the next build would fail in the same way.
@@ -117,8 +116,9 @@ absl::Status RunUpload(const FleetOptions& options) {
   if (plan.builds.empty() && plan.problems.empty()) {
     return absl::NotFoundError("found no ELF file with a build-id to upload");
   }
+  std::set<fs::path> offered;
   for (const PlannedBuild& build : plan.builds) {
-    const absl::Status status = BuildUploader(client, build).Run();
+    const absl::Status status = BuildUploader(client, build, offered).Run();
     if (!status.ok()) plan.problems.push_back(status);
     if (StopsAllUploads(status)) break;
   }

@@ -62,13 +62,15 @@ class UploadPlanner {
   void AddFile(const fs::path& path, bool is_named) {
     const absl::StatusOr<FileIdentity> file = Identify(path);
     if (!file.ok()) {
-      if (is_named || absl::IsPermissionDenied(file.status()))
+      if (is_named || absl::IsPermissionDenied(file.status())) {
         plan_.problems.push_back(file.status());
+      }
     } else if (file->is_dwp) {
       packages_.emplace_back(path, is_named);
     } else if (path.extension() == ".dwo") {
-      if (is_named)
+      if (is_named) {
         Refuse(path.string() + " is one split unit: name the program that it is part of");
+      }
     } else if (is_named || file->has_build_id) {  // A folder's other files are mostly objects.
       Seen& files = seen_[file->id];
       files.all.push_back(path);
@@ -81,15 +83,19 @@ class UploadPlanner {
     PlannedBuild& build = plan_.builds.emplace_back(PlannedBuild{.id = id, .named = files.named});
     if (files.is_alt) return;
     build.files = FindFiles(id, places_).files;
+    if (const auto debug = Identify(build.files.debug);
+        debug.ok() && debug->has_code && debug->has_symbols) {
+      build.files.executable = build.files.debug;  // A stripped copy would add nothing.
+    }
     // A package that merely lies beside the program may be left from an earlier build.
     if (!Holds(build.files.dwp, build)) build.files.dwp.clear();
-    if (!build.files.alt.empty())
+    if (!build.files.alt.empty()) {
       build.alt_id = Identify(build.files.alt).value_or(FileIdentity()).id;
+    }
   }
 
   static bool Holds(const fs::path& dwp, const PlannedBuild& build) {
-    return !dwp.empty() && !build.files.debug.empty() &&
-           IsPackageOf(dwp, build.files.debug).value_or(false);
+    return IsPackageOf(dwp, build.files.debug).value_or(false);
   }
 
   void AddPackage(const fs::path& dwp, bool is_named) {

@@ -13,9 +13,9 @@ namespace typesight {
 
 struct PlannedBuild {
   BuildId id;
-  // Named one by one, and so offered even if the daemon lacks nothing: it may find a conflict.
+  // Named one by one, and so offered even if there are better ones.
   std::vector<std::filesystem::path> named;
-  // The best of all that was found for it, to be sent if the daemon lacks them.
+  // The best of all that was found for it.
   BinaryFiles files;
   BuildId alt_id;
 };

@@ -27,8 +27,9 @@ Cell LocationCell(const LiveVariable& variable) {
 std::string VariablesText(uint64_t address, const v1::ListVariablesResponse& reply) {
   const Painter& paint = StandardPainter();
   std::string text = paint(Style::kHeading, Hex(address));
-  if (!reply.place().symbol().empty())
+  if (!reply.place().symbol().empty()) {
     text += "  " + paint(Style::kHeading, PlaceName(reply.place()));
+  }
   if (reply.outcome() != v1::OUTCOME_OK) {
     return text + "  " + paint(Style::kProblem, fmt::format("({})", Word(reply.outcome()))) + "\n";
   }

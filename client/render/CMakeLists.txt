@@ -4,5 +4,5 @@ find_package(nlohmann_json REQUIRED)
 typesight_library(render
   SOURCES answer.cc binaries.cc csv.cc explanation.cc frames.cc json.cc layout.cc table.cc text.cc
           words.cc
-  PUBLIC typesight_proto fmt::fmt
+  PUBLIC typesight_client fmt::fmt
   PRIVATE absl::strings nlohmann_json::nlohmann_json)

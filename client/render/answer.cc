@@ -56,11 +56,11 @@ JsonObject AnswerJson(const v1::Answer& answer) {
   return json;
 }
 
-std::vector<Cell> AnswerHeadings() { return {"ACCESS", "WIDTH", "TYPE", "OFFSET", "MEMBER"}; }
+Cells AnswerHeadings() { return {"ACCESS", "WIDTH", "TYPE", "OFFSET", "MEMBER"}; }
 
-std::vector<Cell> AnswerCells(const v1::Answer& answer) {
-  std::vector<Cell> cells = {std::string(Word(answer.access())),
-                             answer.width() == 0 ? "" : std::to_string(answer.width())};
+Cells AnswerCells(const v1::Answer& answer) {
+  Cells cells = {std::string(Word(answer.access())),
+                 answer.width() == 0 ? "" : std::to_string(answer.width())};
   if (IsData(answer)) {
     cells.insert(cells.end(), {{answer.type().name(), Style::kType},
                                Hex(answer.offset()),

@@ -16,8 +16,8 @@ JsonObject AnswerJson(const v1::Answer& answer);
 
 // The columns of AnswerCells.
 inline constexpr char kAnswerAlignments[] = "lrlrll";
-std::vector<Cell> AnswerHeadings();
-std::vector<Cell> AnswerCells(const v1::Answer& answer);
+Cells AnswerHeadings();
+Cells AnswerCells(const v1::Answer& answer);
 
 // "(got)" or "(no_variable)".
 std::string UntypedName(v1::Outcome outcome, v1::MemoryKind kind);

@@ -10,7 +10,7 @@ namespace {
 
 using Field = v1::TypeLayout::Field;
 
-std::vector<Cell> FieldCells(const Field& field) {
+Cells FieldCells(const Field& field) {
   const bool in_bits = field.bit_size() != 0;
   const std::string indent(2 * field.depth(), ' ');
   return {in_bits ? fmt::format("{}:{}", field.offset(), field.first_bit())
@@ -52,11 +52,7 @@ std::string LayoutText(const v1::TypeLayout& layout, uint32_t line_size, const P
   if (layout.fields().empty()) return headline;
 
   TextTable table("rrll" + extra.alignments);
-  const auto joined = [](std::vector<Cell> cells, const std::vector<Cell>& more) {
-    cells.insert(cells.end(), more.begin(), more.end());
-    return cells;
-  };
-  table.AddHeading(joined({"OFFSET", "SIZE", "MEMBER", "TYPE"}, extra.headings));
+  table.AddHeading(Cells{"OFFSET", "SIZE", "MEMBER", "TYPE"} + extra.headings);
   uint64_t line = 0;
   for (int n = 0; n < layout.fields_size(); ++n) {
     const Field& field = layout.fields(n);
@@ -67,7 +63,7 @@ std::string LayoutText(const v1::TypeLayout& layout, uint32_t line_size, const P
            "",
            {fmt::format("-- cache line {}, from {} --", line, line * line_size), Style::kDim}});
     }
-    table.Add(extra.cells.empty() ? FieldCells(field) : joined(FieldCells(field), extra.cells[n]));
+    table.Add(extra.cells.empty() ? FieldCells(field) : FieldCells(field) + extra.cells[n]);
   }
   return headline + table.Render(paint, "  ");
 }

@@ -14,8 +14,8 @@ namespace typesight {
 // Columns that follow a layout's own.
 struct ExtraColumns {
   std::string alignments;
-  std::vector<Cell> headings;
-  std::vector<std::vector<Cell>> cells;  // For each field, or none at all.
+  Cells headings;
+  std::vector<Cells> cells;  // For each field, or none at all.
 };
 
 // Its name and size, and a row for each field with the cache lines marked between them.

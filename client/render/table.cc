@@ -15,14 +15,14 @@ size_t DisplayWidth(std::string_view text) {
 
 }  // namespace
 
-void TextTable::AddHeading(std::vector<Cell> row) {
+void TextTable::AddHeading(Cells row) {
   for (Cell& cell : row) cell.style = Style::kHeading;
   Add(std::move(row));
 }
 
 std::vector<size_t> TextTable::Widths() const {
   std::vector<size_t> widths(alignments_.size());
-  for (const std::vector<Cell>& row : rows_) {
+  for (const Cells& row : rows_) {
     for (size_t column = 0; column < row.size(); ++column) {
       const bool runs_on = column + 1 == row.size() && alignments_[column] == 'l';
       const size_t width = DisplayWidth(row[column].text);
@@ -36,7 +36,7 @@ std::vector<std::string> TextTable::Lines(const Painter& paint) const {
   const std::vector<size_t> widths = Widths();
   std::vector<std::string> lines;
   lines.reserve(rows_.size());
-  for (const std::vector<Cell>& row : rows_) {
+  for (const Cells& row : rows_) {
     std::string& line = lines.emplace_back();
     for (size_t column = 0; column < row.size(); ++column) {
       const Cell& cell = row[column];

@@ -18,6 +18,13 @@ struct Cell {
   Style style = Style::kPlain;
 };
 
+using Cells = std::vector<Cell>;
+
+inline Cells operator+(Cells cells, const Cells& more) {
+  cells.insert(cells.end(), more.begin(), more.end());
+  return cells;
+}
+
 // Text in aligned columns. Cells are made printable. A very long one pushes the rest of its own row
 // aside, and does not widen the column.
 class TextTable {
@@ -26,8 +33,8 @@ class TextTable {
   explicit TextTable(std::string_view alignments) : alignments_(alignments) {}
 
   // A row may be short. Its last cell then runs on under the columns that follow.
-  void Add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
-  void AddHeading(std::vector<Cell> row);
+  void Add(Cells row) { rows_.push_back(std::move(row)); }
+  void AddHeading(Cells row);
 
   // One for each row, with its newline.
   std::vector<std::string> Lines(const Painter& paint) const;
@@ -37,7 +44,7 @@ class TextTable {
   std::vector<size_t> Widths() const;
 
   std::string alignments_;
-  std::vector<std::vector<Cell>> rows_;
+  std::vector<Cells> rows_;
 };
 
 }  // namespace typesight

@@ -71,8 +71,7 @@ double Change(const Difference& difference, const Difference::Row& row) {
 std::string EventDiffText(const Difference& difference, size_t limit, const Painter& paint) {
   TextTable table("rrrll");
   table.AddHeading({"CHANGE", "BEFORE", "AFTER", "TYPE", "MEMBER"});
-  const auto figures = [&](const Difference::Row& row,
-                           const std::string& type) -> std::vector<Cell> {
+  const auto figures = [&](const Difference::Row& row, const std::string& type) -> Cells {
     return {fmt::format("{:+.1f}%", 100 * Change(difference, row)),
             Percent(row.before, difference.total.before),
             Percent(row.after, difference.total.before),

@@ -24,8 +24,8 @@ constexpr std::string_view kPageScript =
 constexpr int kMembersOnPage = 24;
 constexpr size_t kSourcesOnPage = 3;
 constexpr uint64_t kFewestColumns = 16;
-constexpr uint64_t kNarrowPart =
-    24;  // A cell below this part of its row has its label on its side.
+// A cell below this part of its row has its label on its side.
+constexpr uint64_t kNarrowPart = 24;
 
 std::string Escaped(std::string_view text) {
   return absl::StrReplaceAll(
@@ -180,9 +180,8 @@ class EventPage {
     skip_to((type.layout.type().size() + line_size_ - 1) / line_size_);
     return fmt::format(
         "<div class=scroll><div class=map style='--line:{}'>{}</div></div>\n"
-        "<p class=legend>One row is a cache line. <i class=heat></i> cold to hot <i "
-        "class=loads></i> loads "
-        "<i class=stores></i> stores <i class=unused></i> unused</p>\n",
+        "<p class=legend>One row is a cache line. <i class=heat></i> cold to hot "
+        "<i class=loads></i> loads <i class=stores></i> stores <i class=unused></i> unused</p>\n",
         columns, html);
   }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/base/status_macros.h"
+#include "core/profile/aggregate.h"
 
 namespace typesight {
 namespace {

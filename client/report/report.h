@@ -11,7 +11,6 @@
 #include "client/render/text.h"
 #include "client/report/grouping.h"
 #include "core/profile/advice.h"
-#include "core/profile/aggregate.h"
 #include "core/profile/false_sharing.h"
 #include "core/profile/type_usage.h"
 #include "core/profile/use.h"

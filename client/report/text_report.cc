@@ -17,13 +17,6 @@ constexpr size_t kBriefLines = 10;
 constexpr size_t kSourcesOfMember = 3;
 constexpr double kAdvisedShare = 0.01;
 
-using Cells = std::vector<Cell>;
-
-Cells operator+(Cells cells, const Cells& more) {
-  cells.insert(cells.end(), more.begin(), more.end());
-  return cells;
-}
-
 // The columns of figures that every table has. Shares are of the event's whole weight.
 class Figures {
  public:
@@ -124,8 +117,9 @@ class EventWriter {
     std::string text;
     for (const TypeReport& type : report_.types) {
       if (!type.advice.proposal ||
-          type.totals.totals().weight() < kAdvisedShare * report_.totals.total().weight())
+          type.totals.totals().weight() < kAdvisedShare * report_.totals.total().weight()) {
         continue;
+      }
       text += fmt::format("  {}: {}\n", paint_(Style::kType, type.layout.type().name()),
                           Printable(Recommendation(type, view_.line_size)));
     }

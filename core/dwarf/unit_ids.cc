@@ -10,6 +10,7 @@
 #include "core/elf/inflate.h"
 
 namespace typesight {
+namespace {
 
 absl::StatusOr<std::vector<uint64_t>> SkeletonUnitIds(const std::filesystem::path& debug_file) {
   std::vector<uint64_t> ids;
@@ -25,8 +26,13 @@ absl::StatusOr<std::vector<uint64_t>> SkeletonUnitIds(const std::filesystem::pat
     if (kind != DW_UT_skeleton) continue;
     dwarf_cu_info(unit, nullptr, nullptr, nullptr, nullptr, &ids.emplace_back(), nullptr, nullptr);
   }
-  std::ranges::sort(ids);
   return ids;
+}
+
+}  // namespace
+
+bool HasSplitDwarf(const std::filesystem::path& debug_file) {
+  return !SkeletonUnitIds(debug_file).value_or(std::vector<uint64_t>()).empty();
 }
 
 absl::StatusOr<std::vector<uint64_t>> PackagedUnitIds(const std::filesystem::path& dwp) {
@@ -48,12 +54,19 @@ absl::StatusOr<std::vector<uint64_t>> PackagedUnitIds(const std::filesystem::pat
   return ids;
 }
 
+absl::StatusOr<size_t> CountPackagedUnits(const std::filesystem::path& dwp,
+                                          const std::filesystem::path& debug_file) {
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> packaged, PackagedUnitIds(dwp));
+  if (debug_file.empty()) return packaged.size();
+  ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(debug_file));
+  return std::ranges::count_if(
+      skeletons, [&](uint64_t id) { return std::ranges::binary_search(packaged, id); });
+}
+
 absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
                                  const std::filesystem::path& debug_file) {
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> skeletons, SkeletonUnitIds(debug_file));
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> packaged, PackagedUnitIds(dwp));
-  return std::ranges::any_of(skeletons,
-                             [&](uint64_t id) { return std::ranges::binary_search(packaged, id); });
+  ASSIGN_OR_RETURN(const size_t count, CountPackagedUnits(dwp, debug_file));
+  return !debug_file.empty() && count != 0;
 }
 
 }  // namespace typesight

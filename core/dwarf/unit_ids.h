@@ -10,11 +10,15 @@
 
 namespace typesight {
 
-// Those of a debug file's skeleton units, sorted. Empty unless its DWARF is split.
-absl::StatusOr<std::vector<uint64_t>> SkeletonUnitIds(const std::filesystem::path& debug_file);
+// Whether a debug file has skeleton units. One that cannot be read has none.
+bool HasSplitDwarf(const std::filesystem::path& debug_file);
 
 // Those of the compilation units in a dwp, sorted.
 absl::StatusOr<std::vector<uint64_t>> PackagedUnitIds(const std::filesystem::path& dwp);
+
+// How many of the split units of `debug_file` are in `dwp`. If that path is empty, all count.
+absl::StatusOr<size_t> CountPackagedUnits(const std::filesystem::path& dwp,
+                                          const std::filesystem::path& debug_file);
 
 // Whether `dwp` holds any of the split units of `debug_file`.
 absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,

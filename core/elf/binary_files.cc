@@ -51,25 +51,26 @@ class Search {
 
   void Adopt(const fs::path& path, const FileIdentity& identity) {
     BinaryFiles& files = found_.files;
-    if (identity.has_code && files.executable.empty()) {
-      files.executable = path;
-      executable_ = identity;
-    }
-    if (identity.has_dwarf ? !found_.has_dwarf : identity.has_symbols && files.debug.empty()) {
+    if (std::pair(identity.dwarf_sections, identity.has_symbols) >
+        std::pair(debug_.dwarf_sections, debug_.has_symbols)) {
       files.debug = path;
       debug_ = identity;
       found_.has_dwarf = identity.has_dwarf;
+    }
+    const bool adds_symbols =
+        identity.has_symbols && !executable_.has_symbols && !debug_.has_symbols;
+    if (identity.has_code && (files.executable.empty() || adds_symbols)) {
+      files.executable = path;
+      executable_ = identity;
     }
   }
 
   FoundFiles Run() && {
     if (!found_.has_dwarf && !found_.files.executable.empty()) found_.looked_in = {"the file"};
     const std::vector<fs::path> known = KnownFiles(found_.id);
-    for (const fs::path& path : known) Try(path);
-    if (!is_complete()) {
-      for (const fs::path& path : PathsById(found_.id)) Try(path);
-    }
-    for (const fs::path& path : LinkedDebugPaths()) Try(path);
+    for (const fs::path& path : known) Try(path);  // All of them, as a later one may be fuller.
+    if (!is_complete()) TryUntilComplete(PathsById(found_.id));
+    TryUntilComplete(LinkedDebugPaths());
     if (found_.has_dwarf) {
       if (!found_.files.executable.empty()) found_.looked_in.clear();
       found_.files.may_read_dwo = places_.follow_links;
@@ -86,8 +87,14 @@ class Search {
     return places_.known_files ? places_.known_files(id) : std::vector<fs::path>();
   }
 
+  void TryUntilComplete(const std::vector<fs::path>& paths) {
+    for (const fs::path& path : paths) {
+      if (!is_complete()) Try(path);
+    }
+  }
+
   void Try(const fs::path& path) {
-    if (is_complete() || path == found_.files.executable) return;
+    if (path == found_.files.executable) return;
     if (const std::optional<FileIdentity> identity = Check(path, found_.id)) Adopt(path, *identity);
   }
 

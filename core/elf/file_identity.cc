@@ -3,9 +3,11 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "core/base/status_macros.h"
+#include "core/elf/binary.h"
 #include "core/elf/elf_file.h"
 
 namespace typesight {
@@ -43,6 +45,13 @@ std::vector<Bytes> CodeIn(const ElfFile& file) {
   return code;
 }
 
+int CountDwarfSections(const ElfFile& file) {
+  constexpr std::array kKinds = {"info",     "types", "loc",  "loclists", "ranges",
+                                 "rnglists", "addr",  "line", "frame"};
+  return std::ranges::count_if(kKinds,
+                               [&](const char* kind) { return !DebugSection(file, kind).empty(); });
+}
+
 void ReadDebugLink(const ElfFile& file, FileIdentity& identity) {
   const Bytes link = file.Contents(".gnu_debuglink");
   if (link.size() <= sizeof(uint32_t)) return;
@@ -77,13 +86,13 @@ absl::StatusOr<FileIdentity> Identify(const std::filesystem::path& path) {
   identity.has_build_id = !identity.id.empty();
   if (!identity.has_build_id) identity.id = ContentHash(file);
 
-  const auto has = [&](std::string_view name) { return !file.Contents(name).empty(); };
   identity.has_code = !CodeIn(file).empty();
   identity.has_symbols = file.SectionOfType(SHT_SYMTAB) != nullptr;
-  identity.is_dwp = has(".debug_cu_index");
+  identity.is_dwp = !DebugSection(file, "cu_index").empty();
   identity.is_alt = identity.has_build_id && file.header().e_type == ET_REL &&
                     !identity.has_symbols && !identity.has_code;
-  identity.has_dwarf = !identity.is_alt && (has(".debug_info") || has(".zdebug_info"));
+  identity.has_dwarf = !identity.is_alt && !DebugSection(file, "info").empty();
+  if (identity.has_dwarf) identity.dwarf_sections = CountDwarfSections(file);
   return identity;
 }
 

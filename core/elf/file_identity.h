@@ -21,6 +21,10 @@ struct FileIdentity {
   bool is_alt = false;       // What dwz moved out of other debug files.
   bool is_dwp = false;       // A package of split units.
 
+  // Copies of one build's DWARF differ by the kinds of section that were stripped from them. Sizes
+  // would not tell, because compression and dwz shrink a file and lose nothing.
+  int dwarf_sections = 0;
+
   std::string debug_link;  // The name of its debug file, if it gives one.
   uint32_t debug_link_crc = 0;
   std::string alt_link;  // The path of the alt file that its DWARF needs, if any.

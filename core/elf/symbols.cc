@@ -154,9 +154,7 @@ std::vector<ElfSymbol> ReadSymbolTable(const ElfFile& file, const ElfSection* ta
   size_t imports = 0;
   for (int number = 0; gelf_getsymshndx(entries, large_numbers, number, &entry, &large_number);
        ++number) {
-    ByteReader text(strings->contents);
-    text.Take(entry.st_name);
-    const std::string_view name = text.Text();
+    const std::string_view name = TextAt(strings->contents, entry.st_name);
     const ElfSection* section =
         file.Section(entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : large_number);
     const bool is_import = number != 0 && entry.st_shndx == SHN_UNDEF;

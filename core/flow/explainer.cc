@@ -72,16 +72,13 @@ class Explainer {
     } else if (stages_.views.VariableOf(object.support) != nullptr) {
       const Anchor& anchor = stages_.views.anchor(object.support.anchor);
       const FunctionInfo& info = subject_.info;
-      uint32_t scope = info.variables[anchor.variable].scope;
+      const uint32_t scope = info.variables[anchor.variable].scope;
       described.variable = Text(info.variables[anchor.variable].name);
       described.location = Describe(info.locations[anchor.location], subject_.abi.register_name);
       if (info.Covers(info.scopes[scope], address_)) {
         described.scope_depth = info.DepthOf(scope) + 1;
       }
-      while (scope != 0 && info.scopes[scope].name == StringId::kEmpty) {
-        scope = info.scopes[scope].parent;
-      }
-      described.scope = Text(info.scopes[scope].name);
+      described.scope = Text(info.FunctionOf(scope));
     }
     return described;
   }

@@ -187,8 +187,9 @@ class Adviser {
     for (auto begin = blocks.begin(); begin != blocks.end();) {
       auto end = begin + 1;
       for (uint64_t size = blocks_[*begin].size;
-           end != blocks.end() && (size += blocks_[*end].size) <= line_size_;)
+           end != blocks.end() && (size += blocks_[*end].size) <= line_size_;) {
         ++end;
+      }
       std::sort(begin, end);
       SortByAlignment({begin, end});
       begin = end;

@@ -77,8 +77,8 @@ void AddPairsOfLine(const std::vector<Spot>& spots, SharingPairs& pairs) {
       if (overlap || !RunApart(written, other)) continue;
       const MemberKey written_key = MemberKeyOf(written.answer());
       const MemberKey other_key = MemberKeyOf(other.answer());
-      if (Stores(other.answer()) && other_key < written_key)
-        continue;  // It comes the other way round too.
+      // Two stores come the other way round too.
+      if (Stores(other.answer()) && other_key < written_key) continue;
       const bool is_one_object = KeyOf(written.answer().type()) == KeyOf(other.answer().type()) &&
                                  written.object() == other.object();
       const FalseSharing fresh{&written.answer(), &other.answer(), is_one_object};

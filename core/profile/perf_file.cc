@@ -75,7 +75,7 @@ absl::Status ReadRecords(Input& input, std::optional<uint64_t> end, PerfRecords&
     const Bytes record = PeekBytes(input, header.size);
     if (record.size() < header.size) return cut;
     const Bytes body = record.subspan(sizeof(header));
-    if (absl::Status status = records.AddRecord(header, body); !status.ok()) return status;
+    RETURN_IF_ERROR(records.AddRecord(header, body));
     const uint64_t trailer = PerfRecords::TrailerSize(header, body);
     if (!input.Skip(header.size) || (trailer != 0 && !input.Skip(trailer))) return cut;
   }

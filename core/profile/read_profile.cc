@@ -1,7 +1,5 @@
 #include "core/profile/read_profile.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <filesystem>
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/bits.h"
 #include "core/profile/type_usage.h"
 
 namespace typesight {
@@ -10,8 +11,6 @@ namespace {
 using LaidField = v1::TypeLayout::Field;
 
 constexpr ptrdiff_t kHoleLookahead = 256;
-
-uint64_t RoundUp(uint64_t number, uint64_t unit) { return (number + unit - 1) / unit * unit; }
 
 // Before C99, a flexible array was written with a length of 0 or 1.
 bool IsTrailingArray(const LaidField& field) {
@@ -36,7 +35,7 @@ uint64_t StartBit(const LaidField& field, uint64_t end) {
   const uint64_t unit = uint64_t{8} * std::max(1U, field.alignment());
   const bool is_packed = field.bit_size() > unit;
   const bool fits = field.bit_size() != 0 && (is_packed || end % unit + field.bit_size() <= unit);
-  return fits ? end : RoundUp(end, unit);
+  return fits ? end : AlignUp(end, unit);
 }
 
 uint64_t BitsOf(const LaidField& field) {
@@ -84,7 +83,7 @@ class Arranger {
       LaidField field = old_.fields(position);
       const bool is_first = position == blocks_[block].fields.front();
       const uint64_t start = StartBit(
-          field, is_first && alignment > 1 ? RoundUp(end_, uint64_t{8} * alignment) : end_);
+          field, is_first && alignment > 1 ? AlignUp(end_, uint64_t{8} * alignment) : end_);
       if (is_first) {
         result_.offsets[block] = start / 8;
         field.set_alignment(std::max(field.alignment(), alignment));
@@ -95,7 +94,7 @@ class Arranger {
   }
 
   Arrangement Finish() && {
-    const uint64_t size = RoundUp(RoundUp(end_, 8) / 8, result_.layout.alignment());
+    const uint64_t size = AlignUp(AlignUp(end_, 8) / 8, result_.layout.alignment());
     AddUnused(v1::TypeLayout::ROLE_PADDING, size);
     result_.layout.mutable_type()->set_size(size);
     return std::move(result_);
@@ -111,7 +110,7 @@ class Arranger {
   }
 
   void AddUnused(v1::TypeLayout::Role role, uint64_t up_to) {
-    const uint64_t from = RoundUp(end_, 8) / 8;
+    const uint64_t from = AlignUp(end_, 8) / 8;
     if (up_to <= from) return;
     LaidField& unused = *result_.layout.add_fields();
     unused.set_role(role);

@@ -101,6 +101,11 @@ int FunctionInfo::DepthOf(uint32_t scope) const {
   return depth;
 }
 
+StringId FunctionInfo::FunctionOf(uint32_t scope) const {
+  while (scope != 0 && scopes[scope].name == StringId::kEmpty) scope = scopes[scope].parent;
+  return scopes[scope].name;
+}
+
 void FunctionInfo::Clear() {
   frame_base = {};
   scopes.clear();

@@ -73,6 +73,9 @@ struct FunctionInfo {
   // The number of scopes around this one.
   int DepthOf(uint32_t scope) const;
 
+  // The name of the function, perhaps an inlined one, that a scope is or lies in.
+  StringId FunctionOf(uint32_t scope) const;
+
   void Clear();
 
   // Addresses are packed as distances from `entry`. Unpack reuses this object's memory.

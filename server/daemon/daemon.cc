@@ -53,8 +53,9 @@ absl::StatusOr<BinaryDirs::Options> FoldersOf(const Config& config) {
     if (error) return FileError("read --binary-dir", folder, error);
     folders.roots.push_back(Absolute(folder));
   }
-  for (const std::string& folder : config.debug_dirs)
+  for (const std::string& folder : config.debug_dirs) {
     folders.debug_dirs.push_back(Absolute(folder));
+  }
   return folders;
 }
 
@@ -130,8 +131,9 @@ class Daemon {
     spdlog::info("budgets: {} MiB mapped, {} MiB on disk, {} builds of {} MiB and {} threads",
                  config_.max_mapped >> 20, config_.max_cache >> 20, config_.max_builds,
                  config_.build_memory >> 20, config_.build_threads);
-    if (!CanConfineFiles())
+    if (!CanConfineFiles()) {
       spdlog::warn("no Landlock here, so the indexer's files are not confined");
+    }
     spdlog::info("listening on {}", rpc_.address);
     return absl::OkStatus();
   }

@@ -28,6 +28,13 @@ struct FleetLoader::Job {
   // What the best index so far, or else the files at hand, have.
   Contents contents() const { return best ? best->name().contents : inputs.contents(); }
 
+  absl::Status NeedScratch(IndexCache& cache) {
+    if (scratch) return absl::OkStatus();
+    ASSIGN_OR_RETURN(ScratchDir made, cache.NewScratch());
+    scratch.emplace(std::move(made));
+    return absl::OkStatus();
+  }
+
   void NoteLooked() {
     const std::lock_guard lock(mutex);
     has_looked = true;
@@ -82,7 +89,7 @@ void FleetLoader::WatchBucket(Job& job, absl::Time deadline) {
     return;
   }
   Load& load = *job.load;
-  if (IndexPtr cached = cache_.Open(load.id, nullptr, [](const IndexName&) { return true; })) {
+  if (IndexPtr cached = cache_.Open(load.id, nullptr, IsAnyIndex)) {
     spdlog::warn("{}: the bucket is slow to reply, so the cached index is served", load.id.Hex());
     load.TakeLong(std::move(cached));
   }
@@ -137,10 +144,11 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Look(Job& job) {
   if (!error.ok()) {
     // What is indexed is still served while the store is away.
     if (MayPass(error)) {
-      job.best = cache_.Open(load.id, load.current, [](const IndexName&) { return true; });
+      job.best = cache_.Open(load.id, load.current, IsAnyIndex);
     }
-    if (job.best)
+    if (job.best) {
       spdlog::warn("{}: the cached index is served: {}", load.id.Hex(), error.ToString());
+    }
     return error;
   }
   cache_.RemoveIf(load.id,
@@ -153,7 +161,7 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Look(Job& job) {
   }
   const bool searches = ShouldSearch(job);
   if (!searches && job.best) return Next{job.best};
-  if (!searches && !job.inputs.executable && !job.inputs.debug) {
+  if (!searches && job.inputs.empty()) {
     return absl::NotFoundError(fmt::format("no file has the build-id {}", load.id.Hex()));
   }
   job.is_queued = true;
@@ -171,8 +179,7 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Fetch(Job& job) {
     return Next{.queue = &builds_, .stage = &FleetLoader::Build};
   }
   load.Report("fetching", 0);
-  ASSIGN_OR_RETURN(ScratchDir scratch, cache_.NewScratch());
-  job.scratch.emplace(std::move(scratch));
+  RETURN_IF_ERROR(job.NeedScratch(cache_));
   if (sources_.store().is_remote() && !job.best) TakeSharedIndex(job);
 
   if (ShouldSearch(job)) {
@@ -180,7 +187,7 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Fetch(Job& job) {
     if (!MayPass(searched)) {
       load.history.searched_until = absl::Now() + options_.debuginfod_miss_lifetime;
     }
-    if (!job.inputs.executable && !job.inputs.debug) RETURN_IF_ERROR(searched);
+    if (job.inputs.empty()) RETURN_IF_ERROR(searched);
   }
   const Contents at_hand = job.inputs.contents();
   if (job.best && (job.contents() == at_hand || !Includes(at_hand, job.contents()))) {
@@ -253,10 +260,7 @@ absl::Status FleetLoader::SearchFor(Job& job, Contents piece) {
 absl::StatusOr<FleetLoader::Next> FleetLoader::Build(Job& job) {
   Load& load = *job.load;
   Inputs& inputs = job.inputs;
-  if (!job.scratch) {
-    ASSIGN_OR_RETURN(ScratchDir scratch, cache_.NewScratch());
-    job.scratch.emplace(std::move(scratch));
-  }
+  RETURN_IF_ERROR(job.NeedScratch(cache_));
   // Uploads are fetched only now, so that a long queue does not fill the disk.
   load.Report("fetching", 0);
   RETURN_IF_ERROR(sources_.FetchUploads(inputs, job.scratch->path(), load.stop));
@@ -280,8 +284,9 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Build(Job& job) {
     load.TakeLong(index);
     const absl::Status shared =
         sources_.store().ShareIndex(load.id, name, cache_.PathOf(load.id, name));
-    if (!shared.ok())
+    if (!shared.ok()) {
       spdlog::warn("{}: the index is not shared: {}", load.id.Hex(), shared.ToString());
+    }
   }
   return Next{std::move(index)};
 }

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 
 #include "server/daemon/metrics.h"
 #include "server/daemon/worker.h"

@@ -19,11 +19,6 @@ void DescribeFile(const SourceFile& file, v1::BinaryInfo::File& described) {
   described.set_size(file.size);
 }
 
-// An alt file is filed under an id of its own, but is no binary.
-bool IsOnlyAlt(const Store::Uploads& uploads) {
-  return !uploads.empty() && uploads.front().file.traits.contents == kHasAlt;
-}
-
 }  // namespace
 
 void AddPieces(Contents contents, google::protobuf::RepeatedField<int>& pieces) {
@@ -91,7 +86,7 @@ absl::Status Inventory::ListBinaries(const Call& call, const v1::ListBinariesReq
   for (const auto& [id, uploads] : binaries) {
     RETURN_IF_ERROR(call.Check());
     v1::BinaryInfo info;
-    if (!IsOnlyAlt(uploads)) RETURN_IF_ERROR(Describe(id, uploads, info));
+    if (!IsAltFile(uploads)) RETURN_IF_ERROR(Describe(id, uploads, info));
     if (!info.files().empty() || info.index_size() != 0) *response.add_binaries() = std::move(info);
     if (++count < page_size) continue;
     if (count < binaries.size()) response.set_next_page_token(id.Key());
@@ -112,7 +107,7 @@ absl::Status Inventory::FindMissing(const Call& call, const v1::FindMissingReque
     RETURN_IF_ERROR(sources_.AddAlt(id, inputs));
     if (inputs.alt && inputs.alt->origin != Origin::kUpload) inputs.alt.reset();
     // Any of the files of a malformed binary may be the one at fault.
-    const Contents missing = IsOnlyAlt(uploads) ? 0
+    const Contents missing = IsAltFile(uploads) ? 0
                              : IsMalformed(id)  ? inputs.missing() | kHasCode | kHasDwarf
                                                 : inputs.missing();
     AddPieces(missing, *response.add_binaries()->mutable_pieces());
@@ -125,7 +120,7 @@ absl::Status Inventory::Delete(const Call& /*call*/, const v1::DeleteRequest& re
   ASSIGN_OR_RETURN(const BuildId id, RequireBuildId(request.build_id()));
   const std::lock_guard lock(MutexFor(id));
   const absl::StatusOr<bool> had_files = sources_.store().Delete(id);
-  const bool had_index = cache_.RemoveIf(id, [](const IndexName&) { return true; });
+  const bool had_index = cache_.RemoveIf(id, IsAnyIndex);
   sources_.NoteChange(id);
   RETURN_IF_ERROR(had_files.status());
   response.set_found(*had_files || had_index);

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <shared_mutex>
 #include <string>
 #include <string_view>

@@ -118,14 +118,15 @@ absl::StatusOr<Worker::Inspection> Worker::Inspect(const fs::path& file) const {
   ASSIGN_OR_RETURN(const std::string outcome, Read({kInspectTask, {file}}));
   const std::vector<std::string> words = absl::StrSplit(outcome, ' ');
   Inspection found;
-  if (words.size() != 4 || !absl::SimpleAtoi(words[0], &found.traits.contents) ||
-      std::max(words[2].size(), words[3].size()) > 2 * kMaxBuildIdBytes) {
+  if (words.size() != 5 || !absl::SimpleAtoi(words[0], &found.traits.contents) ||
+      !absl::SimpleAtoi(words[1], &found.traits.dwarf_sections) ||
+      std::max(words[3].size(), words[4].size()) > 2 * kMaxBuildIdBytes) {
     return absl::InvalidArgumentError(fmt::format("{} has a build-id of more than {} bytes",
                                                   file.filename().string(), kMaxBuildIdBytes));
   }
-  found.traits.is_split = words[1] == "1";
-  found.id = BuildId::FromHex(words[2]).value_or(BuildId());
-  found.traits.alt_id = BuildId::FromHex(words[3]).value_or(BuildId());
+  found.traits.is_split = words[2] == "1";
+  found.id = BuildId::FromHex(words[3]).value_or(BuildId());
+  found.traits.alt_id = BuildId::FromHex(words[4]).value_or(BuildId());
   return found;
 }
 

@@ -4,8 +4,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <new>
@@ -13,8 +11,6 @@
 #include "absl/strings/escaping.h"
 #include "core/base/status_macros.h"
 #include "core/dwarf/unit_ids.h"
-#include "core/elf/binary.h"
-#include "core/elf/elf_file.h"
 #include "core/elf/file_identity.h"
 #include "core/index/indexer.h"
 #include "server/daemon/sandbox.h"
@@ -30,9 +26,8 @@ namespace fs = std::filesystem;
 
 absl::StatusOr<std::string> InspectFile(const fs::path& path) {
   ASSIGN_OR_RETURN(const FileIdentity file, Identify(path));
-  const bool is_split =
-      file.has_dwarf && !SkeletonUnitIds(path).value_or(std::vector<uint64_t>()).empty();
-  return fmt::format("{} {:d} {} {}", ContentsOf(file), is_split, file.id.Hex(), file.alt_id.Hex());
+  return fmt::format("{} {} {:d} {} {}", ContentsOf(file), file.dwarf_sections,
+                     file.has_dwarf && HasSplitDwarf(path), file.id.Hex(), file.alt_id.Hex());
 }
 
 absl::StatusOr<std::string> YesOrNo(const absl::StatusOr<bool>& answer) {
@@ -40,31 +35,17 @@ absl::StatusOr<std::string> YesOrNo(const absl::StatusOr<bool>& answer) {
   return *answer ? "1" : "0";
 }
 
-// Sizes would not do, because compression and dwz shrink a file and lose nothing.
-absl::StatusOr<size_t> CountDwarfSections(const fs::path& path) {
-  constexpr std::array kKinds = {"info",     "types", "loc",  "loclists", "ranges",
-                                 "rnglists", "addr",  "line", "frame"};
-  ASSIGN_OR_RETURN(const ElfFile file, ElfFile::Open(path));
-  return std::ranges::count_if(kKinds,
-                               [&](const char* kind) { return !DebugSection(file, kind).empty(); });
-}
-
-absl::StatusOr<size_t> CountUnits(const fs::path& dwp, const fs::path& debug) {
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> packaged, PackagedUnitIds(dwp));
-  if (debug.empty()) return packaged.size();
-  ASSIGN_OR_RETURN(const std::vector<uint64_t> needed, SkeletonUnitIds(debug));
-  return std::ranges::count_if(
-      needed, [&](uint64_t id) { return std::ranges::binary_search(packaged, id); });
+// A package is weighed by its units, and a debug file by its kinds of section.
+absl::StatusOr<size_t> Weigh(const fs::path& path, const fs::path& debug) {
+  ASSIGN_OR_RETURN(const FileIdentity file, Identify(path));
+  if (file.is_dwp) return CountPackagedUnits(path, debug);
+  return file.dwarf_sections;
 }
 
 absl::StatusOr<std::string> RankFiles(const fs::path& file, const fs::path& rival,
                                       const fs::path& debug) {
-  ASSIGN_OR_RETURN(const FileIdentity identity, Identify(file));
-  const auto weigh = [&](const fs::path& path) {
-    return identity.is_dwp ? CountUnits(path, debug) : CountDwarfSections(path);
-  };
-  ASSIGN_OR_RETURN(const size_t ours, weigh(file));
-  const size_t theirs = weigh(rival).value_or(0);
+  ASSIGN_OR_RETURN(const size_t ours, Weigh(file, debug));
+  const size_t theirs = Weigh(rival, debug).value_or(0);
   if (ours == theirs) return "0";
   return ours > theirs ? "1" : "-1";
 }

@@ -26,7 +26,7 @@ enum WorkerArgument {
 };
 
 inline constexpr std::string_view kIndexTask = "index";      // EXECUTABLE DEBUG ALT DWP
-inline constexpr std::string_view kInspectTask = "inspect";  // FILE: "CONTENTS SPLIT ID ALT-ID"
+inline constexpr std::string_view kInspectTask = "inspect";  // FILE: CONTENTS KINDS SPLIT ID ALT-ID
 inline constexpr std::string_view kCompareTask = "compare";  // FILE FILE: 1 if their code differs
 inline constexpr std::string_view kMatchTask = "match";      // DWP DEBUG: 1 if they share a unit
 inline constexpr std::string_view kRankTask = "rank";        // FILE RIVAL DEBUG: -1, 0 or 1

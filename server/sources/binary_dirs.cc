@@ -24,7 +24,9 @@ std::optional<SourceFile> FileInFolder(const fs::path& path) {
   if (!identity.ok()) return std::nullopt;
   std::error_code ignored;
   return SourceFile{.origin = Origin::kFolder,
-                    .traits = {.contents = ContentsOf(*identity), .alt_id = identity->alt_id},
+                    .traits = {.contents = ContentsOf(*identity),
+                               .dwarf_sections = identity->dwarf_sections,
+                               .alt_id = identity->alt_id},
                     .size = fs::file_size(path, ignored),
                     .path = path};
 }

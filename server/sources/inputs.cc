@@ -13,6 +13,17 @@ Contents Has(const std::optional<SourceFile>& file, Contents mask) {
   return file ? file->traits.contents & mask : 0;
 }
 
+bool IsBetterDebugFile(const SourceFile& file, const std::optional<SourceFile>& chosen) {
+  const int ours = file.traits.dwarf_sections;
+  const int theirs = chosen ? chosen->traits.dwarf_sections : 0;
+  if (ours != 0 && theirs != 0 && ours != theirs) {
+    // Thinner DWARF is stored after fuller only to take the place of a file that is at fault.
+    return ours > theirs && file.origin != Origin::kUpload;
+  }
+  constexpr Contents kMask = kHasDwarf | kHasSymbols;
+  return (file.traits.contents & kMask) > Has(chosen, kMask);
+}
+
 std::filesystem::path PathIn(const std::optional<SourceFile>& file) {
   return file ? file->path : std::filesystem::path();
 }
@@ -20,22 +31,21 @@ std::filesystem::path PathIn(const std::optional<SourceFile>& file) {
 }  // namespace
 
 bool Inputs::Offer(const SourceFile& file) {
-  bool is_taken = false;
-  const auto take_if_better = [&](std::optional<SourceFile>& chosen, Contents mask) {
-    if ((file.traits.contents & mask) <= Has(chosen, mask)) return;
-    chosen = file;
-    is_taken = true;
-  };
-  take_if_better(executable, kHasCode);
-  take_if_better(debug, kHasDwarf | kHasSymbols);
-  take_if_better(dwp, kHasDwp);
-  return is_taken;
+  const Contents before = contents();
+  if (IsBetterDebugFile(file, debug)) debug = file;
+  // The best DWARF may come without symbols.
+  const Contents lacking = ~contents() & file.traits.contents;
+  if ((file.traits.contents & kHasCode) != 0 && (lacking & (kHasCode | kHasSymbols)) != 0) {
+    executable = file;
+  }
+  if ((lacking & kHasDwp) != 0) dwp = file;
+  return !Includes(before, contents());
 }
 
 Contents Inputs::contents() const {
   const bool has_alt = Has(debug, kHasDwarf) != 0 && (alt || debug->traits.alt_id.empty());
-  return Has(executable, kHasCode) | Has(debug, kHasDwarf | kHasSymbols) | Has(dwp, kHasDwp) |
-         (has_alt ? kHasAlt : 0);
+  return Has(executable, kHasCode | kHasSymbols) | Has(debug, kHasDwarf | kHasSymbols) |
+         Has(dwp, kHasDwp) | (has_alt ? kHasAlt : 0);
 }
 
 Contents Inputs::missing() const {

@@ -19,8 +19,9 @@ enum class Origin { kUpload, kFolder, kDebuginfod };
 // What a file is, told from its content.
 struct FileTraits {
   Contents contents = 0;
-  bool is_split = false;  // Its DWARF needs a dwp.
-  BuildId alt_id;         // Of the alt file that its DWARF needs, if any.
+  int dwarf_sections = 0;  // As in FileIdentity, or 0 if an upload's name does not say.
+  bool is_split = false;   // Its DWARF needs a dwp.
+  BuildId alt_id;          // Of the alt file that its DWARF needs, if any.
 };
 
 struct SourceFile {
@@ -31,7 +32,8 @@ struct SourceFile {
   std::filesystem::path path;  // Empty for an upload until it has been fetched.
 };
 
-// The best files of one binary. Among equals, the first that was offered stays.
+// The best files of one binary. Among equals, the first that was offered stays. Uploads are offered
+// first, from the latest back.
 struct Inputs {
   std::optional<SourceFile> executable;
   std::optional<SourceFile> debug;  // May be the executable.
@@ -40,7 +42,11 @@ struct Inputs {
   uint64_t uploads = 0;  // As in IndexName.
 
   // Takes a file of this binary, though not its alt file, if it is better than what there is.
+  // Returns whether that adds to the contents.
   bool Offer(const SourceFile& file);
+
+  // Whether there is nothing to index.
+  bool empty() const { return !executable && !debug; }
 
   Contents contents() const;
 

@@ -5,7 +5,6 @@
 
 #include <memory>
 #include <pugixml.hpp>
-#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "core/base/status_macros.h"

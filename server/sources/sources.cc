@@ -22,7 +22,7 @@ absl::Status Sources::AddAlt(const BuildId& id, Inputs& inputs) {
   if ((inputs.missing() & kHasAlt) == 0) return absl::OkStatus();
   const BuildId& alt_id = inputs.debug->traits.alt_id;
   ASSIGN_OR_RETURN(const Store::Uploads uploads, store_.UploadsOf(alt_id));
-  if (!uploads.empty() && uploads.front().file.traits.contents == kHasAlt) {
+  if (IsAltFile(uploads)) {
     inputs.alt = uploads.front().file;
   } else {
     inputs.alt = folders_.AltFor(id, *inputs.debug);

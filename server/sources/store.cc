@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
@@ -23,6 +24,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kBinariesFolder = "v1/binaries/";
 constexpr std::string_view kIndexesFolder = "v1/indexes/";
 constexpr std::string_view kSplitWord = "split";
+constexpr std::string_view kSectionsWord = "sections";  // Before their number.
 constexpr std::array<std::pair<Contents, std::string_view>, 5> kContentWords = {{
     {kHasCode, "code"},
     {kHasSymbols, "symbols"},
@@ -37,11 +39,14 @@ std::string FolderOf(std::string_view parent, const BuildId& id) {
 
 // SEQUENCE-WORD.WORD-SHA256, and -ALT-ID if it needs an alt file.
 std::string UploadName(uint32_t sequence, const FileTraits& traits, const std::string& sha256) {
-  std::vector<std::string_view> words;
+  std::vector<std::string> words;
   for (const auto& [bit, word] : kContentWords) {
-    if ((traits.contents & bit) != 0) words.push_back(word);
+    if ((traits.contents & bit) != 0) words.emplace_back(word);
   }
-  if (traits.is_split) words.push_back(kSplitWord);
+  if (traits.is_split) words.emplace_back(kSplitWord);
+  if (traits.dwarf_sections != 0) {
+    words.push_back(fmt::format("{}{}", kSectionsWord, traits.dwarf_sections));
+  }
   return fmt::format("{:06}-{}-{}{}{}", sequence, fmt::join(words, "."),
                      absl::BytesToHexString(sha256), traits.alt_id.empty() ? "" : "-",
                      traits.alt_id.Hex());
@@ -63,6 +68,11 @@ std::optional<Store::Upload> ParseUpload(const ObjectStore::Object& object) {
     if (std::ranges::count(words, word) != 0) traits.contents |= bit;
   }
   traits.is_split = std::ranges::count(words, kSplitWord) != 0;
+  for (const std::string& word : words) {
+    if (!word.starts_with(kSectionsWord)) continue;
+    std::from_chars(word.data() + kSectionsWord.size(), word.data() + word.size(),
+                    traits.dwarf_sections);
+  }
   if (parts.size() > 3) traits.alt_id = BuildId::FromHex(parts[3]).value_or(BuildId());
   return upload;
 }
@@ -146,6 +156,10 @@ absl::StatusOr<fs::path> Store::FetchIndex(const BuildId& id, const IndexName& n
 
 absl::Status Store::ShareIndex(const BuildId& id, const IndexName& name, const fs::path& file) {
   return objects_->Put(FolderOf(kIndexesFolder, id) + name.ToString(), file);
+}
+
+bool IsAltFile(const Store::Uploads& uploads) {
+  return !uploads.empty() && uploads.front().file.traits.contents == kHasAlt;
 }
 
 Inputs InputsFrom(const Store::Uploads& uploads) {

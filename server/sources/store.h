@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -61,6 +60,9 @@ class Store {
  private:
   std::unique_ptr<ObjectStore> objects_;
 };
+
+// An alt file is filed under an id of its own, but is no binary.
+bool IsAltFile(const Store::Uploads& uploads);
 
 // The best of a binary's uploads, without its alt file.
 Inputs InputsFrom(const Store::Uploads& uploads);

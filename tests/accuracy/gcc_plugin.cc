@@ -74,8 +74,9 @@ void Cover(tree type, long offset, long size, const std::string& holder, Names& 
     bool open_ended = TREE_CODE(TREE_TYPE(f)) == ARRAY_TYPE && !DECL_CHAIN(f);
     long end = sized && !open_ended ? first + tree_to_shwi(DECL_SIZE(f)) : LONG_MAX;
     long reach = DECL_BIT_FIELD_TYPE(f) ? size : 1;
-    if (first < (offset + reach) * 8 && offset * 8 < end)
+    if (first < (offset + reach) * 8 && offset * 8 < end) {
       Cover(TREE_TYPE(f), offset - first / 8, size, FieldName(f), leaves, outer);
+    }
   }
 }
 
@@ -105,16 +106,18 @@ void NoteType(tree type) {
   while (POINTER_TYPE_P(type) || TREE_CODE(type) == ARRAY_TYPE) type = TREE_TYPE(type);
   if (!IsRecord(type) || !COMPLETE_TYPE_P(type)) return;
   for (tree alias = type; alias && typedef_variant_p(alias);
-       alias = DECL_ORIGINAL_TYPE(TYPE_NAME(alias)))
+       alias = DECL_ORIGINAL_TYPE(TYPE_NAME(alias))) {
     Hold(FieldName(TYPE_NAME(alias)), "", RecordName(type));
+  }
   if (!noted_types.insert(TYPE_UID(TYPE_MAIN_VARIANT(type))).second) return;
   for (tree f = TYPE_FIELDS(type); f; f = DECL_CHAIN(f)) {
     if (TREE_CODE(f) != FIELD_DECL) continue;
     NoteType(TREE_TYPE(f));
     tree element = ElementOf(TREE_TYPE(f));
     if (IsRecord(element)) Hold(RecordName(type), FieldName(f), RecordName(element));
-    if (element != TREE_TYPE(f) && INTEGRAL_TYPE_P(element))
+    if (element != TREE_TYPE(f) && INTEGRAL_TYPE_P(element)) {
       Hold(RecordName(type), FieldName(f), "bytes");
+    }
   }
   if (TREE_CODE(type) == UNION_TYPE) NoteArms(type, RecordName(type));
 }
@@ -131,8 +134,9 @@ void NoteVariables(tree block) {
 std::string Describe(const_rtx mem) {
   tree expr = MEM_EXPR(mem);
   HOST_WIDE_INT within = 0, size = 1;
-  if (!expr || !MEM_OFFSET_KNOWN_P(mem) || !MEM_OFFSET(mem).is_constant(&within) || within < 0)
+  if (!expr || !MEM_OFFSET_KNOWN_P(mem) || !MEM_OFFSET(mem).is_constant(&within) || within < 0) {
     return "";
+  }
   if (MEM_SIZE_KNOWN_P(mem)) MEM_SIZE(mem).is_constant(&size);
 
   std::string written, last;
@@ -185,10 +189,12 @@ void Emit(FILE* out, const char* address, const std::string& text) {
 void AfterInstruction(FILE* out, rtx_insn* insn, rtx* operands, int count) {
   if (chained_hook) chained_hook(out, insn, operands, count);
   if (noted_functions.insert(DECL_UID(current_function_decl)).second) {
-    for (tree p = DECL_ARGUMENTS(current_function_decl); p; p = DECL_CHAIN(p))
+    for (tree p = DECL_ARGUMENTS(current_function_decl); p; p = DECL_CHAIN(p)) {
       NoteType(TREE_TYPE(p));
-    if (tree body = DECL_INITIAL(current_function_decl); body && TREE_CODE(body) == BLOCK)
+    }
+    if (tree body = DECL_INITIAL(current_function_decl); body && TREE_CODE(body) == BLOCK) {
       NoteVariables(body);
+    }
   }
   const_rtx mem = asm_noperands(PATTERN(insn)) < 0 ? OnlyOperand(insn) : nullptr;
   std::string text = mem ? Describe(mem) : "";

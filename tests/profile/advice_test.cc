@@ -73,8 +73,9 @@ class AdviceTest : public testing::Test {
 
 TEST_F(AdviceTest, BringsEachFunctionsMembersTogether) {
   for (const auto& [name, size] :
-       {std::pair("a", 8), {"x", 56}, {"p", 8}, {"y", 56}, {"b", 8}, {"z", 56}, {"q", 8}})
+       {std::pair("a", 8), {"x", 56}, {"p", 8}, {"y", 56}, {"b", 8}, {"z", 56}, {"q", 8}}) {
     Member(name, size);
+  }
   Touch("hot", Access("a"), 300);
   Touch("hot", Access("b"), 300);
   Touch("warm", Access("p"));

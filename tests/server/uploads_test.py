@@ -4,8 +4,8 @@ import json
 import shutil
 import unittest
 
-from rig import (CLI, DaemonTest, Program, binary_pb, build_id_of, eventually, run, state_of,
-                 upload_parts)
+from rig import (CLI, Daemon, DaemonTest, Program, binary_pb, build_id_of, eventually, run,
+                 state_of, upload_parts)
 
 
 class FoldersTest(DaemonTest):
@@ -157,22 +157,6 @@ class UploadsTest(DaemonTest):
         self.typesight(daemon, "upload", program.path)
         self.assertEqual(daemon.answer(program), self.KEY)
 
-    def test_the_richest_dwarf_is_used_whatever_the_order(self) -> None:
-        (source := self.folder / "late.c").write_text(
-            "struct pair { int a, b; };"
-            "int late(void *make(void)) { struct pair *p = make(); make(); return p->b; }")
-        program, thin = self.build("node", str(source)), self.folder / "thin"
-        run("objcopy", "-R", ".debug_loclists", program.path, thin)
-        expected = run(CLI, "annotate", program.path, "late", XDG_CACHE_HOME=self.folder)
-        self.assertIn("struct pair", expected)  # Only a location list says so.
-        _, debug = program.split()
-        for number, order in enumerate([(thin, program.path), (program.path, thin), (debug, thin)]):
-            daemon = self.start(name=str(number))
-            for path in order:
-                daemon.upload(program.id, path)
-                daemon.answer(program)
-            self.assertEqual(self.typesight(daemon, "annotate", program.id.hex(), "late"), expected)
-
     def test_packed_units_give_the_answers_of_loose_ones(self) -> None:
         (first := self.folder / "first.c").write_text("struct pair { int a, b; } pair;"
                                                       "int get_b(struct pair *p) { return p->b; }")
@@ -225,6 +209,63 @@ class UploadsTest(DaemonTest):
             if not (token := page.next_page_token):
                 break
         self.assertEqual(listed, sorted({each.id for each in [program, *in_folder, *uploaded]}))
+
+
+class RichnessTest(DaemonTest):
+    """Copies of one build, of which some have lost their location lists."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        (source := self.folder / "late.c").write_text(
+            "struct pair { int a, b; };"
+            "int late(void *make(void)) { struct pair *p = make(); make(); return p->b; }")
+        self.program = self.build("node", str(source))
+        self.full, self.thin = self.program.path, self.folder / "a-thin"
+        self.stripped, self.debug = self.program.split()
+        self.nameless = self.folder / "without-symbols"
+        run("objcopy", "-R", ".debug_loclists", self.full, self.thin)
+        run("objcopy", "--strip-all", "--keep-section=.debug_*", self.debug, self.nameless)
+        self.expected = run(CLI, "annotate", self.full, "late", XDG_CACHE_HOME=self.folder)
+        self.assertIn("struct pair", self.expected)  # Only a location list says so.
+
+    def listing(self, daemon: Daemon) -> str:
+        return self.typesight(daemon, "annotate", self.program.id.hex(), "late")
+
+    def test_the_richest_upload_is_used_whatever_the_order(self) -> None:
+        for number, order in enumerate([
+                (self.thin, self.full), (self.full, self.thin), (self.debug, self.thin),
+                (self.thin, self.nameless), (self.nameless, self.thin),
+                (self.stripped, self.nameless, self.thin)]):
+            with self.subTest([path.name for path in order]):
+                daemon = self.start(name=str(number))
+                for path in order:
+                    daemon.upload(self.program.id, path)
+                    daemon.answer(self.program)
+                self.assertEqual(self.listing(daemon), self.expected)
+
+    def test_a_thin_upload_does_not_hide_a_fuller_file_in_a_folder(self) -> None:
+        daemon = self.start()
+        daemon.upload(self.program.id, self.thin)
+        self.assertNotEqual(self.listing(daemon), self.expected)
+        shutil.copy(self.full, self.served)
+        eventually(lambda: self.listing(daemon) == self.expected)
+
+    def test_the_richest_file_in_a_folder_is_used(self) -> None:
+        for path in (self.thin, self.nameless):
+            shutil.copy(path, self.served)
+        self.assertEqual(self.listing(self.start()), self.expected)
+
+    def test_uploading_a_folder_replaces_thin_and_damaged_files(self) -> None:
+        daemon = self.start()
+        daemon.upload(self.program.id, self.thin)
+        (out := self.folder / "out").mkdir()
+        for path in (self.thin, self.full):
+            shutil.copy(path, out)
+        self.assertRegex(self.typesight(daemon, "upload", out), r"\Astored .*/node ")
+        [stored] = daemon.home.glob("store/v1/binaries/*/000002-*")
+        stored.write_bytes(stored.read_bytes().replace(b"pair", b"pear"))
+        self.assertRegex(self.typesight(daemon, "upload", out), r"\Astored .*/node ")
+        self.assertEqual(self.listing(daemon), self.expected)
 
 
 class CommandLineTest(DaemonTest):

@@ -69,8 +69,9 @@ TEST_F(WorkerTest, ItInheritsNoSecretsAndNoFiles) {
   std::string can = entered.ToString();
   if (std::ifstream(bench / "input")) can += " read-input";
   if (std::ofstream(bench / "scratch/index")) can += " write-scratch";
-  if (socket(AF_INET, SOCK_STREAM, 0) >= 0 || socket(AF_UNIX, SOCK_STREAM, 0) >= 0)
+  if (socket(AF_INET, SOCK_STREAM, 0) >= 0 || socket(AF_UNIX, SOCK_STREAM, 0) >= 0) {
     can += " socket";
+  }
   if (kill(getppid(), 0) == 0) can += " signal";
   if (CanConfineFiles() && std::ifstream(bench / "key")) can += " read-key";
   if (CanConfineFiles() && std::ofstream(bench / "input")) can += " write-input";
