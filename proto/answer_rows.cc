@@ -79,4 +79,13 @@ void AppendAnswer(const v1::Answer& answer, v1::AnswerTable& table) {
   table.add_candidates(add_list(answer.candidates()));
 }
 
+void ReserveRows(int count, v1::AnswerTable& table) {
+  const auto reserve = [count](auto*... columns) { (columns->Reserve(count), ...); };
+  reserve(table.mutable_outcome(), table.mutable_kind(), table.mutable_evidence(),
+          table.mutable_access(), table.mutable_width(), table.mutable_offset(),
+          table.mutable_type(), table.mutable_member(), table.mutable_member_type(),
+          table.mutable_variable(), table.mutable_members(), table.mutable_alternatives(),
+          table.mutable_candidates());
+}
+
 }  // namespace typesight

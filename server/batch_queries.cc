@@ -4,7 +4,6 @@
 #include "server/frame_table.h"
 #include "server/locator.h"
 #include "server/reply_table.h"
-#include "server/request_checks.h"
 
 namespace typesight {
 namespace {
@@ -63,16 +62,8 @@ absl::Status AddFrames(const v1::AddressGroup& group, const Lookup& lookup, Pace
   }
   ASSIGN_OR_RETURN(const Locator locator, Locator::For(*lookup.index, group.form()));
   rows.Reserve(group.addresses_size());
-  table.Reserve(group.addresses_size());
-  return pacer.ForEachPart(group, [&](std::span<const uint64_t> part) {
-    for (const uint64_t given : part) {
-      const Locator::Place place = locator.Locate(given);
-      rows.Add(place.address ? table.RowOf(*lookup.index, *place.address)
-                             : table.RowOf(place.outcome));
-      if (table.frame_count() > kMaxReplyFrames) break;
-    }
-    return CheckCount(table.frame_count(), kMaxReplyFrames, "frames or more");
-  });
+  return pacer.ForEachPart(
+      group, [&](std::span<const uint64_t> part) { return table.Symbolize(locator, part, rows); });
 }
 
 }  // namespace

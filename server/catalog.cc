@@ -276,12 +276,12 @@ Catalog::Usage Catalog::usage() {
 
 void Catalog::SetKnown(Entry& entry, Lookup known) {
   if (entry.known.index) {
-    usage_.mapped_bytes -= entry.known.index->index().memory_size();
+    usage_.mapped_bytes -= entry.known.index->memory_size();
     --usage_.mapped_indexes;
   }
   entry.known = std::move(known);
   if (entry.known.index) {
-    usage_.mapped_bytes += entry.known.index->index().memory_size();
+    usage_.mapped_bytes += entry.known.index->memory_size();
     ++usage_.mapped_indexes;
   }
 }

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/node_hash_map.h"
+#include "absl/status/status.h"
 #include "server/loaded_index.h"
+#include "server/locator.h"
 #include "typesight/v1/frames.pb.h"
 
 namespace typesight {
@@ -17,30 +21,37 @@ class FrameTableBuilder {
  public:
   FrameTableBuilder(v1::FrameTable& table, bool demangle) : table_(table), demangle_(demangle) {}
 
-  // Saves growing the table, whose fresh pages cost as much as the look-ups.
-  void Reserve(size_t addresses);
-
-  uint32_t RowOf(const LoadedIndex& binary, Address address);
+  // Appends the row of each address to `rows`. Fails if the reply gets too many frames.
+  absl::Status Symbolize(const Locator& locator, std::span<const uint64_t> given,
+                         google::protobuf::RepeatedField<uint32_t>& rows);
 
   // A row that has only an outcome.
   uint32_t RowOf(v1::Outcome outcome);
 
-  size_t frame_count() const { return table_.function_size(); }
-
  private:
+  // An address that has no row yet, and where to put that.
+  struct NewPlace {
+    Address address = 0;
+    uint32_t* row = nullptr;
+  };
+
+  absl::Status AddPlaces(const LoadedIndex& binary, std::vector<NewPlace>& places);
+  uint32_t AddPlace(const LoadedIndex& binary, FrameFinder& finder, Address address);
   uint32_t AddRow(v1::Outcome outcome, uint32_t depth);
-  void AddStubFrame(const char* callee);
-  void AddFrame(const Frame& frame);
+  void AddFrame(uint32_t function, const Frame& frame);
+
+  // The position of a function, or of the stub in the PLT that leads to it.
+  uint32_t FunctionOf(const LoadedIndex& binary, const char* name);
+  uint32_t StubOf(const LoadedIndex& binary, const char* callee);
 
   v1::FrameTable& table_;
   const bool demangle_;
-  absl::flat_hash_map<std::pair<const LoadedIndex*, Address>, uint32_t> rows_;
-  absl::flat_hash_map<v1::Outcome, uint32_t> bare_rows_;
+  absl::flat_hash_map<const LoadedIndex*, absl::flat_hash_map<Address, uint32_t>> rows_;
+  std::array<std::optional<uint32_t>, v1::Outcome_ARRAYSIZE> bare_rows_;
   // By where they are in their index, which is the same for equal strings.
   absl::flat_hash_map<const void*, uint32_t> functions_;
+  absl::flat_hash_map<const void*, uint32_t> stubs_;
   absl::flat_hash_map<const void*, uint32_t> files_;
-  std::vector<Frame> frames_;
-  absl::node_hash_map<const void*, std::string> stub_names_;
 };
 
 }  // namespace typesight

@@ -1,13 +1,17 @@
 #include "server/loaded_index.h"
 
-#include <mutex>
-
 #include "core/base/status_macros.h"
 #include "core/types/type_name.h"
 #include "server/files.h"
 #include "server/text.h"
 
 namespace typesight {
+namespace {
+
+// Readable names are about three times as long as mangled ones.
+size_t RoomForDemangled(const Program& program) { return 4 * program.source.names.text.size(); }
+
+}  // namespace
 
 absl::StatusOr<IndexPtr> LoadedIndex::Open(const std::filesystem::path& path,
                                            const IndexName& name) {
@@ -23,7 +27,13 @@ LoadedIndex::LoadedIndex(std::unique_ptr<const Index> index, std::filesystem::pa
       path_(std::move(path)),
       name_(name),
       opened_(opened),
+      demangled_(RoomForDemangled(program())),
+      facts_by_type_(program().types.types.size()),
       layout_hash_(index_->program().types) {}
+
+uint64_t LoadedIndex::memory_size() const {
+  return index_->memory_size() + RoomForDemangled(program());
+}
 
 bool LoadedIndex::WasAltered() const {
   struct stat now = {};
@@ -38,16 +48,17 @@ bool LoadedIndex::CouldBeFuller() const {
   return !path.empty() && std::filesystem::exists(path, ignored);
 }
 
-const LoadedIndex::TypeFacts& LoadedIndex::FactsOf(TypeId type) const {
-  {
-    const std::shared_lock lock(mutex_);
-    if (const auto known = facts_.find(type); known != facts_.end()) return known->second;
-  }
+const LoadedIndex::TypeFacts& LoadedIndex::WorkOutFacts(TypeId type) const {
+  std::atomic<const TypeFacts*>& known = facts_by_type_[Raw(type)];
+
   const TypeGraph& types = program().types;
-  TypeFacts facts = {.name = Utf8Text(TypeName(types, type)), .size = types.SizeOf(type)};
+  std::string name = Utf8Text(TypeName(types, type));
   const std::lock_guard lock(mutex_);
-  facts.layout_hash = layout_hash_(type);
-  return facts_.try_emplace(type, std::move(facts)).first->second;
+  if (known == nullptr) {
+    known =
+        &facts_.emplace_back(TypeFacts{std::move(name), types.SizeOf(type), layout_hash_(type)});
+  }
+  return *known;
 }
 
 }  // namespace typesight

@@ -2,20 +2,23 @@
 
 #include <sys/stat.h>
 
+#include <atomic>
+#include <deque>
 #include <filesystem>
 #include <memory>
-#include <shared_mutex>
+#include <mutex>
 #include <string>
+#include <vector>
 
-#include "absl/container/node_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/index/index.h"
 #include "core/types/layout.h"
+#include "server/demangled_names.h"
 #include "server/index_name.h"
 
 namespace typesight {
 
-// A mapped index, with what replies keep asking of its types. Thread-safe.
+// A mapped index, with what replies keep asking of its types and names. Thread-safe.
 class LoadedIndex {
  public:
   struct TypeFacts {
@@ -33,6 +36,10 @@ class LoadedIndex {
   const Index& index() const { return *index_; }
   const Program& program() const { return index_->program(); }
   const IndexName& name() const { return name_; }
+  const DemangledNames& demangled() const { return demangled_; }
+
+  // The most that it takes, once everything in it has been asked for.
+  uint64_t memory_size() const;
 
   // Whether the file was cut or written to since it was checked. The mapping would show that, so
   // it must not be read again. Removing or replacing the file does no harm.
@@ -42,16 +49,25 @@ class LoadedIndex {
   bool CouldBeFuller() const;
 
   // The reference lasts as long as this object.
-  const TypeFacts& FactsOf(TypeId type) const;
+  const TypeFacts& FactsOf(TypeId type) const {
+    const TypeFacts* known = facts_by_type_[Raw(type)].load(std::memory_order_acquire);
+    return known != nullptr ? *known : WorkOutFacts(type);
+  }
+  void PrefetchFacts(TypeId type) const {
+    __builtin_prefetch(facts_by_type_[Raw(type)].load(std::memory_order_relaxed));
+  }
 
  private:
+  const TypeFacts& WorkOutFacts(TypeId type) const;
   std::unique_ptr<const Index> index_;
   std::filesystem::path path_;
   IndexName name_;
   struct stat opened_;
+  DemangledNames demangled_;
 
-  mutable std::shared_mutex mutex_;
-  mutable absl::node_hash_map<TypeId, TypeFacts> facts_;
+  mutable std::vector<std::atomic<const TypeFacts*>> facts_by_type_;  // Read without the lock.
+  mutable std::mutex mutex_;
+  mutable std::deque<TypeFacts> facts_;
   mutable LayoutHasher layout_hash_;
 };
 

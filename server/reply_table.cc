@@ -16,12 +16,14 @@ static_assert(Raw(AccessMode::kBoth) == int{v1::Access_MAX});
 // Addresses are looked up in runs that stay in the first-level cache.
 constexpr size_t kLookupRun = 1024;
 
+constexpr size_t kRowRun = 32;
+
 // About as many distinct answers as a large profile has.
 constexpr size_t kLikelyRows = 14'000;
 
 // The position of `id`, which `add` gives it the first time. The empty id is at 0.
-template <typename Id, typename Add>
-uint32_t PositionOf(absl::flat_hash_map<Id, uint32_t>& positions, Id id, Add add) {
+template <typename Id>
+uint32_t PositionOf(absl::flat_hash_map<Id, uint32_t>& positions, Id id, const auto& add) {
   if (id == Id()) return 0;
   uint32_t& position = positions[id];
   if (position == 0) position = add();
@@ -40,10 +42,15 @@ void Summarize(const LoadedIndex& binary, TypeId type, v1::TypeSummary& summary)
 }
 
 void Tally::Add(const Answer& answer, uint64_t count) {
-  Add(ToApi(answer.outcome), count);
-  if (answer.outcome != Outcome::kOk) return;
-  kinds_[Raw(answer.kind)] += count;
-  if (answer.kind == MemoryKind::kData) evidence_[Raw(answer.evidence)] += count;
+  Add(ToApi(answer.outcome), static_cast<v1::MemoryKind>(answer.kind),
+      static_cast<v1::Evidence>(answer.evidence), count);
+}
+
+void Tally::Add(v1::Outcome outcome, v1::MemoryKind kind, v1::Evidence evidence, uint64_t count) {
+  outcomes_[outcome] += count;
+  if (outcome != v1::OUTCOME_OK) return;
+  kinds_[kind] += count;
+  if (kind == v1::MEMORY_KIND_DATA) evidence_[evidence] += count;
 }
 
 void Tally::WriteTo(v1::Counts& counts) const {
@@ -75,59 +82,78 @@ void ReplyTable::Resolve(const LoadedIndex& binary, std::span<const Address> add
                          google::protobuf::RepeatedField<uint32_t>& rows) {
   Positions& positions = positions_[&binary];
   positions.binary = &binary;
-  const AnswerTable& answers = binary.index().answers();
   rows.Reserve(rows.size() + addresses.size());
-
   positions.rows.reserve(std::min(addresses.size(), kLikelyRows));
 
   std::array<AnswerId, kLookupRun> ids;
   while (!addresses.empty()) {
     const std::span run = addresses.first(std::min(addresses.size(), ids.size()));
-    binary.index().Resolve(run, std::span(ids).first(run.size()));
     addresses = addresses.subspan(run.size());
-    for (size_t i = 0; i < run.size(); ++i) {
-      std::optional<uint32_t> row;
-      if (ids[i] == BareAnswer(Outcome::kNoCode)) row = DataRow(positions, run[i]);
-      if (!row) {
-        const auto [entry, is_new] = positions.rows.try_emplace(ids[i], rows_.size());
-        if (is_new) rows_.push_back({.answer = &answers[ids[i]]});
-        row = entry->second;
-      }
-      ++rows_[*row].uses;
-      rows.AddAlreadyReserved(*row);
-    }
+    binary.index().Resolve(run, std::span(ids).first(run.size()));
+    const std::span run_rows(rows.AddNAlreadyReserved(run.size()), run.size());
+    Number(positions, run, ids, run_rows);
+    for (const uint32_t row : run_rows) ++uses_[row];
   }
-  WriteRows(positions);
+  WriteNewRows(positions);
 }
 
-// Answers lie all over the index, and fetching many together hides the wait for each.
-void ReplyTable::WriteRows(Positions& positions) {
-  constexpr size_t kAhead = 12;
-  const std::span<const Row> rows = std::span(rows_).subspan(table_.outcome_size());
-  const char* text = positions.binary->index().answers().strings.text.data();
-  positions.strings.reserve(rows.size());
-  positions.types.reserve(rows.size() / 4);
-  positions.type_names.reserve(rows.size() / 4);
+void ReplyTable::Number(Positions& positions, std::span<const Address> addresses,
+                        std::span<const AnswerId> ids, std::span<uint32_t> rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (i + 2 * kAhead < rows.size()) {
-      __builtin_prefetch(rows[i + 2 * kAhead].answer);
-      __builtin_prefetch(text + Raw(rows[i + kAhead].answer->member));
-      __builtin_prefetch(text + Raw(rows[i + kAhead].answer->variable));
+    if (ids[i] == BareAnswer(Outcome::kNoCode)) {
+      if (const std::optional<uint32_t> row = DataRow(positions, addresses[i])) {
+        rows[i] = *row;
+        continue;
+      }
     }
-    AddRow(positions, *rows[i].answer);
+    const auto [entry, is_new] = positions.rows.try_emplace(ids[i], uses_.size());
+    rows[i] = entry->second;
+    if (!is_new) continue;
+    uses_.push_back(0);
+    unwritten_.push_back(ids[i]);
   }
+}
+
+// What a row needs lies all over the index. Fetching that for many together hides the wait for
+// each.
+void ReplyTable::WriteNewRows(Positions& positions) {
+  const LoadedIndex& binary = *positions.binary;
+  const AnswerTable& answers = binary.index().answers();
+  Reserve(positions, unwritten_.size());
+  std::array<Answer, kRowRun> fetched;
+  for (std::span<const AnswerId> rest = unwritten_; !rest.empty();) {
+    const std::span run = std::span(fetched).first(std::min(rest.size(), fetched.size()));
+    std::ranges::transform(rest.first(run.size()), run.begin(),
+                           [&](AnswerId id) { return answers[id]; });
+    rest = rest.subspan(run.size());
+    for (const Answer& answer : run) {
+      __builtin_prefetch(&answers.strings.text[Raw(answer.member)]);
+      __builtin_prefetch(&answers.strings.text[Raw(answer.variable)]);
+      __builtin_prefetch(&answers[answer.lists]);
+      binary.PrefetchFacts(answer.type);
+      binary.PrefetchFacts(answer.member_type);
+    }
+    for (const Answer& answer : run) AddRow(positions, answer);
+  }
+  unwritten_.clear();
+}
+
+void ReplyTable::Reserve(Positions& positions, size_t rows) {
+  positions.strings.reserve(rows);
+  positions.types.reserve(rows / 4);
+  positions.type_names.reserve(rows / 4);
+  ReserveRows(table_.outcome_size() + static_cast<int>(rows), table_);
 }
 
 std::optional<uint32_t> ReplyTable::DataRow(Positions& positions, Address address) {
-  static constexpr Answer kDatum = {.kind = MemoryKind::kData, .evidence = Evidence::kVariable};
   const auto [known, is_new] = positions.data.try_emplace(address);
   if (!is_new) return known->second;
   const std::optional<v1::Answer> answer = DataAnswer(*positions.binary, address);
   if (!answer || !answer->has_type()) return std::nullopt;
-  WriteRows(positions);
-  rows_.push_back({.answer = &kDatum});
+  WriteNewRows(positions);
+  uses_.push_back(0);
   AppendAnswer(*answer, table_);
-  return known->second = rows_.size() - 1;
+  return known->second = uses_.size() - 1;
 }
 
 void ReplyTable::Resolve(const Locator& locator, std::span<const uint64_t> given,
@@ -149,24 +175,23 @@ void ReplyTable::Resolve(const Locator& locator, std::span<const uint64_t> given
 
 void ReplyTable::Refuse(v1::Outcome outcome, size_t count,
                         google::protobuf::RepeatedField<uint32_t>& rows) {
-  const auto [entry, is_new] = refusals_.try_emplace(outcome, rows_.size());
+  const auto [entry, is_new] = refusals_.try_emplace(outcome, uses_.size());
   const uint32_t row = entry->second;
   if (is_new) {
-    rows_.emplace_back();
+    uses_.push_back(0);
     Positions none;
     AddRow(none, Answer());
     table_.set_outcome(row, outcome);
   }
-  rows_[row].uses += count;
+  uses_[row] += count;
   rows.Resize(rows.size() + count, row);
 }
 
 void ReplyTable::WriteCounts(v1::Counts& counts) const {
   Tally tally;
-  for (const Row& row : rows_) {
-    if (row.answer) tally.Add(*row.answer, row.uses);
+  for (int row = 0; row < table_.outcome_size(); ++row) {
+    tally.Add(table_.outcome(row), table_.kind(row), table_.evidence(row), uses_[row]);
   }
-  for (const auto& [outcome, row] : refusals_) tally.Add(outcome, rows_[row].uses);
   tally.WriteTo(counts);
 }
 

@@ -21,7 +21,7 @@ void Summarize(const LoadedIndex& binary, TypeId type, v1::TypeSummary& summary)
 class Tally {
  public:
   void Add(const Answer& answer, uint64_t count);
-  void Add(v1::Outcome outcome, uint64_t count) { outcomes_[outcome] += count; }
+  void Add(v1::Outcome outcome, v1::MemoryKind kind, v1::Evidence evidence, uint64_t count);
 
   void WriteTo(v1::Counts& counts) const;
 
@@ -63,15 +63,15 @@ class ReplyTable {
     absl::flat_hash_map<ListId, uint32_t> lists;
   };
 
-  struct Row {
-    const Answer* answer = nullptr;  // Null for a refusal.
-    uint32_t uses = 0;
-  };
+  // Gives a row to each of `ids`, which answer `addresses`.
+  void Number(Positions& positions, std::span<const Address> addresses,
+              std::span<const AnswerId> ids, std::span<uint32_t> rows);
 
   // Empty unless the address is in a global variable of a known type.
   std::optional<uint32_t> DataRow(Positions& positions, Address address);
 
-  void WriteRows(Positions& positions);
+  void WriteNewRows(Positions& positions);
+  void Reserve(Positions& positions, size_t rows);
   void AddRow(Positions& positions, const Answer& answer);
   uint32_t AddString(Positions& positions, StringId id);
   uint32_t AddType(Positions& positions, TypeId id);
@@ -79,7 +79,8 @@ class ReplyTable {
   uint32_t AddList(Positions& positions, ListId id);
 
   v1::AnswerTable& table_;
-  std::vector<Row> rows_;
+  std::vector<uint32_t> uses_;       // By row.
+  std::vector<AnswerId> unwritten_;  // The answers of the last rows, which the table lacks so far.
   absl::flat_hash_map<const LoadedIndex*, Positions> positions_;
   absl::flat_hash_map<v1::Outcome, uint32_t> refusals_;
 };

@@ -63,10 +63,15 @@ class ByteReader {
     return text;
   }
 
-  uint64_t Unsigned() { return Leb128(/*is_signed=*/false); }
-  int64_t Signed() { return static_cast<int64_t>(Leb128(/*is_signed=*/true)); }
+  uint64_t Unsigned() { return IsNextShort() ? *next_++ : Leb128(/*is_signed=*/false); }
+  int64_t Signed() {
+    return IsNextShort() ? (*next_++ ^ 0x40) - 0x40
+                         : static_cast<int64_t>(Leb128(/*is_signed=*/true));
+  }
 
  private:
+  bool IsNextShort() const { return !done() && *next_ < 0x80; }
+
   uint64_t Leb128(bool is_signed) {
     uint64_t number = 0;
     for (unsigned shift = 0; !done(); shift += 7) {

@@ -4,16 +4,28 @@
 #include <bit>
 
 namespace typesight {
+namespace {
 
-AnswerTable::Bit AnswerTable::BitOf(std::span<const CodeRegion> regions, Address address) {
+// The last that begins at or before the address, or an empty one.
+CodeRegion RegionAt(std::span<const CodeRegion> regions, Address address) {
   const CodeRegion* region =
       LastAtOrBefore(regions, address, [](const CodeRegion& some) { return some.range.begin; });
-  if (region == nullptr || address >= region->range.end) return {};
-  const uint64_t distance = address - region->range.begin;
-  return {region->first_granule + distance / 64, uint64_t{1} << distance % 64};
+  return region != nullptr ? *region : CodeRegion();
 }
 
-const AnswerId& AnswerTable::SampledAt(Bit bit) const {
+AnswerTable::Bit BitIn(const CodeRegion& region, Address address) {
+  if (!region.range.Contains(address)) return {};
+  const uint64_t distance = address - region.range.begin;
+  return {region.first_granule + distance / 64, uint64_t{1} << distance % 64};
+}
+
+}  // namespace
+
+AnswerTable::Bit AnswerTable::BitOf(std::span<const CodeRegion> regions, Address address) {
+  return BitIn(RegionAt(regions, address), address);
+}
+
+inline const AnswerId& AnswerTable::SampledAt(Bit bit) const {
   static constexpr AnswerId kNotInstruction = BareAnswer(Outcome::kNotInstruction);
   static constexpr AnswerId kNoMemoryOperand = BareAnswer(Outcome::kNoMemoryOperand);
   if (bit.mask == 0) return kNotInstruction;
@@ -35,10 +47,13 @@ void AnswerTable::FindSampled(std::span<const Address> addresses, std::span<Answ
   constexpr size_t kRun = 128;
   std::array<Bit, kRun> bits;
   std::array<const AnswerId*, kRun> slots;
+  CodeRegion region;  // Nearly all code is in one.
   for (size_t start = 0; start < addresses.size(); start += kRun) {
     const size_t count = std::min(kRun, addresses.size() - start);
     for (size_t i = 0; i < count; ++i) {
-      bits[i] = BitOf(regions, addresses[start + i]);
+      const Address address = addresses[start + i];
+      if (!region.range.Contains(address)) region = RegionAt(regions, address);
+      bits[i] = BitIn(region, address);
       __builtin_prefetch(granules.data() + bits[i].granule);
     }
     for (size_t i = 0; i < count; ++i) __builtin_prefetch(slots[i] = &SampledAt(bits[i]));

@@ -20,7 +20,7 @@ void AppendPiece(const char* piece, size_t size, void* result) {
 }  // namespace
 
 std::string Demangle(const char* symbol) {
-  if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R')) return {};
+  if (!MayBeMangled(symbol)) return {};
   try {
     // Rust goes first, because its older symbols are valid C++ ones too.
     for (const auto demangle : {rust_demangle_callback, cplus_demangle_v3_callback}) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/base/address.h"
@@ -48,13 +49,40 @@ struct SourceTable {
   Table<StringId> files;
   StringTable names;
 
-  // Appends the frames of `address`, innermost first. Without lines, a function's symbol is its
-  // only frame. The outcome is kOk, kNoSymbol without a frame, or kNoDebugInfo if they are partial.
-  Outcome FramesAt(const Image& image, Address address, std::vector<Frame>& frames) const;
-
   static void VisitTables(auto& self, auto visit) {
     visit(self.blocks, self.packed_rows, self.packed_calls, self.files, self.names.text);
   }
+};
+
+// Finds the frames of addresses that come in rising order, going on from where the last one was.
+class FrameFinder {
+ public:
+  FrameFinder(const SourceTable& source, const Image& image) : source_(source), image_(image) {}
+
+  // Without lines, a function's symbol is its only frame. The outcome is kOk, kNoSymbol without a
+  // frame, or kNoDebugInfo if they are partial.
+  Outcome Find(Address address);
+
+  // Of the last address, innermost first.
+  std::span<const Frame> frames() const { return frames_; }
+
+ private:
+  // What the rows of a block have said so far.
+  struct Row {
+    uint64_t file = 0;
+    uint64_t call = 0;
+    uint32_t line = 0;
+    uint32_t column = 0;
+  };
+
+  const SourceBlock* BlockAt(Address address);
+  Row RowAt(const SourceBlock& block, Address address) const;
+  void AddFrame(const char* function, const Row& row);
+
+  const SourceTable& source_;
+  const Image& image_;
+  size_t blocks_passed_ = 0;  // Those that begin at or before the last address.
+  std::vector<Frame> frames_;
 };
 
 }  // namespace typesight

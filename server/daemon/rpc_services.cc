@@ -36,14 +36,26 @@ class CallArena {
   google::protobuf::Arena arena_{Options()};
 };
 
-// Resolve is served as a stream of one, which lets it choose where its messages live.
-class QueryHandlers final
-    : public v1::QueryService::WithStreamedUnaryMethod_Resolve<v1::QueryService::Service> {
+template <typename Request, typename Response>
+grpc::Status AnswerOnce(grpc::ServerUnaryStreamer<Request, Response>& stream, auto answer) {
+  CallArena arena;
+  auto& request = arena.New<Request>();
+  auto& response = arena.New<Response>();
+  if (!stream.Read(&request)) return {grpc::INVALID_ARGUMENT, "the request cannot be read"};
+  grpc::Status status = answer(request, response);
+  if (status.ok()) stream.WriteLast(response, {});
+  return status;
+}
+
+// Batches are served as streams of one, which lets them choose where their messages live.
+using QueryBase = v1::QueryService::WithStreamedUnaryMethod_Resolve<
+    v1::QueryService::WithStreamedUnaryMethod_Symbolize<v1::QueryService::Service>>;
+
+class QueryHandlers final : public QueryBase {
  public:
   QueryHandlers(Gate& gate, typesight::Service& service, Metrics& metrics)
       : gate_(gate), service_(service), metrics_(metrics) {}
 
-  TYPESIGHT_FORWARD(Symbolize, service_, Right::kQuery)
   TYPESIGHT_FORWARD(Explain, service_, Right::kQuery)
   TYPESIGHT_FORWARD(ListVariables, service_, Right::kQuery)
   TYPESIGHT_FORWARD(GetType, service_, Right::kQuery)
@@ -54,13 +66,19 @@ class QueryHandlers final
   grpc::Status StreamedResolve(
       grpc::ServerContext* context,
       grpc::ServerUnaryStreamer<v1::ResolveRequest, v1::ResolveResponse>* stream) override {
-    CallArena arena;
-    auto& request = arena.New<v1::ResolveRequest>();
-    auto& response = arena.New<v1::ResolveResponse>();
-    if (!stream->Read(&request)) return {grpc::INVALID_ARGUMENT, "the request cannot be read"};
-    grpc::Status status = ResolveBatch("Resolve", *context, request, response);
-    if (status.ok()) stream->WriteLast(response, {});
-    return status;
+    return AnswerOnce(*stream, [&](const auto& request, auto& response) {
+      return ResolveBatch("Resolve", *context, request, response);
+    });
+  }
+
+  grpc::Status StreamedSymbolize(
+      grpc::ServerContext* context,
+      grpc::ServerUnaryStreamer<v1::SymbolizeRequest, v1::SymbolizeResponse>* stream) override {
+    return AnswerOnce(*stream, [&](const auto& request, auto& response) {
+      return gate_.Run("Symbolize", Right::kQuery, *context, [&](const Call& call) {
+        return service_.Symbolize(call, request, response);
+      });
+    });
   }
 
   // Each batch passes the gate by itself, so that an idle stream does not hold up a stop and a
