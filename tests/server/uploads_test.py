@@ -221,10 +221,10 @@ class RichnessTest(DaemonTest):
             "int late(void *make(void)) { struct pair *p = make(); make(); return p->b; }")
         self.program = self.build("node", str(source))
         self.full, self.thin = self.program.path, self.folder / "a-thin"
-        self.stripped, self.debug = self.program.split()
+        self.stripped, self.separate = self.program.split()
         self.nameless = self.folder / "without-symbols"
         run("objcopy", "-R", ".debug_loclists", self.full, self.thin)
-        run("objcopy", "--strip-all", "--keep-section=.debug_*", self.debug, self.nameless)
+        run("objcopy", "--strip-all", "--keep-section=.debug_*", self.separate, self.nameless)
         self.expected = run(CLI, "annotate", self.full, "late", XDG_CACHE_HOME=self.folder)
         self.assertIn("struct pair", self.expected)  # Only a location list says so.
 
@@ -233,7 +233,7 @@ class RichnessTest(DaemonTest):
 
     def test_the_richest_upload_is_used_whatever_the_order(self) -> None:
         for number, order in enumerate([
-                (self.thin, self.full), (self.full, self.thin), (self.debug, self.thin),
+                (self.thin, self.full), (self.full, self.thin), (self.separate, self.thin),
                 (self.thin, self.nameless), (self.nameless, self.thin),
                 (self.stripped, self.nameless, self.thin)]):
             with self.subTest([path.name for path in order]):
