@@ -74,6 +74,9 @@ target_compile_features(typesight_options INTERFACE cxx_std_20)
 if(PROJECT_IS_TOP_LEVEL)
   target_compile_options(typesight_options INTERFACE
     $<BUILD_INTERFACE:-Wall -Wextra -Wno-missing-field-initializers>)
+  # Clang finds a deprecated call inside every std::stable_sort of GCC 12's library.
+  target_compile_options(typesight_options INTERFACE
+    $<BUILD_INTERFACE:$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>>)
   # Each look-up counts bits, which the first x86-64 CPUs had no instruction for.
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_compile_options(typesight_options INTERFACE $<BUILD_INTERFACE:-mpopcnt>)

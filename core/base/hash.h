@@ -1,4 +1,5 @@
-// Hashes that are the same in every run, unlike Abseil's, and so may be stored.
+// Hashes that are the same in every run, unlike Abseil's, and so may be stored. They also
+// stand in for what they hash: among a million things, two collide once in 30 million binaries.
 #pragma once
 
 #include <xxhash.h>

@@ -14,9 +14,9 @@ int Attributes::Gather(Dwarf_Attribute* attribute, void* self) {
       attribute->code == DW_AT_MIPS_linkage_name ? unsigned{DW_AT_linkage_name} : attribute->code;
   gathered.has_views_ |= name == DW_AT_GNU_locviews;
   if (name >= kNames) return DWARF_CB_OK;
-  Dwarf_Attribute& kept = gathered.attributes_[gathered.count_] = *attribute;
   // libdw 0.192 looks for the target of DWARF 5's reference to the alt file in the wrong file.
-  if (kept.form == DW_FORM_ref_sup4) kept.form = DW_FORM_GNU_ref_alt;
+  const unsigned form = attribute->form == DW_FORM_ref_sup4 ? unsigned{DW_FORM_GNU_ref_alt} : attribute->form;
+  gathered.attributes_[gathered.count_] = {name, form, attribute->valp, attribute->cu};
   gathered.slots_[name] = ++gathered.count_;
   return gathered.count_ < gathered.attributes_.size() ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
@@ -24,18 +24,6 @@ int Attributes::Gather(Dwarf_Attribute* attribute, void* self) {
 std::string_view Attributes::Text(unsigned name) {
   const char* text = Has(name) ? dwarf_formstring(Find(name)) : nullptr;
   return text != nullptr ? text : "";
-}
-
-std::optional<uint64_t> Attributes::Number(unsigned name) {
-  Dwarf_Word number = 0;
-  return Has(name) && dwarf_formudata(Find(name), &number) == 0 ? std::optional(number)
-                                                                : std::nullopt;
-}
-
-std::optional<Dwarf_Die> Attributes::Reference(unsigned name) {
-  Dwarf_Die die;
-  return Has(name) && dwarf_formref_die(Find(name), &die) != nullptr ? std::optional(die)
-                                                                     : std::nullopt;
 }
 
 Bytes DebugSection(Dwarf* dwarf, std::string_view kind) {

@@ -42,8 +42,17 @@ class Attributes {
   bool has_views() const { return has_views_; }  // GCC's location views.
 
   std::string_view Text(unsigned name);
-  std::optional<uint64_t> Number(unsigned name);
-  std::optional<Dwarf_Die> Reference(unsigned name);
+  std::optional<uint64_t> Number(unsigned name) {
+    Dwarf_Word number = 0;
+    if (!Has(name) || dwarf_formudata(Find(name), &number) != 0) return std::nullopt;
+    return number;
+  }
+
+  std::optional<Dwarf_Die> Reference(unsigned name) {
+    Dwarf_Die die;
+    if (!Has(name) || dwarf_formref_die(Find(name), &die) == nullptr) return std::nullopt;
+    return die;
+  }
 
   // The more abstract DIE that this one completes.
   std::optional<Dwarf_Die> Origin() {

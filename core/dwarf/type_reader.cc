@@ -46,7 +46,10 @@ std::vector<TypeId> TypeReader::TakeDefinitions() {
   while (!pending_definitions_.empty()) {
     Dwarf_Die die = pending_definitions_.back();
     pending_definitions_.pop_back();
-    Read(die, Reach::kUntilPointer);
+    // A record without any name is read with the member or the variable that has it.
+    if (dwarf_hasattr(&die, DW_AT_name) != 0 || dwarf_hasattr(&die, DW_AT_specification) != 0 || typedef_of_unnamed_.contains(die.addr)) {
+      Read(die, Reach::kUntilPointer);
+    }
   }
   return std::exchange(unit_definitions_, {});
 }
@@ -188,11 +191,8 @@ TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reac
   }
   if (tag.empty()) {
     record.flags |= Type::kUnnamed;
-    const TypeId id = DefineRecord(die, record, name);
-    if (typedef_of_unnamed_.contains(die.addr)) unit_definitions_.push_back(id);
-    return id;
-  }
-  if (is_qualified_ && !qualifier_.PrefixOf(placed).is_local && IsUniqueName(name)) {
+    if (!typedef_of_unnamed_.contains(die.addr)) return DefineRecord(die, record, name);
+  } else if (is_qualified_ && !qualifier_.PrefixOf(placed).is_local && IsUniqueName(name)) {
     record.flags |= Type::kOneDefinition;
   }
 

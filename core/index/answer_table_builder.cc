@@ -70,14 +70,9 @@ std::vector<AnswerId> AnswerPool::Absorb(const AnswerPool& other) {
 }
 
 AnswerId AnswerPool::Intern(const Answer& answer) {
-  for (uint64_t hash = XXH3_64bits(&answer, sizeof(answer));; ++hash) {
-    const auto [entry, is_new] =
-        answers_by_hash_.try_emplace(hash, static_cast<AnswerId>(answers_.size()));
-    if (is_new) answers_.push_back(answer);
-    if (std::memcmp(&answers_[Raw(entry->second)], &answer, sizeof(answer)) == 0) {
-      return entry->second;
-    }
-  }
+  const auto [entry, is_new] = answers_by_hash_.try_emplace(XXH3_64bits(&answer, sizeof(answer)), static_cast<AnswerId>(answers_.size()));
+  if (is_new) answers_.push_back(answer);
+  return entry->second;
 }
 
 ListId AnswerPool::InternList(std::span<const std::string> texts) {

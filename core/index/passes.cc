@@ -13,17 +13,22 @@
 namespace typesight {
 namespace {
 
-constexpr uint64_t kCodeBytesPerTask = 64 << 10;
+// Each task finds the common answers anew, so more tasks mean more work.
+constexpr uint64_t kMostTasks = 96;
+constexpr uint64_t kMinTaskBytes = 64 << 10;
 constexpr double kFirstPassShare = 0.7;
 
 using Task = std::vector<FunctionId>;
 
 // The functions that have code, in runs of about equal size.
 std::vector<Task> CutIntoTasks(const DebugInfo& debug) {
-  std::vector<Task> tasks;
-  uint64_t bytes = kCodeBytesPerTask;
+  uint64_t total = 0;
+for (const CodeRange& range : debug.code_ranges) total += range.size;
+const uint64_t task_bytes = std::max(total / kMostTasks, kMinTaskBytes);
+std::vector<Task> tasks;
+uint64_t bytes = task_bytes;
   for (const CodeRange& range : debug.code_ranges) {
-    if (bytes >= kCodeBytesPerTask) {
+    if (bytes >= task_bytes) {
       tasks.emplace_back();
       bytes = 0;
     }

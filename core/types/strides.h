@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <numeric>
-#include <utility>
 
 namespace typesight {
 
@@ -25,20 +25,19 @@ struct Strides {
   }
 
   Strides With(int64_t signed_stride) const {
+    if (signed_stride == 0) return *this;
     const uint64_t magnitude =
         signed_stride < 0 ? -static_cast<uint64_t>(signed_stride) : signed_stride;
-    uint32_t stride = magnitude <= INT32_MAX ? magnitude : 1;
-    Strides sum = *this;
-    sum.descends |= signed_stride < 0;
-    for (uint32_t* term : {&sum.major, &sum.minor}) {
-      if (stride == *term || stride == 0) return sum;
-      if (stride > *term) std::swap(stride, *term);
-    }
-    sum.rest = std::gcd(uint32_t{rest}, stride);
-    return sum;
+    const uint32_t stride = magnitude <= INT32_MAX ? magnitude : 1;
+    const uint32_t down = descends | (signed_stride < 0 ? 1 : 0);
+    if (stride == major || stride == minor) return {major, minor, rest, down};
+    const uint32_t displaced = std::min(stride, minor);
+    return {std::max(stride, major), std::max(std::min(stride, major), minor),
+            displaced == 0 ? rest : std::gcd(uint32_t{rest}, displaced), down};
   }
 
-  Strides With(Strides other) const {
+  Strides With(const Strides& other) const {
+    if (other.empty()) return *this;
     Strides sum = With(other.major).With(other.minor).With(int64_t{other.rest});
     sum.descends |= other.descends;
     return sum;
@@ -46,7 +45,8 @@ struct Strides {
 
   Strides Times(int32_t factor) const {
     const int64_t signed_factor = descends != 0 ? -int64_t{factor} : factor;
-    return Of(major * signed_factor).With(minor * signed_factor).With(rest * signed_factor);
+    const Strides first = Of(major * signed_factor);
+    return minor == 0 ? first : first.With(minor * signed_factor).With(rest * signed_factor);
   }
 
   bool operator==(const Strides&) const = default;

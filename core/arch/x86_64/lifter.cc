@@ -20,6 +20,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/numeric/int128.h"
 #include "core/arch/decoder.h"
 #include "core/arch/emitter.h"
 #include "core/arch/x86_64/encoding.h"
@@ -68,8 +69,7 @@ class ShapeLifter final : public Lifter {
       Emitter(operations).ClobberAll(kAllRegisters);
       return 1;
     }
-    Shape shape{};
-    std::copy_n(code.begin(), encoding.length, shape.begin());
+    Shape shape = LoadShape(code) & LowBytes(encoding.length);
     const int64_t displacement = TakeDisplacement(encoding, shape);
 
     const Lifted& lifted = Find(shape, encoding.length);
@@ -89,8 +89,8 @@ class ShapeLifter final : public Lifter {
   }
 
  private:
-  using Shape = std::array<uint8_t, kMaxLength + 1>;
-  using ShapeKey = std::pair<uint64_t, uint64_t>;
+  using Shape = absl::uint128;  // The first byte is the lowest.
+static_assert(sizeof(Shape) > kMaxLength && std::endian::native == std::endian::little);
 
   struct Lifted {
     uint32_t first = 0;  // In pool_.
@@ -101,23 +101,33 @@ class ShapeLifter final : public Lifter {
   // Keeps the memory of one lifter to about 16 MiB.
   static constexpr size_t kMaxPooledOperations = size_t{1} << 18;
 
-  static int64_t TakeDisplacement(const Encoding& encoding, Shape& shape) {
-    if (encoding.displacement_size == 0) return 0;
-    uint64_t number = 0;
-    for (int i = encoding.displacement_size - 1; i >= 0; --i) {
-      number = number << 8 | std::exchange(shape[encoding.displacement_offset + i], 0);
-    }
-    return SignExtend(number, 8 * encoding.displacement_size);
+  static Shape LowBytes(int count) { return (Shape(1) << 8 * count) - 1; }
+
+  static Shape LoadShape(Bytes code) {
+    if (code.size() >= sizeof(Shape)) return ByteReader(code).Fixed<Shape>();
+    std::array<uint8_t, sizeof(Shape)> padded{};
+    std::ranges::copy(code, padded.begin());
+    return std::bit_cast<Shape>(padded);
   }
 
-  const Lifted& Find(const Shape& shape, size_t length) {
+  static int64_t TakeDisplacement(const Encoding& encoding, Shape& shape) {
+    if (encoding.displacement_size == 0) return 0;
+    const int shift = 8 * encoding.displacement_offset;
+    const Shape number = shape >> shift & LowBytes(encoding.displacement_size);
+    shape ^= number << shift;
+    return SignExtend(absl::Uint128Low64(number), 8 * encoding.displacement_size);
+  }
+
+  const Lifted& Find(Shape shape, size_t length) {
     if (pool_.size() + shapes_.size() > kMaxPooledOperations) {
       pool_.clear();
       shapes_.clear();
     }
-    const auto words = std::bit_cast<std::array<uint64_t, 2>>(shape);
-    const auto [entry, is_new] = shapes_.try_emplace(ShapeKey(words[0], words[1]));
-    if (is_new) entry->second = LiftShape(Bytes(shape).first(length));
+    const auto [entry, is_new] = shapes_.try_emplace(shape);
+    if (is_new) {
+      const auto bytes = std::bit_cast<std::array<uint8_t, sizeof(Shape)>>(shape);
+      entry->second = LiftShape(Bytes(bytes).first(length));
+    }
     return entry->second;
   }
 
@@ -143,7 +153,7 @@ class ShapeLifter final : public Lifter {
   const bool is_kernel_;
   Decoder decoder_{CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_INTEL};
   Decoder printer_{CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT};
-  absl::flat_hash_map<ShapeKey, Lifted> shapes_;
+  absl::flat_hash_map<Shape, Lifted> shapes_;
   std::vector<Operation> pool_;
 };
 

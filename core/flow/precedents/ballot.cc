@@ -59,15 +59,15 @@ void Ballot::Consider(const PointerOrigin& origin) {
       weight += next->count * WeightOf(*next);
     }
     // A sighting in another branch of this very function speaks for that branch alone.
-    const auto is_it = [&](const View& own) { return own.SameObject(view.Shifted(origin.offset)); };
-    const std::span<const View> own = first_.views.AttachedTo(first_.operands.address.node);
-    const auto same = std::ranges::find_if(own, is_it);
-    if (same != own.end() && weight >= kWeightInUnit &&
-        first_.views.anchor(same->anchor).source != Anchor::Source::kPrecedent) {
-      weight -= kWeightInUnit;
-    }
+    if (weight >= kWeightInUnit && IsOwnView(view.Shifted(origin.offset))) weight -= kWeightInUnit;
     if (weight != 0) entries_.emplace_back(Try(view.Shifted(origin.offset))).weight = weight;
   }
+}
+
+bool Ballot::IsOwnView(const View& view) const {
+  const std::span<const View> own = first_.views.AttachedTo(first_.operands.address.node);
+  const auto same = std::ranges::find_if(own, [&](const View& one) { return one.SameObject(view); });
+  return same != own.end() && first_.views.anchor(same->anchor).source != Anchor::Source::kPrecedent;
 }
 
 // Code cannot cast to a type that its unit does not define. With LTO, units define nothing.

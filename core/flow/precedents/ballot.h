@@ -42,7 +42,8 @@ class Ballot {
     int64_t weight = 0;
   };
 
-  int64_t WeightOf(const Sighting& sighting) const;
+  bool IsOwnView(const View& view) const;
+int64_t WeightOf(const Sighting& sighting) const;
   Entry Try(const View& view) const;
   bool Agree(const Entry& a, const Entry& b) const;
   int64_t WeightAgainst(const View& view) const;

@@ -18,6 +18,10 @@ Progression Scaled(const Values& values, Value value, int32_t factor) {
           number.strides.Times(factor)};
 }
 
+Progression SumOf(const Progression& a, const Progression& b) {
+  return {WrappingAdd(a.start, b.start), a.strides.With(b.strides)};
+}
+
 // The largest number that is sure to divide it.
 int64_t Divisor(const Progression& number) {
   return std::in_range<int32_t>(number.start)
@@ -232,8 +236,10 @@ void ValueBuilder::FindInputs(Node& merge) {
     for (const BlockIndex other : flow_.PredecessorsOf(flow_.blocks()[index])) {
       add({StateIn(exits_, other)[merge.cell], flow_.blocks()[other].end - 1, other >= index});
     }
-    std::stable_partition(inputs.begin() + merge.first_input, inputs.end(),
-                          [](const MergeInput& input) { return !input.closes_loop; });
+    // The inputs that close a loop go last. Most phis have none, and so need no buffer for that.
+    const auto own = std::span(inputs).subspan(merge.first_input);
+    const auto opens = [](const MergeInput& input) { return !input.closes_loop; };
+    if (!std::ranges::is_partitioned(own, opens)) std::ranges::stable_partition(own, opens);
   }
   merge.input_count = inputs.size() - merge.first_input;
 }
@@ -248,15 +254,15 @@ void ValueBuilder::FindProgressions() {
 }
 
 Progression ValueBuilder::ProgressionOf(const Node& node, bool is_first) const {
-  const Progression a = Scaled(values_, node.a, node.a_factor);
-  const Progression b = Scaled(values_, node.b, node.b_factor);
+  const auto a = [&] { return Scaled(values_, node.a, node.a_factor); };
+  const auto b = [&] { return Scaled(values_, node.b, node.b_factor); };
   switch (node.kind) {
     case NodeKind::kLinear:
-      return {WrappingAdd(a.start, b.start), a.strides.With(b.strides)};
+return SumOf(a(), b());
     case NodeKind::kNarrow:  // A constant that is added in 32 bits belongs to the index.
-      return {0, Strides::Of(Divisor(a))};
+      return {0, Strides::Of(Divisor(a()))};
     case NodeKind::kProduct:
-      return {0, Strides::Of(Divisor(a) * Divisor(b))};
+      return {0, Strides::Of(Divisor(a()) * Divisor(b()))};
     case NodeKind::kBits: {
       const Operation& operation = subject_.body.operations[node.operation];
       if (operation.code != Opcode::kAnd || node.b.offset == 0) return {};

@@ -25,9 +25,8 @@ void Views::Reset() {
   Derive(NodeId::kFrame, {{.space = Space::kFrame}});
   Derive(NodeId::kThread, {{.space = Space::kThread}});
   Derive(NodeId::kPerCpu, {{.space = Space::kPerCpu}});
-  if (subject_.image().traits().is_kernel != 0) {
-    const std::span<const TypeId> task = subject_.types().Named("struct task_struct");
-    if (task.size() == 1) Derive(NodeId::kCurrentTask, {{.type = task.front(), .is_single = true}});
+  if (subject_.image().traits().is_kernel != 0 && task_types_.size() == 1) {
+    Derive(NodeId::kCurrentTask, {{.type = task_types_.front(), .is_single = true}});
   }
 }
 
