@@ -1,5 +1,5 @@
 // What is stored is the inflated size and then each block, as its size and a zstd frame. The sizes
-// are LEB128 numbers, and all come first so that opening reads no further.
+// are LEB128 numbers.
 #include "core/base/compressed_bytes.h"
 
 #include <zstd.h>
@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/base/parallel.h"
 #include "core/base/status_macros.h"
 
 namespace typesight {
@@ -25,38 +24,20 @@ auto BlockOf(auto bytes, size_t block) {
   return rest.first(std::min(rest.size(), CompressedBytes::kBlockSize));
 }
 
-struct Compressor {
-  std::vector<uint8_t> Compress(Bytes block) {
-    const size_t size = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), block.data(),
-                                          block.size(), kCompressionLevel);
-    if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // The frame has room for any block.
-    return {frame.data(), frame.data() + size};
-  }
-
-  std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context{ZSTD_createCCtx(), ZSTD_freeCCtx};
-  std::vector<uint8_t> frame =
-      std::vector<uint8_t>(ZSTD_compressBound(CompressedBytes::kBlockSize));
-};
-
 }  // namespace
 
-std::vector<uint8_t> CompressedBytes::Compress(Bytes bytes, int threads) {
-  std::vector<std::vector<uint8_t>> frames(BlocksFor(bytes.size()));
-  std::vector<Compressor> compressors(std::min<size_t>(threads, frames.size()));
-  ParallelFor(frames.size(), threads, [&](size_t block, int worker) {
-    frames[block] = compressors[worker].Compress(BlockOf(bytes, block));
-  });
+std::vector<uint8_t> CompressedBytes::Compress(Bytes bytes) {
+  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  std::vector<uint8_t> frame(ZSTD_compressBound(std::min(bytes.size(), kBlockSize)));
   std::vector<uint8_t> stored;
-  ByteWriter sizes(stored);
-  sizes.Unsigned(bytes.size());
-  size_t total = 0;
-  for (const std::vector<uint8_t>& frame : frames) {
-    sizes.Unsigned(frame.size());
-    total += frame.size();
-  }
-  stored.reserve(stored.size() + total);
-  for (const std::vector<uint8_t>& frame : frames) {
-    stored.insert(stored.end(), frame.begin(), frame.end());
+  stored.reserve(bytes.size());  // What is not used is not touched.
+  ByteWriter(stored).Unsigned(bytes.size());
+  for (size_t number = 0; number < BlocksFor(bytes.size()); ++number) {
+    const Bytes block = BlockOf(bytes, number);
+    const size_t size = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), block.data(), block.size(), kCompressionLevel);
+    if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // The frame has room for any block.
+    ByteWriter(stored).Unsigned(size);
+    stored.insert(stored.end(), frame.data(), frame.data() + size);
   }
   return stored;
 }
@@ -64,17 +45,15 @@ std::vector<uint8_t> CompressedBytes::Compress(Bytes bytes, int threads) {
 absl::StatusOr<std::unique_ptr<const CompressedBytes>> CompressedBytes::Open(Bytes stored) {
   ByteReader reader(stored);
   const uint64_t size = reader.Unsigned();
-  std::vector<uint64_t> frame_sizes;
-  while (frame_sizes.size() < BlocksFor(size) && !reader.overran()) {
-    frame_sizes.push_back(reader.Unsigned());
-  }
   auto opened = std::make_unique<CompressedBytes>();
-  for (const uint64_t frame_size : frame_sizes) opened->blocks_.push_back(reader.Take(frame_size));
+  while (opened->blocks_.size() < BlocksFor(size) && !reader.overran()) {
+    opened->blocks_.push_back(reader.Take(reader.Unsigned()));
+  }
   if (reader.overran() || !reader.done()) {
     return absl::DataLossError("a compressed table does not have the blocks that it lists");
   }
   ASSIGN_OR_RETURN(opened->inflated_, Mapping::Anonymous(size, Mapping::Use::kSparse));
-  opened->is_loaded_ = std::vector<std::atomic<bool>>(frame_sizes.size());
+  opened->is_loaded_ = std::vector<std::atomic<bool>>(opened->blocks_.size());
   return opened;
 }
 

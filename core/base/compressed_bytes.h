@@ -18,8 +18,8 @@ class CompressedBytes {
  public:
   static constexpr size_t kBlockSize = 64 << 10;
 
-  // What Open takes. It is the same whatever the number of threads.
-  static std::vector<uint8_t> Compress(Bytes bytes, int threads);
+  // What Open takes.
+  static std::vector<uint8_t> Compress(Bytes bytes);
 
   // Borrows `stored`. Fails with DATA_LOSS if its list of blocks does not fit it.
   static absl::StatusOr<std::unique_ptr<const CompressedBytes>> Open(Bytes stored);

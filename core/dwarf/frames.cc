@@ -149,8 +149,8 @@ class FrameReader {
 
 }  // namespace
 
-absl::Status ReadFrames(const Binary& binary, Image& image) {
-  if (image.traits().cpu == Cpu::kUnsupported) return absl::OkStatus();
+void ReadFrames(const Binary& binary, Image& image) {
+  if (image.traits().cpu == Cpu::kUnsupported) return;
   FrameReader reader(binary.main_file(), image);
   if (const ElfSection* section = binary.main_file().Section(".eh_frame")) {
     reader.ReadSection(section->contents, section->header.sh_addr, /*is_eh_frame=*/true);
@@ -158,7 +158,6 @@ absl::Status ReadFrames(const Binary& binary, Image& image) {
   reader.ReadSection(DebugSection(binary.debug_file(), "frame"), 0, /*is_eh_frame=*/false);
   image.frame_rules = ColdTable(reader.MergedRules());
   image.hidden_edges = ColdTable(reader.SortedEdges());
-  return absl::OkStatus();
 }
 
 }  // namespace typesight

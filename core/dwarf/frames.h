@@ -1,6 +1,5 @@
 #pragma once
 
-#include "absl/status/status.h"
 #include "core/elf/binary.h"
 #include "core/program/image.h"
 
@@ -8,6 +7,6 @@ namespace typesight {
 
 // Completes the image with frame rules, from .eh_frame and .debug_frame, and with landing pads.
 // Entries that are damaged, or describe code that the linker discarded, are left out.
-absl::Status ReadFrames(const Binary& binary, Image& image);
+void ReadFrames(const Binary& binary, Image& image);
 
 }  // namespace typesight

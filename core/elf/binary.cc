@@ -63,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
   return binary;
 }
 
-absl::StatusOr<Image> Binary::ReadImage() const { return ImageOf(main_file(), debug_); }
+Image Binary::ReadImage() const { return ImageOf(main_file(), debug_); }
 
 Elf* Binary::debug_elf() const {
   return DebugSection(debug_, "info").empty() ? nullptr : debug_.elf();

@@ -20,7 +20,7 @@ class Binary {
   static absl::StatusOr<std::unique_ptr<Binary>> Open(const BinaryFiles& files, int threads);
 
   // All but what ReadFrames adds.
-  absl::StatusOr<Image> ReadImage() const;
+  Image ReadImage() const;
 
   // Files whose debug sections are inflated and relocated. Each thread may open its own Dwarf on
   // them, all at once. Null where there is no such file, or it has no DWARF.

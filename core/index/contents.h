@@ -21,8 +21,16 @@ struct IndexContents {
 
   // Calls `visit` with each table, in the order of the file.
   static void ForEachTable(auto& self, auto visit) {
+    ForEachProgramTable(self, visit);
+    ForEachAnalysisTable(self, visit);
+  }
+
+  static void ForEachProgramTable(auto& self, auto visit) {
+    Program::VisitTables(self.program, [&](auto&... tables) { (visit(tables), ...); });
+  }
+
+  static void ForEachAnalysisTable(auto& self, auto visit) {
     const auto visit_each = [&](auto&... tables) { (visit(tables), ...); };
-    Program::VisitTables(self.program, visit_each);
     Facts::VisitTables(self.facts, visit_each);
     AnswerTable::VisitTables(self.answers, visit_each);
   }

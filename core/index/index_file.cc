@@ -15,8 +15,8 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <utility>
 
-#include "core/base/file_descriptor.h"
 #include "core/base/parallel.h"
 #include "core/base/status_macros.h"
 
@@ -36,7 +36,7 @@ struct IndexHeader {
 size_t PaddingAfter(size_t offset) { return -offset % kTableAlignment; }
 
 // Every opening reads the whole file, so it is hashed in pieces on several cores.
-uint64_t ChecksumOf(std::span<const Bytes> tables) {
+void HashPieces(std::span<const Bytes> tables, std::vector<uint64_t>& hashes) {
   constexpr size_t kPieceSize = 2 << 20;
   constexpr size_t kBytesPerThread = 8 << 20;
   std::vector<Bytes> pieces;
@@ -47,53 +47,60 @@ uint64_t ChecksumOf(std::span<const Bytes> tables) {
       pieces.push_back(table.subspan(start, std::min(kPieceSize, table.size() - start)));
     }
   }
-  std::vector<uint64_t> hashes(pieces.size());
+  const size_t first = hashes.size();
+hashes.resize(first + pieces.size());
   const int threads = std::min<size_t>(AvailableCores(), 1 + total / kBytesPerThread);
   ParallelFor(pieces.size(), threads, [&](size_t piece, int) {
-    hashes[piece] = XXH3_64bits(pieces[piece].data(), pieces[piece].size());
+    hashes[first + piece] = XXH3_64bits(pieces[piece].data(), pieces[piece].size());
   });
-  return XXH3_64bits(hashes.data(), hashes.size() * sizeof(uint64_t));
-}
+  }
 
-// False, with errno set, on failure.
-bool WriteContents(int file, uint32_t version, std::span<const Bytes> tables) {
-  size_t offset = 0;
-  const auto append = [&](std::span<const std::byte> bytes) {
-    offset += bytes.size();
-    while (!bytes.empty()) {
-      const ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
-      if (written < 0) return false;
-      bytes = bytes.subspan(written);
-    }
-    return true;
-  };
-  const IndexHeader header = {.version = version,
-                              .table_count = static_cast<uint32_t>(tables.size()),
-                              .checksum = ChecksumOf(tables)};
-  std::vector<uint64_t> sizes(tables.size());
-  std::ranges::transform(tables, sizes.begin(), &Bytes::size);
-  static constexpr std::array<std::byte, kTableAlignment> kZeros = {};
-  return append(std::as_bytes(std::span(&header, 1))) && append(std::as_bytes(std::span(sizes))) &&
-         std::ranges::all_of(tables, [&](Bytes table) {
-           return append(std::span(kZeros).first(PaddingAfter(offset))) &&
-                  append(std::as_bytes(table));
-         });
+uint64_t ChecksumOf(std::span<const uint64_t> piece_hashes) {
+  return XXH3_64bits(piece_hashes.data(), piece_hashes.size_bytes());
 }
 
 }  // namespace
 
-absl::Status WriteIndexFile(const std::filesystem::path& path, uint32_t version,
-                            std::span<const Bytes> tables) {
-  std::string temporary = path.native() + ".tmp-XXXXXX";
-  const FileDescriptor file(mkostemp(temporary.data(), O_CLOEXEC));
-  // There is no fsync: what a crash leaves fails the checksum, and is rebuilt.
-  if (file.get() >= 0 && WriteContents(file.get(), version, tables) &&
-      std::rename(temporary.c_str(), path.c_str()) == 0) {
-    return absl::OkStatus();
+IndexFileWriter::IndexFileWriter(const std::filesystem::path& path, uint32_t version, size_t table_count)
+    : path_(path), version_(version), temporary_(path.native() + ".tmp-XXXXXX"),
+      file_(mkostemp(temporary_.data(), O_CLOEXEC)),
+      error_(file_.get() < 0 ? errno : 0),
+      end_(sizeof(IndexHeader) + table_count * sizeof(uint64_t)) {
+  if (error_ != 0) temporary_.clear();
+}
+
+IndexFileWriter::~IndexFileWriter() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void IndexFileWriter::Append(Bytes table) {
+  static constexpr std::array<uint8_t, kTableAlignment> kZeros = {};
+  for (const Bytes bytes : {Bytes(kZeros).first(PaddingAfter(end_)), table}) {
+    WriteAt(std::exchange(end_, end_ + bytes.size()), bytes);
   }
-  const int cause = errno;
-  if (file.get() >= 0) unlink(temporary.c_str());
-  return absl::ErrnoToStatus(cause, "cannot write " + path.native());
+  sizes_.push_back(table.size());
+  HashPieces({&table, 1}, piece_hashes_);
+}
+
+// There is no fsync: what a crash leaves fails the checksum, and is rebuilt.
+absl::Status IndexFileWriter::Commit() {
+  const IndexHeader header = {.version = version_,
+                              .table_count = static_cast<uint32_t>(sizes_.size()),
+                              .checksum = ChecksumOf(piece_hashes_)};
+  WriteAt(0, AsBytes(std::span(&header, 1)));
+  WriteAt(sizeof(header), AsBytes<uint64_t>(sizes_));
+  if (error_ == 0 && std::rename(temporary_.c_str(), path_.c_str()) != 0) error_ = errno;
+  if (error_ != 0) return absl::ErrnoToStatus(error_, "cannot write " + path_.native());
+  temporary_.clear();
+  return absl::OkStatus();
+}
+
+void IndexFileWriter::WriteAt(uint64_t offset, Bytes bytes) {
+  for (size_t done = 0; done < bytes.size() && error_ == 0;) {
+    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(file_.get(), &bytes[done], bytes.size() - done, offset + done));
+    if (written < 0) error_ = errno;
+    done += written;
+  }
 }
 
 absl::StatusOr<IndexFile> IndexFile::Open(const std::filesystem::path& path, uint32_t version) {
@@ -114,7 +121,9 @@ absl::StatusOr<IndexFile> IndexFile::Open(const std::filesystem::path& path, uin
     file.tables_.push_back(reader.Take(sizes.Fixed<uint64_t>()));
   }
   if (reader.overran()) return damaged("is cut short");
-  if (!reader.done() || ChecksumOf(file.tables_) != header.checksum) return damaged("is damaged");
+  std::vector<uint64_t> piece_hashes;
+HashPieces(file.tables_, piece_hashes);
+if (!reader.done() || ChecksumOf(piece_hashes) != header.checksum) return damaged("is damaged");
   return file;
 }
 

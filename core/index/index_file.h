@@ -4,17 +4,40 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/base/byte_stream.h"
+#include "core/base/file_descriptor.h"
 #include "core/base/mapping.h"
 
 namespace typesight {
 
-// Replaces `path` in one step, or fails and leaves nothing behind.
-absl::Status WriteIndexFile(const std::filesystem::path& path, uint32_t version,
-                            std::span<const Bytes> tables);
+// Writes an index file table by table. Until it is committed, it leaves nothing behind.
+class IndexFileWriter {
+ public:
+  IndexFileWriter(const std::filesystem::path& path, uint32_t version, size_t table_count);
+  ~IndexFileWriter();
+
+  // A failure is kept for Commit.
+  void Append(Bytes table);
+
+  // Replaces the path in one step, once all tables are there.
+  absl::Status Commit();
+
+ private:
+  void WriteAt(uint64_t offset, Bytes bytes);
+
+  const std::filesystem::path path_;
+  const uint32_t version_;
+  std::string temporary_;  // Empty once there is no such file.
+  FileDescriptor file_;
+  int error_ = 0;  // The first errno.
+  uint64_t end_;
+  std::vector<uint64_t> sizes_;
+  std::vector<uint64_t> piece_hashes_;
+};
 
 // A mapped index file. Immutable, and so thread-safe.
 class IndexFile {

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include <functional>
-#include <vector>
+#include <future>
 
 #include "core/base/hash.h"
 #include "core/base/status_macros.h"
@@ -24,30 +23,22 @@ void Report(const IndexOptions& options, std::string_view phase, double done) {
 absl::Status ReadProgram(const BinaryFiles& files, const IndexOptions& options, Program& program) {
   Report(options, "reading", 0);
   ASSIGN_OR_RETURN(const std::unique_ptr<Binary> binary, Binary::Open(files, options.threads));
-  ASSIGN_OR_RETURN(program.image, binary->ReadImage());
-  RETURN_IF_ERROR(ReadFrames(*binary, program.image));
+  program.image = binary->ReadImage();
+ReadFrames(*binary, program.image);
   ReadDwarf(
       *binary, options.threads, [&](double done) { Report(options, "reading", done); }, program);
   return absl::OkStatus();
 }
 
-// Gathers the bytes that each table is stored as.
-struct TableEncoder {
-  template <typename Record>
-  void operator()(const Table<Record>& table) {
-    tables.push_back(AsBytes<Record>(table));
-  }
+template <typename Record>
+void Store(const Table<Record>& table, IndexFileWriter& writer) {
+  writer.Append(AsBytes<Record>(table));
+}
 
-  template <typename Record>
-  void operator()(const ColdTable<Record>& table) {
-    compressed.push_back(CompressedBytes::Compress(AsBytes(table.Whole()), threads));
-    tables.emplace_back(compressed.back());
-  }
-
-  int threads = 1;
-  std::vector<Bytes> tables;
-  std::vector<std::vector<uint8_t>> compressed;
-};
+template <typename Record>
+void Store(const ColdTable<Record>& table, IndexFileWriter& writer) {
+  writer.Append(CompressedBytes::Compress(AsBytes(table.Whole())));
+}
 
 }  // namespace
 
@@ -55,11 +46,19 @@ absl::Status BuildIndex(const BinaryFiles& files, const std::filesystem::path& o
                         const IndexOptions& options) {
   IndexContents contents;
   RETURN_IF_ERROR(ReadProgram(files, options, contents.program));
+  size_t table_count = 0;
+  IndexContents::ForEachTable(contents, [&](const auto&) { ++table_count; });
+  IndexFileWriter writer(output, kIndexVersion, table_count);
+  const auto store = [&](const auto& table) { Store(table, writer); };
+
+  // Most of the file is ready, and is written while the analysis runs.
+  std::future<void> stored = std::async(options.threads > 1 ? std::launch::async : std::launch::deferred,
+                 [&] { IndexContents::ForEachProgramTable(contents, store); });
   AnalyzeProgram(
       options.threads, [&](double done) { Report(options, "analysing", done); }, contents);
-  TableEncoder encoder{options.threads};
-  IndexContents::ForEachTable(contents, std::ref(encoder));
-  return WriteIndexFile(output, kIndexVersion, encoder.tables);
+  stored.get();
+  IndexContents::ForEachAnalysisTable(contents, store);
+  return writer.Commit();
 }
 
 // A file that is replaced or rewritten gets another inode or change time.

@@ -55,7 +55,7 @@ void DecodeWithCapstone(benchmark::State& state, const Image* image) {
 
 absl::Status Run(const char* path) {
   ASSIGN_OR_RETURN(const auto binary, Binary::Open({.executable = path}, /*threads=*/1));
-  ASSIGN_OR_RETURN(const Image image, binary->ReadImage());
+  const Image image = binary->ReadImage();
   if (image.traits().cpu == Cpu::kUnsupported) return absl::UnimplementedError("unsupported CPU");
   benchmark::RegisterBenchmark("Lift", Lift, &image);
   benchmark::RegisterBenchmark("DecodeWithCapstone", DecodeWithCapstone, &image);

@@ -18,7 +18,7 @@ class ColdTableTest : public testing::Test {
   // The table as an index gives it back.
   template <typename Record>
   ColdTable<Record> Stored(std::span<const Record> records) {
-    stored_ = CompressedBytes::Compress(AsBytes(records), /*threads=*/2);
+    stored_ = CompressedBytes::Compress(AsBytes(records));
     return ColdTable<Record>(CompressedBytes::Open(stored_).value());
   }
 
@@ -66,7 +66,7 @@ TEST_F(ColdTableTest, ReadsStringsThatCrossBlocks) {
 TEST_F(ColdTableTest, RefusesBlocksThatAreCutShort) {
   const std::vector<uint8_t> bytes(3 * kBlockSize, 7);
   Stored<uint8_t>(bytes);
-  EXPECT_EQ(CompressedBytes::Compress(bytes, /*threads=*/1), stored_);
+  
   for (size_t size = 0; size < stored_.size(); ++size) {
     EXPECT_TRUE(absl::IsDataLoss(CompressedBytes::Open(std::span(stored_).first(size)).status()));
   }

@@ -16,8 +16,8 @@ class ImageTest : public testing::Test {
  protected:
   void Load(std::string_view name) {
     const auto binary = Binary::Open({.executable = bench_ / name}, 1).value();
-    image_ = binary->ReadImage().value();
-    ASSERT_TRUE(ReadFrames(*binary, image_).ok());
+    image_ = binary->ReadImage();
+    ReadFrames(*binary, image_);
   }
 
   void Assemble(std::string_view source, std::string_view flags = "") {
