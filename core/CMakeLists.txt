@@ -1,3 +1,6 @@
+# The analysis passes small records by value, which stay in registers only where calls are inlined.
+add_compile_options("$<$<AND:$<CXX_COMPILER_ID:Clang>,$<CONFIG:Release>>:SHELL:-mllvm -inline-threshold=700>")
+
 # In dependency order: a folder uses only those above it.
 add_subdirectory(base)
 add_subdirectory(arch)
