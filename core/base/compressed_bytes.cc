@@ -27,14 +27,16 @@ auto BlockOf(auto bytes, size_t block) {
 }  // namespace
 
 std::vector<uint8_t> CompressedBytes::Compress(Bytes bytes) {
-  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                   ZSTD_freeCCtx);
   std::vector<uint8_t> frame(ZSTD_compressBound(std::min(bytes.size(), kBlockSize)));
   std::vector<uint8_t> stored;
   stored.reserve(bytes.size());  // What is not used is not touched.
   ByteWriter(stored).Unsigned(bytes.size());
   for (size_t number = 0; number < BlocksFor(bytes.size()); ++number) {
     const Bytes block = BlockOf(bytes, number);
-    const size_t size = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), block.data(), block.size(), kCompressionLevel);
+    const size_t size = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), block.data(),
+                                          block.size(), kCompressionLevel);
     if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // The frame has room for any block.
     ByteWriter(stored).Unsigned(size);
     stored.insert(stored.end(), frame.data(), frame.data() + size);

@@ -19,7 +19,8 @@ std::string_view ColdStringTable::operator[](StringId id) const {
 
 StringId StringTableBuilder::Intern(std::string_view text) {
   if (text.empty()) return StringId::kEmpty;
-  const auto [entry, is_new] = by_hash_.try_emplace(HashText(text), static_cast<StringId>(text_.size()));
+  const auto [entry, is_new] =
+      by_hash_.try_emplace(HashText(text), static_cast<StringId>(text_.size()));
   if (is_new) {
     text_.insert(text_.end(), text.begin(), text.end());
     text_.push_back('\0');

@@ -15,7 +15,8 @@ int Attributes::Gather(Dwarf_Attribute* attribute, void* self) {
   gathered.has_views_ |= name == DW_AT_GNU_locviews;
   if (name >= kNames) return DWARF_CB_OK;
   // libdw 0.192 looks for the target of DWARF 5's reference to the alt file in the wrong file.
-  const unsigned form = attribute->form == DW_FORM_ref_sup4 ? unsigned{DW_FORM_GNU_ref_alt} : attribute->form;
+  const unsigned form =
+      attribute->form == DW_FORM_ref_sup4 ? unsigned{DW_FORM_GNU_ref_alt} : attribute->form;
   gathered.attributes_[gathered.count_] = {name, form, attribute->valp, attribute->cu};
   gathered.slots_[name] = ++gathered.count_;
   return gathered.count_ < gathered.attributes_.size() ? DWARF_CB_OK : DWARF_CB_ABORT;

@@ -47,7 +47,8 @@ std::vector<TypeId> TypeReader::TakeDefinitions() {
     Dwarf_Die die = pending_definitions_.back();
     pending_definitions_.pop_back();
     // A record without any name is read with the member or the variable that has it.
-    if (dwarf_hasattr(&die, DW_AT_name) != 0 || dwarf_hasattr(&die, DW_AT_specification) != 0 || typedef_of_unnamed_.contains(die.addr)) {
+    if (dwarf_hasattr(&die, DW_AT_name) != 0 || dwarf_hasattr(&die, DW_AT_specification) != 0 ||
+        typedef_of_unnamed_.contains(die.addr)) {
       Read(die, Reach::kUntilPointer);
     }
   }

@@ -70,7 +70,8 @@ std::vector<AnswerId> AnswerPool::Absorb(const AnswerPool& other) {
 }
 
 AnswerId AnswerPool::Intern(const Answer& answer) {
-  const auto [entry, is_new] = answers_by_hash_.try_emplace(XXH3_64bits(&answer, sizeof(answer)), static_cast<AnswerId>(answers_.size()));
+  const auto [entry, is_new] = answers_by_hash_.try_emplace(XXH3_64bits(&answer, sizeof(answer)),
+                                                            static_cast<AnswerId>(answers_.size()));
   if (is_new) answers_.push_back(answer);
   return entry->second;
 }

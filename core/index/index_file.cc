@@ -48,12 +48,12 @@ void HashPieces(std::span<const Bytes> tables, std::vector<uint64_t>& hashes) {
     }
   }
   const size_t first = hashes.size();
-hashes.resize(first + pieces.size());
+  hashes.resize(first + pieces.size());
   const int threads = std::min<size_t>(AvailableCores(), 1 + total / kBytesPerThread);
   ParallelFor(pieces.size(), threads, [&](size_t piece, int) {
     hashes[first + piece] = XXH3_64bits(pieces[piece].data(), pieces[piece].size());
   });
-  }
+}
 
 uint64_t ChecksumOf(std::span<const uint64_t> piece_hashes) {
   return XXH3_64bits(piece_hashes.data(), piece_hashes.size_bytes());
@@ -61,8 +61,11 @@ uint64_t ChecksumOf(std::span<const uint64_t> piece_hashes) {
 
 }  // namespace
 
-IndexFileWriter::IndexFileWriter(const std::filesystem::path& path, uint32_t version, size_t table_count)
-    : path_(path), version_(version), temporary_(path.native() + ".tmp-XXXXXX"),
+IndexFileWriter::IndexFileWriter(const std::filesystem::path& path, uint32_t version,
+                                 size_t table_count)
+    : path_(path),
+      version_(version),
+      temporary_(path.native() + ".tmp-XXXXXX"),
       file_(mkostemp(temporary_.data(), O_CLOEXEC)),
       error_(file_.get() < 0 ? errno : 0),
       end_(sizeof(IndexHeader) + table_count * sizeof(uint64_t)) {
@@ -97,7 +100,8 @@ absl::Status IndexFileWriter::Commit() {
 
 void IndexFileWriter::WriteAt(uint64_t offset, Bytes bytes) {
   for (size_t done = 0; done < bytes.size() && error_ == 0;) {
-    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(file_.get(), &bytes[done], bytes.size() - done, offset + done));
+    const ssize_t written =
+        TEMP_FAILURE_RETRY(pwrite(file_.get(), &bytes[done], bytes.size() - done, offset + done));
     if (written < 0) error_ = errno;
     done += written;
   }
@@ -122,8 +126,8 @@ absl::StatusOr<IndexFile> IndexFile::Open(const std::filesystem::path& path, uin
   }
   if (reader.overran()) return damaged("is cut short");
   std::vector<uint64_t> piece_hashes;
-HashPieces(file.tables_, piece_hashes);
-if (!reader.done() || ChecksumOf(piece_hashes) != header.checksum) return damaged("is damaged");
+  HashPieces(file.tables_, piece_hashes);
+  if (!reader.done() || ChecksumOf(piece_hashes) != header.checksum) return damaged("is damaged");
   return file;
 }
 

@@ -24,7 +24,7 @@ absl::Status ReadProgram(const BinaryFiles& files, const IndexOptions& options, 
   Report(options, "reading", 0);
   ASSIGN_OR_RETURN(const std::unique_ptr<Binary> binary, Binary::Open(files, options.threads));
   program.image = binary->ReadImage();
-ReadFrames(*binary, program.image);
+  ReadFrames(*binary, program.image);
   ReadDwarf(
       *binary, options.threads, [&](double done) { Report(options, "reading", done); }, program);
   return absl::OkStatus();
@@ -52,7 +52,8 @@ absl::Status BuildIndex(const BinaryFiles& files, const std::filesystem::path& o
   const auto store = [&](const auto& table) { Store(table, writer); };
 
   // Most of the file is ready, and is written while the analysis runs.
-  std::future<void> stored = std::async(options.threads > 1 ? std::launch::async : std::launch::deferred,
+  std::future<void> stored =
+      std::async(options.threads > 1 ? std::launch::async : std::launch::deferred,
                  [&] { IndexContents::ForEachProgramTable(contents, store); });
   AnalyzeProgram(
       options.threads, [&](double done) { Report(options, "analysing", done); }, contents);

@@ -23,10 +23,10 @@ using Task = std::vector<FunctionId>;
 // The functions that have code, in runs of about equal size.
 std::vector<Task> CutIntoTasks(const DebugInfo& debug) {
   uint64_t total = 0;
-for (const CodeRange& range : debug.code_ranges) total += range.size;
-const uint64_t task_bytes = std::max(total / kMostTasks, kMinTaskBytes);
-std::vector<Task> tasks;
-uint64_t bytes = task_bytes;
+  for (const CodeRange& range : debug.code_ranges) total += range.size;
+  const uint64_t task_bytes = std::max(total / kMostTasks, kMinTaskBytes);
+  std::vector<Task> tasks;
+  uint64_t bytes = task_bytes;
   for (const CodeRange& range : debug.code_ranges) {
     if (bytes >= task_bytes) {
       tasks.emplace_back();

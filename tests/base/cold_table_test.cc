@@ -66,7 +66,7 @@ TEST_F(ColdTableTest, ReadsStringsThatCrossBlocks) {
 TEST_F(ColdTableTest, RefusesBlocksThatAreCutShort) {
   const std::vector<uint8_t> bytes(3 * kBlockSize, 7);
   Stored<uint8_t>(bytes);
-  
+
   for (size_t size = 0; size < stored_.size(); ++size) {
     EXPECT_TRUE(absl::IsDataLoss(CompressedBytes::Open(std::span(stored_).first(size)).status()));
   }

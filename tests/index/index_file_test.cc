@@ -13,10 +13,10 @@ namespace {
 class IndexFileTest : public testing::Test {
  protected:
   absl::Status Write() {
-IndexFileWriter writer(bench_ / "index", 7, tables_.size());
-for (const Bytes table : tables_) writer.Append(table);
-return writer.Commit();
-}
+    IndexFileWriter writer(bench_ / "index", 7, tables_.size());
+    for (const Bytes table : tables_) writer.Append(table);
+    return writer.Commit();
+  }
 
   bool IsRefused(std::string_view contents) {
     bench_.Write("other", contents);

@@ -90,7 +90,7 @@ class ShapeLifter final : public Lifter {
 
  private:
   using Shape = absl::uint128;  // The first byte is the lowest.
-static_assert(sizeof(Shape) > kMaxLength && std::endian::native == std::endian::little);
+  static_assert(sizeof(Shape) > kMaxLength && std::endian::native == std::endian::little);
 
   struct Lifted {
     uint32_t first = 0;  // In pool_.

@@ -66,8 +66,10 @@ void Ballot::Consider(const PointerOrigin& origin) {
 
 bool Ballot::IsOwnView(const View& view) const {
   const std::span<const View> own = first_.views.AttachedTo(first_.operands.address.node);
-  const auto same = std::ranges::find_if(own, [&](const View& one) { return one.SameObject(view); });
-  return same != own.end() && first_.views.anchor(same->anchor).source != Anchor::Source::kPrecedent;
+  const auto same =
+      std::ranges::find_if(own, [&](const View& one) { return one.SameObject(view); });
+  return same != own.end() &&
+         first_.views.anchor(same->anchor).source != Anchor::Source::kPrecedent;
 }
 
 // Code cannot cast to a type that its unit does not define. With LTO, units define nothing.

@@ -43,7 +43,7 @@ class Ballot {
   };
 
   bool IsOwnView(const View& view) const;
-int64_t WeightOf(const Sighting& sighting) const;
+  int64_t WeightOf(const Sighting& sighting) const;
   Entry Try(const View& view) const;
   bool Agree(const Entry& a, const Entry& b) const;
   int64_t WeightAgainst(const View& view) const;

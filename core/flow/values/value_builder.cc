@@ -258,7 +258,7 @@ Progression ValueBuilder::ProgressionOf(const Node& node, bool is_first) const {
   const auto b = [&] { return Scaled(values_, node.b, node.b_factor); };
   switch (node.kind) {
     case NodeKind::kLinear:
-return SumOf(a(), b());
+      return SumOf(a(), b());
     case NodeKind::kNarrow:  // A constant that is added in 32 bits belongs to the index.
       return {0, Strides::Of(Divisor(a()))};
     case NodeKind::kProduct:

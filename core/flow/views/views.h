@@ -177,7 +177,7 @@ class Views {
   const ControlFlow& flow_;
   const Values& values_;
   const std::span<const TypeId> task_types_ = subject_.types().Named("struct task_struct");
-std::vector<NodeViews> nodes_;
+  std::vector<NodeViews> nodes_;
   std::vector<Anchor> anchors_;
   std::vector<uint32_t> last_anchors_;  // By the first anchor of a view.
   bool is_seeded_ = false;
