@@ -1,9 +1,10 @@
-// Times warm Resolve calls from one client thread, which also parses the replies.
+// Times warm calls from one client thread, which also parses the replies.
 //
-//   resolve_benchmark rates   SERVER BUILD-ID INDEX   beside a server whose replies are ready-made
-//   resolve_benchmark latency SERVER BUILD-ID INDEX   in batches of 10,000, until input ends
-//   resolve_benchmark frames  SERVER BUILD-ID INDEX   Symbolize: its seconds, and then the
-//   addresses
+//   resolve_benchmark MODE SERVER BUILD-ID INDEX
+//
+//   rates     The seconds of three kinds of Resolve, each beside those of a ready-made reply.
+//   frames    The seconds of Symbolize with and without demangling, and then its addresses.
+//   latency   Resolves batches of 10,000 until input ends: calls, median and p99 in ms.
 #include <fmt/format.h>
 #include <grpcpp/grpcpp.h>
 #include <poll.h>
@@ -157,45 +158,40 @@ double Quantile(std::vector<double> values, double share) {
   return values[static_cast<size_t>(share * static_cast<double>(values.size() - 1))];
 }
 
-// The median times of the two, which take turns so that other load falls on both alike.
-std::pair<double, double> Race(Caller& daemon, const v1::ResolveRequest& request, Caller& peer,
-                               const v1::ResolveRequest& peer_request) {
+// Prints the median times of the two, which take turns so that other load falls on both alike.
+void Race(Caller& daemon, const v1::ResolveRequest& request, Caller& peer,
+          const v1::ResolveRequest& peer_request) {
   std::vector<double> ours;
   std::vector<double> theirs;
   for (const auto end = Clock::now() + std::chrono::seconds(4); Clock::now() < end;) {
     for (int i = 0; i < 10; ++i) ours.push_back(daemon.Resolve(request));
     for (int i = 0; i < 10; ++i) theirs.push_back(peer.Resolve(peer_request));
   }
-  return {Quantile(ours, 0.5), Quantile(theirs, 0.5)};
+  fmt::print("{} {}\n", Quantile(ours, 0.5), Quantile(theirs, 0.5));
 }
 
 void PrintRates(const std::string& server, Batches& batches) {
   Caller peer(StartReadyMade(server));
   Caller daemon(server);
-  constexpr size_t kSize = 100'000;
   for (const size_t distinct : {20'000, 100'000}) {
-    const v1::ResolveRequest request = batches.Draw(kSize, distinct);
-    const auto [ours, theirs] = Race(daemon, request, peer, request);
-    fmt::print(
-        "Resolve, batches of {} from {} instructions ({} answers): {:.1f} M addresses/s; "
-        "ready-made {:.1f} M; {:.2f}x\n",
-        kSize, distinct, daemon.reply().answers().outcome_size(), kSize / ours / 1e6,
-        kSize / theirs / 1e6, theirs / ours);
+    const v1::ResolveRequest request = batches.Draw(100'000, distinct);
+    Race(daemon, request, peer, request);
   }
-  const auto [ours, theirs] = Race(daemon, batches.Draw(1, 1), peer, {});
-  fmt::print("Resolve, one address: {:.1f} us; an empty call {:.1f} us; {:.2f}x\n", ours * 1e6,
-             theirs * 1e6, ours / theirs);
+  Race(daemon, batches.Draw(1, 1), peer, {});
 }
 
 void PrintFrameRates(const std::string& server, Batches& batches) {
   Caller daemon(server);
   v1::SymbolizeRequest request;
   *request.mutable_groups() = batches.Draw(100'000, 100'000).groups();
-  std::vector<double> times(15);
-  std::ranges::generate(times, [&] { return daemon.Symbolize(request); });
+  for (const bool skips : {false, true}) {
+    request.set_skip_demangling(skips);
+    std::vector<double> times(15);
+    std::ranges::generate(times, [&] { return daemon.Symbolize(request); });
+    fmt::print("{}\n", Quantile(times, 0.5));
+  }
   const auto& addresses = request.groups(0).addresses();
-  fmt::print("{}\n{:#x}\n", Quantile(times, 0.5),
-             fmt::join(addresses.begin(), addresses.end(), "\n"));
+  fmt::print("{:#x}\n", fmt::join(addresses.begin(), addresses.end(), "\n"));
 }
 
 void PrintLatency(const std::string& server, Batches& batches) {
@@ -216,8 +212,9 @@ void PrintLatency(const std::string& server, Batches& batches) {
 }  // namespace typesight
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  if (argc != 5)
+  if (argc != 5) {
     typesight::Die("usage: resolve_benchmark rates|latency|frames SERVER BUILD-ID INDEX");
+  }
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As the daemon does.
   typesight::Batches batches(argv[3], argv[4]);
   const std::string_view mode = argv[1];

@@ -1,81 +1,145 @@
-"""Times cold indexing beside llvm-gsymutil, and warm Resolve and Symbolize over loopback."""
+"""Times indexing and look-ups beside their peers, and prints a Markdown table."""
 
 import argparse
 import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from rig import BIN, Daemon, run
-from subjects import Subject, load_command, serve
+from rig import BIN, Daemon, Program, run, state_of
+from subjects import Subject, index_all, load_command, serve, small_programs
 
 RUNS = 3
+CACHED_INDEXES = 1000
+GSYMUTIL = "llvm-gsymutil-19"
+Rows = Iterator[tuple[str, str]]  # A label and a cell.
 
 
-def measure(*command: str | Path, **variables: str) -> tuple[float, float]:
+def measure(*command: str | Path) -> tuple[float, float]:
     """Its wall time in seconds, and its peak resident memory in MiB."""
     start = time.monotonic()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | variables) as child:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         raise SystemExit(f"{command[0]} failed")
     return time.monotonic() - start, usage.ru_maxrss / 1024
 
 
-def time_indexing(subject: Subject, folder: Path) -> None:
-    cache = folder / "cache"
-    ours, theirs = [], []
-    for _ in range(RUNS):
-        shutil.rmtree(cache, ignore_errors=True)
-        ours.append(measure(BIN / "typesight", "prefetch", subject.path,
-                            "--debug-dir", subject.debug_dir, XDG_CACHE_HOME=str(cache)))
-        theirs.append(measure("llvm-gsymutil-19", "--quiet", "--convert", subject.debug_file,
-                              "--out-file", folder / "gsym"))
-    for column, label, unit in [(0, "wall time", "s"), (1, "peak memory", "MiB")]:
-        mine, peer = (statistics.median(each[column] for each in runs) for runs in (ours, theirs))
-        print(f"Cold index, {label}: {mine:.2f} {unit}; llvm-gsymutil-19 --convert {peer:.2f} "
-              f"{unit}; {mine / peer:.2f}x", flush=True)
-    [index] = cache.glob("**/*.index")
-    print(f"Index size: {index.stat().st_size / 2**20:.1f} MiB", flush=True)
+def race(turns: int, *runners: Callable[[], tuple[float, ...]]) -> list[list[float]]:
+    """The medians of each runner's figures. Taking turns lets other load fall on all alike."""
+    rounds = [[runner() for runner in runners] for _ in range(turns)]
+    return [[statistics.median(figure) for figure in zip(*runs)] for runs in zip(*rounds)]
 
 
-def time_symbolizing(subject: Subject, daemon: Daemon, folder: Path) -> None:
-    call, *addresses = run(*load_command("frames", daemon, subject)).split()
-    gsym = folder / "gsym"
-    if not gsym.exists():
-        run("llvm-gsymutil-19", "--quiet", "--convert", subject.debug_file, "--out-file", gsym)
-    (folder / "ours").write_text("".join(f"{address}\n" for address in addresses))
-    (folder / "theirs").write_text("".join(f"{address} {gsym}\n" for address in addresses))
-    command = (f"{BIN}/typesight symbolize {subject.path} --debug-dir {subject.debug_dir} "
-               f"<{folder}/ours", f"llvm-gsymutil-19 --addresses-from-stdin <{folder}/theirs")
-    runs = [[measure("sh", "-c", each, XDG_CACHE_HOME=str(folder / "cache"))[0] for each in command]
-            for _ in range(2 * RUNS + 1)]
-    ours, theirs = (statistics.median(times) for times in zip(*runs))
-    print(f"Symbolize {len(addresses)} addresses: typesight symbolize {ours:.3f} s; over gRPC "
-          f"{float(call):.3f} s; llvm-gsymutil-19 --addresses-from-stdin {theirs:.3f} s; "
-          f"{theirs / ours:.1f}x and {theirs / float(call):.1f}x as fast")
+def beside(ours: float, theirs: float, form: str, ratio: float | None = None) -> str:
+    ratio = ratio or ours / theirs
+    return f"{form.format(ours)}; {form.format(theirs)}; **{ratio:.{1 if ratio >= 3 else 2}f}×**"
+
+
+def indexing(subject: Subject) -> Rows:
+    def index() -> tuple[float, float]:
+        shutil.rmtree("cache", ignore_errors=True)
+        return measure(BIN / "typesight", "prefetch", *subject.target)
+
+    ours, theirs = race(RUNS, index, lambda: measure(
+        GSYMUTIL, "--quiet", "--convert", subject.debug_file, "--out-file", "gsym"))
+    yield "Cold index, wall time; `gsymutil --convert`", beside(ours[0], theirs[0], "{:.2f} s")
+    yield "Its peak memory; gsymutil's", beside(ours[1], theirs[1], "{:,.0f} MiB")
+    [size] = (file.stat().st_size / 2**20 for file in Path("cache").glob("**/*.index"))
+    yield "Index size; the inflated DWARF", beside(size, subject.dwarf_bytes / 2**20, "{:.0f} MiB")
+
+
+def resolving(subject: Subject, daemon: Daemon) -> Rows:
+    *batches, single = ([float(seconds) for seconds in line.split()]
+                        for line in run(*load_command("rates", daemon, subject)).splitlines())
+    for drawn, (ours, theirs) in zip(("20,000 instructions", "100,000 instructions"), batches):
+        yield f"`Resolve` from {drawn}; ready-made", beside(0.1 / ours, 0.1 / theirs, "{:.1f} M/s")
+    yield "One address; an empty call", beside(single[0] * 1e6, single[1] * 1e6, "{:.0f} µs")
+
+
+def symbolizing(subject: Subject, daemon: Daemon) -> Rows:
+    demangled, mangled, *addresses = run(*load_command("frames", daemon, subject)).split()
+    Path("ours").write_text("".join(f"{address}\n" for address in addresses))
+    Path("theirs").write_text("".join(f"{address} gsym\n" for address in addresses))
+    (command, _), (theirs, _) = race(
+        2 * RUNS + 1,
+        lambda: measure("sh", "-c", '"$@" <ours', "sh", BIN / "typesight", "symbolize",
+                        *subject.target),
+        lambda: measure("sh", "-c", f"{GSYMUTIL} --addresses-from-stdin <theirs"))
+    for label, ours in [("`Symbolize`", float(demangled)),
+                        ("The same with `skip_demangling`", float(mangled)),
+                        ("`typesight symbolize`", command)]:
+        yield (f"{label}; gsymutil's look-ups; times as fast",
+               beside(ours * 1e3, theirs * 1e3, "{:,.0f} ms", theirs / ours))
+
+
+def one_process(subject: Subject, address: str) -> Rows:
+    (ours, _), (theirs, _) = race(
+        51, lambda: measure(BIN / "typesight", "resolve", *subject.target, address),
+        lambda: measure(GSYMUTIL, "gsym", "--address", address))
+    yield ("`typesight resolve` of one address; `gsymutil --address`",
+           beside(ours * 1e3, theirs * 1e3, "{:.1f} ms"))
+
+
+def restart(stopped: Daemon, program: Program) -> tuple[float]:
+    """Seconds from the start of the process to the reply of its first Resolve."""
+    start = time.monotonic()
+    daemon = Daemon(stopped.home, *stopped.flags)  # It connects only once the daemon listens.
+    reply = daemon.resolve(program)
+    seconds = time.monotonic() - start
+    assert state_of(reply.groups[0].status) == "ready" and daemon.builds() == 0
+    daemon.stop()
+    return (seconds,)
+
+
+def column(subject: Subject, stopped: Daemon) -> Rows:
+    yield from indexing(subject)
+    daemon = Daemon(stopped.home, *stopped.flags)
+    index_all(daemon, [Program(subject.path, subject.id, 0)])
+    yield from resolving(subject, daemon)
+    yield from symbolizing(subject, daemon)
+    daemon.stop()
+    address = Path("ours").read_text().split()[0]
+    yield from one_process(subject, address)
+    [[seconds]] = race(11, lambda: restart(
+        stopped, Program(subject.path, subject.id, int(address, 16))))
+    yield f"Restart to first answer, {CACHED_INDEXES:,} cached indexes", f"**{seconds:.3f} s**"
+
+
+def compare(subjects: list[Subject]) -> list[dict[str, str]]:
+    others = small_programs(Path("served"), CACHED_INDEXES - len(subjects))
+    daemon = serve(Path.cwd(), *subjects)
+    index_all(daemon, others + [Program(subject.path, subject.id, 0) for subject in subjects])
+    daemon.stop()
+    return [dict(column(subject, daemon)) for subject in subjects]
+
+
+def print_table(corner: str, names: list[str], columns: list[dict[str, str]]) -> None:
+    print(f"| {corner} | {' | '.join(f'`{name}`' for name in names)} |")
+    print("|---|" + "--:|" * len(names))
+    for label in columns[0]:
+        print(f"| {label} | {' | '.join(each[label] for each in columns)} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("program", nargs="?", default="vmlinux",
-                        help="an ELF file, or a program that docs/accuracy.md names")
+    parser.add_argument("programs", nargs="*", default=["vmlinux", "libjvm", "ceph-osd"],
+                        metavar="PROGRAM", help="an ELF file, or one that docs/accuracy.md names")
     parser.add_argument("--debug-dir", type=Path, default=Path("/usr/lib/debug"))
-    parser.add_argument("--warm-only", action="store_true", help="leave out the cold indexing")
     options = parser.parse_args()
-    subject = Subject.named(options.program, options.debug_dir)
-    print(f"{subject.path.name} on {len(os.sched_getaffinity(0))} cores, "
-          f"with a load of {os.getloadavg()[0]:.1f} at the start", flush=True)
+    subjects = [Subject.named(name, options.debug_dir.resolve()) for name in options.programs]
+    print(f"On {len(os.sched_getaffinity(0))} cores, with a load of {os.getloadavg()[0]:.1f} "
+          "at the start", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
-        if not options.warm_only:
-            time_indexing(subject, Path(folder))
-        daemon = serve(Path(folder), subject)
-        print(run(*load_command("rates", daemon, subject)), end="")
-        time_symbolizing(subject, daemon, Path(folder))
-        daemon.stop()
+        os.chdir(folder)
+        os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
+        print_table("Ours; the peer's; the ratio", [Path(name).name for name in options.programs],
+                    compare(subjects))
 
 
 if __name__ == "__main__":

@@ -56,13 +56,14 @@ def run(*command: str | Path, cwd: Path | None = None, **variables: Path) -> str
                           text=True, timeout=3600).stdout
 
 
-def eventually(attempt: Callable[[], Value | None], patience: float = PATIENCE) -> Value:
+def eventually(attempt: Callable[[], Value | None], patience: float = PATIENCE,
+               pause: float = 0.01) -> Value:
     """The first result that is true."""
     end = time.monotonic() + patience
     while not (result := attempt()):
         if time.monotonic() > end:
             raise AssertionError(f"it did not happen in {patience} s")
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 
@@ -159,7 +160,7 @@ class Daemon:
     def __init__(self, home: Path, *flags: str | Path, env: dict[str, str] | None = None,
                  launcher: Sequence[str] = ()) -> None:
         home.mkdir(parents=True, exist_ok=True)
-        self.home, self.log_path = home, home / "log"
+        self.home, self.flags, self.log_path = home, flags, home / "log"
         settings = {"TYPESIGHTD_LISTEN": "127.0.0.1:0", "TYPESIGHTD_HTTP_LISTEN": "127.0.0.1:0",
                     "TYPESIGHTD_CACHE_DIR": str(home / "cache"),
                     "TYPESIGHTD_STORE": str(home / "store"), "TYPESIGHTD_DEBUG_DIR": str(home)}
@@ -168,7 +169,8 @@ class Daemon:
             self.process = subprocess.Popen(
                 ["/usr/bin/setpriv", "--pdeathsig=KILL", *launcher, BIN / "typesightd", *flags],
                 stderr=log, env=settings | (env or {}))
-        eventually(lambda: "listening on" in self.log() or self.process.poll() is not None)
+        eventually(lambda: "listening on" in self.log() or self.process.poll() is not None,
+                   pause=0.001)
         if self.process.poll() is not None:
             raise ChildProcessError(self.log())
         self.address, self.http_address = (
