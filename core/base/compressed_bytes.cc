@@ -5,14 +5,13 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <new>
 #include <stdexcept>
-
-#include "core/base/status_macros.h"
 
 namespace typesight {
 namespace {
 
-// Higher levels take twice the time to save a twentieth.
+// The fastest, since a cold build waits for it.
 constexpr int kCompressionLevel = 1;
 
 size_t BlocksFor(uint64_t size) {
@@ -54,7 +53,9 @@ absl::StatusOr<std::unique_ptr<const CompressedBytes>> CompressedBytes::Open(Byt
   if (reader.overran() || !reader.done()) {
     return absl::DataLossError("a compressed table does not have the blocks that it lists");
   }
-  ASSIGN_OR_RETURN(opened->inflated_, Mapping::Anonymous(size, Mapping::Use::kSparse));
+  opened->size_ = size;
+  opened->inflated_.reset(new (std::nothrow) uint8_t[size]);
+  if (opened->inflated_ == nullptr) return absl::ResourceExhaustedError("no memory for an index");
   opened->is_loaded_ = std::vector<std::atomic<bool>>(opened->blocks_.size());
   return opened;
 }
@@ -69,10 +70,10 @@ void CompressedBytes::Load(size_t start, size_t size) const {
 void CompressedBytes::Inflate(size_t block) const {
   const std::lock_guard lock(mutex_);
   if (is_loaded_[block]) return;
-  const std::span<uint8_t> output = BlockOf(inflated_.bytes(), block);
+  const std::span<uint8_t> output = BlockOf(std::span(inflated_.get(), size_), block);
   const size_t size =
       ZSTD_decompress(output.data(), output.size(), blocks_[block].data(), blocks_[block].size());
-  if (ZSTD_isError(size) != 0) throw std::runtime_error(ZSTD_getErrorName(size));
+  if (size != output.size()) throw std::runtime_error("a block of an index does not inflate");
   is_loaded_[block].store(true, std::memory_order_release);
 }
 

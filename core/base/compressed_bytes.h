@@ -8,7 +8,6 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/byte_stream.h"
-#include "core/base/mapping.h"
 
 namespace typesight {
 
@@ -24,8 +23,8 @@ class CompressedBytes {
   // Borrows `stored`. Fails with DATA_LOSS if its list of blocks does not fit it.
   static absl::StatusOr<std::unique_ptr<const CompressedBytes>> Open(Bytes stored);
 
-  // Where the bytes are, once they are loaded. Until then they are zeros, and take no memory.
-  Bytes bytes() const { return inflated_.bytes(); }
+  // Where the bytes are, once they are loaded. Until then their memory is not touched.
+  Bytes bytes() const { return {inflated_.get(), size_}; }
 
   // The part must lie within `bytes()`.
   void Load(size_t start, size_t size) const;
@@ -34,7 +33,8 @@ class CompressedBytes {
   void Inflate(size_t block) const;
 
   std::vector<Bytes> blocks_;
-  Mapping inflated_;
+  size_t size_ = 0;
+  std::unique_ptr<uint8_t[]> inflated_;
   mutable std::vector<std::atomic<bool>> is_loaded_;
   mutable std::mutex mutex_;
 };

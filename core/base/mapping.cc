@@ -26,11 +26,10 @@ absl::StatusOr<Mapping> Mapping::OfFile(const std::filesystem::path& path) {
   return Map(lseek(file.get(), 0, SEEK_END), PROT_READ, MAP_PRIVATE, file.get());
 }
 
-absl::StatusOr<Mapping> Mapping::Anonymous(size_t size, Use use) {
+absl::StatusOr<Mapping> Mapping::Anonymous(size_t size) {
   ASSIGN_OR_RETURN(Mapping mapping,
                    Map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1));
-  // Page faults cost as much as inflating, but a huge page is wasted on a few bytes.
-  madvise(mapping.bytes().data(), size, use == Use::kWhole ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  madvise(mapping.bytes().data(), size, MADV_HUGEPAGE);  // Page faults cost as much as inflating.
   return mapping;
 }
 

@@ -17,10 +17,8 @@ class Mapping {
   // Read-only. Refuses anything but a regular file, without blocking on it. Errors name the path.
   static absl::StatusOr<Mapping> OfFile(const std::filesystem::path& path);
 
-  enum class Use : uint8_t { kWhole, kSparse };
-
   // Writable zeros, which cost nothing until they are touched.
-  static absl::StatusOr<Mapping> Anonymous(size_t size, Use use = Use::kWhole);
+  static absl::StatusOr<Mapping> Anonymous(size_t size);
 
   std::span<uint8_t> bytes() const {
     return {start_.get(), start_ ? start_.get_deleter().size : 0};
