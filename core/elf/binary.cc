@@ -58,6 +58,9 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
     binary->missing_alt_ = identity.alt_id;
   }
   if (!files.dwp.empty()) {
+    if (absl::StatusOr<ElfFile> package = ElfFile::Open(files.dwp); package.ok()) {
+      RETURN_IF_ERROR(CheckInflatedSize(*std::move(package)));
+    }
     ASSIGN_OR_RETURN(binary->package_link_, PackageLink::Make(files.dwp, binary->debug_));
   }
   return binary;

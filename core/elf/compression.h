@@ -6,15 +6,11 @@
 #include <span>
 
 #include "core/base/byte_stream.h"
+#include "core/base/inflated_limit.h"
 
 namespace typesight {
 
 enum class Compression : uint8_t { kZlib, kZstd, kXz };
-
-// Real debug information shrinks to between a half and a twentieth.
-inline uint64_t InflatedLimit(uint64_t compressed_size) {
-  return (64 << 20) + 100 * compressed_size;
-}
 
 // Returns the bytes written. Empty if `input` is damaged or does not fit.
 std::optional<size_t> Inflate(Compression method, Bytes input, std::span<uint8_t> output);

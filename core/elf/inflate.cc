@@ -42,9 +42,8 @@ std::optional<Inflation> PlanInflation(const ElfFile& file, ElfSection& section)
   return std::nullopt;
 }
 
-}  // namespace
-
-absl::Status InflateSections(ElfFile& file, std::span<ElfSection* const> sections, int threads) {
+absl::StatusOr<std::vector<Inflation>> PlanInflations(const ElfFile& file,
+                                                      std::span<ElfSection* const> sections) {
   std::vector<Inflation> jobs;
   uint64_t room = InflatedLimit(file.bytes().size());
   for (ElfSection* section : sections) {
@@ -56,8 +55,23 @@ absl::Status InflateSections(ElfFile& file, std::span<ElfSection* const> section
                       file.path().native(), section->name, job->input.size(), job->size));
     }
     room -= job->size;
-    ASSIGN_OR_RETURN(job->output, Mapping::Anonymous(job->size));
     jobs.push_back(*std::move(job));
+  }
+  return jobs;
+}
+
+}  // namespace
+
+absl::Status CheckInflatedSize(ElfFile file) {
+  std::vector<ElfSection*> sections;
+  for (ElfSection& section : file.sections()) sections.push_back(&section);
+  return PlanInflations(file, sections).status();
+}
+
+absl::Status InflateSections(ElfFile& file, std::span<ElfSection* const> sections, int threads) {
+  ASSIGN_OR_RETURN(std::vector<Inflation> jobs, PlanInflations(file, sections));
+  for (Inflation& job : jobs) {
+    ASSIGN_OR_RETURN(job.output, Mapping::Anonymous(job.size));
   }
   std::ranges::sort(jobs, std::greater(), &Inflation::size);
   ParallelFor(jobs.size(), threads, [&](size_t position, int) {

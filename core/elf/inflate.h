@@ -11,4 +11,7 @@ namespace typesight {
 // Replaces those of `sections` that are compressed, with zlib or zstd or as .zdebug.
 absl::Status InflateSections(ElfFile& file, std::span<ElfSection* const> sections, int threads);
 
+// Refuses, as InflateSections would, a file that libdw is to inflate by itself.
+absl::Status CheckInflatedSize(ElfFile file);
+
 }  // namespace typesight

@@ -14,7 +14,7 @@ add_dependencies(generated_sources pprof_sources)
 typesight_library(profile
   SOURCES address_list.cc advice.cc aggregate.cc false_sharing.cc gzip.cc input.cc perf_events.cc
           perf_file.cc perf_modules.cc perf_records.cc perf_timeline.cc pprof_annotator.cc
-          pprof_file.cc profile.cc read_profile.cc reorder.cc rows.cc type_usage.cc ${pprof}
+          pprof_file.cc pprof_size.cc profile.cc read_profile.cc reorder.cc rows.cc type_usage.cc ${pprof}
   PUBLIC typesight_base typesight_proto absl::btree
   PRIVATE Boost::headers lib::deflate lib::zstd nlohmann_json::nlohmann_json)
 add_dependencies(typesight_profile pprof_sources)

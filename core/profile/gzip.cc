@@ -7,6 +7,8 @@
 #include <cstring>
 #include <memory>
 
+#include "core/base/inflated_limit.h"
+
 namespace typesight {
 
 absl::StatusOr<std::string> Gunzip(std::string_view bytes, size_t limit) {
@@ -19,6 +21,12 @@ absl::StatusOr<std::string> Gunzip(std::string_view bytes, size_t limit) {
   if (size > limit) {
     return absl::InvalidArgumentError(
         fmt::format("it is cut short, or inflates to more than the limit of {} MiB", limit >> 20));
+  }
+  if (size > InflatedLimit(bytes.size())) {
+    return absl::InvalidArgumentError(fmt::format(
+        "it is cut short, or would inflate from {} to {} bytes, which is not credible.\n"
+        "  try: gunzip, if you trust it",
+        bytes.size(), size));
   }
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);

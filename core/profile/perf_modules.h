@@ -14,6 +14,9 @@
 
 namespace typesight {
 
+// What a profile has of a path beyond this is left out.
+inline constexpr size_t kLongestPath = 4096;
+
 // What an mmap record says.
 struct PerfMapping {
   AddressRange range;

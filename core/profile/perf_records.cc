@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/base/inflated_limit.h"
+
 namespace typesight {
 namespace {
 
@@ -27,6 +29,7 @@ constexpr size_t kPerfBuildIdBytes = 20;
 constexpr uint16_t kBuildIdHasSize = 1 << 15;
 constexpr uint16_t kDroppedByFilter = 1 << 15;
 constexpr uint64_t kUpdateOfName = 2;
+constexpr size_t kLongestTaskName = 64;  // The kernel's have up to 15 bytes.
 
 bool IsHostKernel(const perf_event_header& header) {
   return (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -97,6 +100,7 @@ absl::Status PerfRecords::AddCompressed(Bytes compressed) {
     inflater_.reset(ZSTD_createDCtx());
     inflated_.resize(kBufferBytes);
   }
+  compressed_bytes_ += compressed.size();
   ZSTD_inBuffer in{compressed.data(), compressed.size(), 0};
   for (bool was_full = false; in.pos < in.size || was_full;) {
     ZSTD_outBuffer out{inflated_.data(), inflated_.size(), inflated_size_};
@@ -107,8 +111,17 @@ absl::Status PerfRecords::AddCompressed(Bytes compressed) {
     }
     was_full = out.pos == out.size;
     const std::optional<Bytes> rest = ForEachRecord(
-        Bytes(inflated_).first(out.pos),
-        [&](const perf_event_header& header, Bytes body) { AddPlainRecord(header, body); });
+        Bytes(inflated_).first(out.pos), [&](const perf_event_header& header, Bytes body) {
+          // The copies of a stack in real samples shrink a thousandfold, but cost little to skip.
+          inflated_work_ += sizeof(header) + body.size() / 64;
+          AddPlainRecord(header, body);
+        });
+    if (inflated_work_ > InflatedLimit(compressed_bytes_)) {
+      return absl::InvalidArgumentError(
+          fmt::format("its first {} compressed bytes hold more records than is credible.\n"
+                      "  try: perf record without -z",
+                      compressed_bytes_));
+    }
     if (!rest) return absl::DataLossError("a compressed record holds a damaged one");
     std::memmove(inflated_.data(), rest->data(), rest->size());
     inflated_size_ = rest->size();
@@ -186,7 +199,7 @@ void PerfRecords::AddMapping(const perf_event_header& header, Bytes body) {
     }
     reader.Fixed<uint64_t>();  // The protection and the flags.
   }
-  mapping.path = reader.Text();
+  mapping.path = reader.Text().substr(0, kLongestPath);
   if (reader.overran()) return;
   change.what = PerfTimeline::Mapped{modules_.Add(mapping), mapping.is_kernel};
   timeline_.Add(std::move(change));
@@ -197,7 +210,7 @@ void PerfRecords::AddTaskChange(const perf_event_header& header, Bytes body) {
   PerfTimeline::Change change{.time = events_.TimeOf(body), .pid = reader.Fixed<uint32_t>()};
   if (header.type == PERF_RECORD_COMM) {
     change.tid = reader.Fixed<uint32_t>();
-    change.what = PerfTimeline::Named{std::string(reader.Text()),
+    change.what = PerfTimeline::Named{std::string(reader.Text().substr(0, kLongestTaskName)),
                                       (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0};
   } else {
     const auto parent_pid = reader.Fixed<uint32_t>();

@@ -61,6 +61,8 @@ class PerfRecords {
   std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> inflater_ = {nullptr, ZSTD_freeDCtx};
   std::vector<uint8_t> inflated_;
   size_t inflated_size_ = 0;
+  uint64_t compressed_bytes_ = 0;
+  uint64_t inflated_work_ = 0;
 };
 
 }  // namespace typesight

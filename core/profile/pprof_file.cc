@@ -6,12 +6,14 @@
 #include "core/profile/address_list.h"
 #include "core/profile/gzip.h"
 #include "core/profile/perf_modules.h"
+#include "core/profile/pprof_size.h"
 #include "proto/limits.h"
 
 namespace typesight {
 namespace {
 
 constexpr int kMaxValueTypes = 1000;
+constexpr size_t kLongestEventName = 256;
 
 // Profilers that have already worked out virtual addresses write a mapping that covers everything.
 bool CoversEverything(const pprof::Mapping& mapping) {
@@ -39,6 +41,11 @@ absl::StatusOr<PprofFile> PprofFile::Parse(std::string_view bytes) {
     return absl::InvalidArgumentError(
         fmt::format("it is larger than pprof's limit here, {} MiB", kMaxBytes >> 20));
   }
+  if (ParsedSizeOfPprof(bytes) > kMaxParsedBytes) {
+    return absl::OutOfRangeError(fmt::format(
+        "it has so many records that reading it would take more than the limit of {} MiB",
+        kMaxParsedBytes >> 20));
+  }
   PprofFile file;
   const pprof::Profile& message = file.message_;
   if (!file.message_.ParseFromArray(bytes.data(), bytes.size()) || message.string_table().empty() ||
@@ -55,7 +62,6 @@ std::string_view PprofFile::String(int64_t position) const {
 }
 
 Module PprofFile::ModuleOf(const pprof::Mapping& mapping) const {
-  constexpr size_t kLongestPath = 4096;  // Many mappings may share one string.
   const std::string_view path = String(mapping.filename()).substr(0, kLongestPath);
   if (IsAnonymous(path)) return {.path = "[anonymous]"};
   Module module = KernelImageNamed(path).value_or(
@@ -125,8 +131,8 @@ Profile PprofFile::Summarize(const ProcessFilter& filter) const {
   Profile profile{.modules = modules_, .samples = static_cast<uint64_t>(message_.sample_size())};
   const int default_value = DefaultValue();
   for (const pprof::ValueType& type : message_.sample_type()) {
-    profile.events.push_back(
-        {std::string(String(type.type())), std::cmp_equal(profile.events.size(), default_value)});
+    profile.events.push_back({std::string(String(type.type()).substr(0, kLongestEventName)),
+                              std::cmp_equal(profile.events.size(), default_value)});
   }
   const bool is_exact = HasExactSamples();
   uint64_t negative = 0;

@@ -17,6 +17,7 @@ namespace typesight {
 class PprofFile {
  public:
   static constexpr size_t kMaxBytes = 128 << 20;  // Once inflated.
+  static constexpr size_t kMaxParsedBytes = 1 << 30;
 
   // Where a location is, in the terms of a Site.
   struct Place {

@@ -41,6 +41,7 @@ absl::StatusOr<Profile> ReadPlainProfile(Input& input, const ProcessFilter& filt
   }
   ASSIGN_OR_RETURN(const std::string_view bytes, input.Rest(PprofFile::kMaxBytes));
   const absl::StatusOr<PprofFile> file = PprofFile::Parse(bytes);
+  if (absl::IsOutOfRange(file.status())) return file.status();
   if (!file.ok()) {
     return absl::InvalidArgumentError(
         "it is not perf.data, CSV or JSON Lines in UTF-8, nor a whole pprof profile");
