@@ -6,7 +6,9 @@
 
 #include "core/arch/abi.h"
 #include "core/arch/lifter.h"
+#include "core/base/status_macros.h"
 #include "server/reply_table.h"
+#include "server/request_checks.h"
 #include "server/text.h"
 
 namespace typesight {
@@ -131,26 +133,30 @@ void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse&
   }
 }
 
-void ListVariablesAt(const LoadedIndex& binary, Address address,
-                     v1::ListVariablesResponse& response) {
+absl::Status ListVariablesAt(const LoadedIndex& binary, Address address,
+                             v1::ListVariablesResponse& response) {
   const Program& program = binary.program();
   SetPlace(program.image, address, *response.mutable_place());
   const Function* function = program.debug.FunctionAt(address);
   if (!function || (function->flags & Function::kDescribed) == 0) {
-    return response.set_outcome(ToApi(WhyUndescribed(program, function)));
+    response.set_outcome(ToApi(WhyUndescribed(program, function)));
+    return absl::OkStatus();
   }
   response.set_outcome(v1::OUTCOME_OK);
 
   FunctionInfo info;
   program.debug.Unpack(*function, info);
+  ReplyBudget budget;
   for (const Variable& variable : info.variables) {
     if (!info.Covers(info.scopes[variable.scope], address)) continue;
     DescribeVariable(binary, info, variable, address, *response.add_variables());
+    RETURN_IF_ERROR(budget.Spend(*response.variables().rbegin()));
   }
   auto& variables = *response.mutable_variables();
   std::stable_sort(
       variables.pointer_begin(), variables.pointer_end(),
       [](const auto* a, const auto* b) { return a->scope_depth() > b->scope_depth(); });
+  return absl::OkStatus();
 }
 
 absl::Status AnnotateFunctionAt(const LoadedIndex& binary, Address address,

@@ -10,8 +10,8 @@ namespace typesight {
 
 void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse& response);
 
-void ListVariablesAt(const LoadedIndex& binary, Address address,
-                     v1::ListVariablesResponse& response);
+absl::Status ListVariablesAt(const LoadedIndex& binary, Address address,
+                             v1::ListVariablesResponse& response);
 
 absl::Status AnnotateFunctionAt(const LoadedIndex& binary, Address address,
                                 v1::AnnotateFunctionResponse& response);

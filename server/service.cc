@@ -93,8 +93,7 @@ absl::Status Service::ListVariables(const Call& call, const v1::ListVariablesReq
   ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
   const Locator::Place place = locator.Locate(request.address());
   response.set_outcome(place.outcome);
-  if (place.address) ListVariablesAt(*binary, *place.address, response);
-  return absl::OkStatus();
+  return place.address ? ListVariablesAt(*binary, *place.address, response) : absl::OkStatus();
 }
 
 absl::Status Service::GetType(const Call& call, const v1::GetTypeRequest& request,

@@ -4,8 +4,10 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
+#include "core/base/status_macros.h"
 #include "core/types/layout.h"
 #include "server/reply_table.h"
+#include "server/request_checks.h"
 #include "server/text.h"
 
 namespace typesight {
@@ -45,6 +47,7 @@ absl::Status DescribeType(const LoadedIndex& binary, std::string_view name,
                           v1::GetTypeResponse& response) {
   const TypeGraph& types = binary.program().types;
   absl::flat_hash_set<std::pair<std::string, uint64_t>> seen;
+  ReplyBudget budget;
   for (const TypeId id : TypesCalled(types, std::string(name))) {
     const TypeId canonical = types.Canonical(id);
     const LoadedIndex::TypeFacts& facts = binary.FactsOf(canonical);
@@ -56,8 +59,10 @@ absl::Status DescribeType(const LoadedIndex& binary, std::string_view name,
     Summarize(binary, canonical, *described.mutable_type());
     described.set_alignment(layout.alignment);
     described.set_is_union(layout.is_union);
+    RETURN_IF_ERROR(budget.Spend(described));
     for (const LayoutField& field : layout.fields) {
       DescribeField(binary, field, *described.add_fields());
+      RETURN_IF_ERROR(budget.Spend(*described.fields().rbegin()));
     }
   }
   if (!response.layouts().empty()) return absl::OkStatus();

@@ -282,11 +282,14 @@ void TypeReader::RetypeRustPointer(std::string_view record, std::vector<Member>&
 }
 
 bool TypeReader::IsRawStorage(TypeId id) const {
-  const Type& type = types_.Stripped(id);
-  if (type.kind == TypeKind::kArray) return types_.Stripped(type.target).size == 1;
-  return type.is_record() && type.member_count > 0 &&
-         (type.kind == TypeKind::kUnion || type.member_count == 1) &&
-         IsRawStorage(types_.MembersOf(type).front().type);
+  for (int depth = 0; depth < kMaxTypeDepth; ++depth) {
+    const Type& type = types_.Stripped(id);
+    if (type.kind == TypeKind::kArray) return types_.Stripped(type.target).size == 1;
+    const bool is_wrapper = type.member_count == 1 || type.kind == TypeKind::kUnion;
+    if (!type.is_record() || type.member_count == 0 || !is_wrapper) break;
+    id = types_.MembersOf(type).front().type;
+  }
+  return false;
 }
 
 std::optional<Member> TypeReader::ReadField(Dwarf_Die& die, MemberRole role) {

@@ -10,6 +10,7 @@ namespace typesight {
 namespace {
 
 constexpr int kMaxScopeDepth = 1000;
+constexpr int kResumedScopeDepth = 8;
 
 Language LanguageOf(Dwarf_Die& unit) {
   switch (dwarf_srclang(&unit)) {
@@ -78,9 +79,16 @@ void UnitReader::ForgetDies() {
   if (split_id_ != 0) visited_.clear();  // Its file is unmapped with the Dwarf.
 }
 
+// Finding a DIE's sibling can mean passing over all that it holds. So what nests too deeply is left
+// from near its top, rather than passed over again at each of a thousand levels.
 void UnitReader::ReadChildren(Dwarf_Die& parent, Place place) {
-  if (++place.depth > kMaxScopeDepth) return;
-  ForEachChild(parent, [&](Dwarf_Die& child) { ReadChild(child, place); });
+  is_too_deep_ = ++place.depth > kMaxScopeDepth;
+  Dwarf_Die child;
+  if (is_too_deep_ || dwarf_child(&parent, &child) != 0) return;
+  do {
+    ReadChild(child, place);
+    is_too_deep_ &= place.depth > kResumedScopeDepth;
+  } while (!is_too_deep_ && dwarf_siblingof(&child, &child) == 0);
 }
 
 void UnitReader::ReadChild(Dwarf_Die& die, Place place) {

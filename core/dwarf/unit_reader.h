@@ -74,6 +74,7 @@ class UnitReader {
   UnitId unit_ = UnitId::kNone;
   Dwarf_Die skeleton_ = {};
   uint64_t split_id_ = 0;  // Of the current unit, or 0 if it is whole.
+  bool is_too_deep_ = false;
   absl::flat_hash_map<void*, Description> origins_;
   absl::flat_hash_map<void*, std::vector<TypeId>> imported_records_;
   absl::flat_hash_set<void*> visited_;      // Callees' declarations.
