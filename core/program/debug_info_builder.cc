@@ -175,6 +175,7 @@ void DebugInfoBuilder::ChooseFunctions(const Image& image, DebugInfo& debug) {
       functions.push_back(function);
     }
     for (const AddressRange& range : candidate.code) {
+      if (!image.IsCode(range.begin)) continue;  // Sections overlap, and another was kept.
       ranges.push_back({range.begin, static_cast<uint32_t>(range.size()),
                         static_cast<FunctionId>(functions.size() - 1)});
     }
