@@ -30,7 +30,9 @@ std::optional<v1::Answer> DataAnswer(const LoadedIndex& binary, Address address)
 
   TypeId type = types.Canonical(global->type);
   uint64_t offset = address - global->address + global->piece_offset;
-  while (types[type].kind == TypeKind::kArray && types.SizeOf(types[type].target) != 0) {
+  for (int depth = 0; types[type].kind == TypeKind::kArray && types.SizeOf(types[type].target) != 0;
+       ++depth) {
+    CheckSound(depth <= kMaxTypeHeight);
     type = types.Canonical(types[type].target);
     offset %= types[type].size;
   }

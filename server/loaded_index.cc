@@ -49,8 +49,7 @@ bool LoadedIndex::CouldBeFuller() const {
 }
 
 const LoadedIndex::TypeFacts& LoadedIndex::WorkOutFacts(TypeId type) const {
-  std::atomic<const TypeFacts*>& known = facts_by_type_[Raw(type)];
-
+  std::atomic<const TypeFacts*>& known = SlotOf(type);
   const TypeGraph& types = program().types;
   std::string name = Utf8Text(TypeName(types, type));
   const std::lock_guard lock(mutex_);

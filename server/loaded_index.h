@@ -50,15 +50,20 @@ class LoadedIndex {
 
   // The reference lasts as long as this object.
   const TypeFacts& FactsOf(TypeId type) const {
-    const TypeFacts* known = facts_by_type_[Raw(type)].load(std::memory_order_acquire);
+    const TypeFacts* known = SlotOf(type).load(std::memory_order_acquire);
     return known != nullptr ? *known : WorkOutFacts(type);
   }
   void PrefetchFacts(TypeId type) const {
-    __builtin_prefetch(facts_by_type_[Raw(type)].load(std::memory_order_relaxed));
+    __builtin_prefetch(SlotOf(type).load(std::memory_order_relaxed));
   }
 
  private:
+  std::atomic<const TypeFacts*>& SlotOf(TypeId type) const {
+    CheckSound(Raw(type) < facts_by_type_.size());
+    return facts_by_type_[Raw(type)];
+  }
   const TypeFacts& WorkOutFacts(TypeId type) const;
+
   std::unique_ptr<const Index> index_;
   std::filesystem::path path_;
   IndexName name_;

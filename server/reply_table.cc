@@ -47,6 +47,8 @@ void Tally::Add(const Answer& answer, uint64_t count) {
 }
 
 void Tally::Add(v1::Outcome outcome, v1::MemoryKind kind, v1::Evidence evidence, uint64_t count) {
+  CheckSound(outcome <= v1::Outcome_MAX && kind <= v1::MemoryKind_MAX &&
+             evidence <= v1::Evidence_MAX);
   outcomes_[outcome] += count;
   if (outcome != v1::OUTCOME_OK) return;
   kinds_[kind] += count;

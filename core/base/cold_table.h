@@ -24,8 +24,9 @@ class ColdTable {
   size_t size() const { return records_.size(); }
 
   std::span<const Record> Slice(size_t first, size_t count) const {
+    const std::span<const Record> slice = records_.subspan(first, count);
     if (compressed_) compressed_->Load(first * sizeof(Record), count * sizeof(Record));
-    return records_.subspan(first, count);
+    return slice;
   }
 
   std::span<const Record> Whole() const { return Slice(0, size()); }

@@ -9,6 +9,7 @@ namespace typesight {
 
 // Its length is not known before it is read, so ever longer slices are tried.
 std::string_view ColdStringTable::operator[](StringId id) const {
+  CheckSound(Raw(id) < text.size());
   const size_t rest = text.size() - Raw(id);
   for (size_t size = 256;; size *= 2) {
     const std::span<const char> slice = text.Slice(Raw(id), std::min(size, rest));

@@ -18,7 +18,9 @@ enum class StringId : uint32_t { kEmpty = 0 };
 struct StringTable {
   Table<char> text;
 
-  std::string_view operator[](StringId id) const { return text.data() + Raw(id); }
+  std::string_view operator[](StringId id) const { return &text[Raw(id)]; }
+
+  bool is_terminated() const { return !text.empty() && text.back() == '\0'; }
 };
 
 // The same, for strings that batches read few of.

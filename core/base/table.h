@@ -4,11 +4,21 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <stdexcept>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace typesight {
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void ThrowUnsoundIndex() {
+  throw std::runtime_error("an index contradicts itself: delete it from the cache");
+}
+
+// Fails the call that meets what no indexer writes. Accidents are found earlier, by the checksum.
+inline void CheckSound(bool holds) {
+  if (!holds) ThrowUnsoundIndex();
+}
 
 // An immutable array of plain records. It owns them while a binary is being indexed and borrows
 // them from the mapped index afterwards, so the same code reads both.
@@ -26,6 +36,21 @@ class Table : public std::span<const Record> {
 
   static Table Borrow(std::span<const uint8_t> bytes) {
     return Table(reinterpret_cast<const Record*>(bytes.data()), bytes.size() / sizeof(Record));
+  }
+
+  // Positions come from other tables, so they are checked.
+  const Record& operator[](size_t position) const {
+    CheckSound(position < this->size());
+    return this->data()[position];
+  }
+
+  std::span<const Record> subspan(size_t first, size_t count) const {
+    CheckSound(first <= this->size() && count <= this->size() - first);
+    return {this->data() + first, count};
+  }
+
+  std::span<const Record> subspan(size_t first) const {
+    return subspan(first, this->size() - first);
   }
 
  private:

@@ -77,7 +77,9 @@ bool AnswerTable::IsJoin(Address address) const {
 
 Address AnswerTable::AccessOf(Address sample) const {
   if (!IsFused(sample)) return sample;
-  while (Find(--sample) == BareAnswer(Outcome::kNotInstruction)) {
+  constexpr int kLongestInstruction = 15;
+  for (int length = 1; Find(--sample) == BareAnswer(Outcome::kNotInstruction); ++length) {
+    CheckSound(length < kLongestInstruction);
   }
   return sample;
 }

@@ -22,6 +22,19 @@ absl::StatusOr<size_t> Attach(Bytes stored, ColdTable<Record>& table) {
   return table.size() * sizeof(Record);
 }
 
+// What queries rely on, and no check of a position would find.
+bool IsWellFormed(const IndexContents& contents) {
+  const Image& image = contents.program.image;
+  const size_t granules = contents.answers.granules.size();
+  const auto fits = [&](const CodeRegion& region) {
+    return region.first_granule < granules &&
+           region.range.size() <= 64 * (granules - region.first_granule);
+  };
+  return std::ranges::all_of(contents.answers.regions, fits) && image.traits_row.size() == 1 &&
+         image.traits().cpu <= Cpu::kPpc64le && image.names.is_terminated() &&
+         contents.program.source.names.is_terminated() && contents.answers.strings.is_terminated();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<const Index>> Index::Open(const std::filesystem::path& path) {
@@ -40,6 +53,7 @@ absl::StatusOr<std::unique_ptr<const Index>> Index::Open(const std::filesystem::
         fmt::format("the index {} has other tables than this version writes", path.string()));
   }
   RETURN_IF_ERROR(status);
+  if (!IsWellFormed(index->contents_)) return absl::DataLossError(path.string() + " is damaged");
   return index;
 }
 

@@ -26,7 +26,9 @@ std::vector<TypeId> DebugInfo::RecordsOf(UnitId unit) const {
   if (unit == UnitId::kNone) return {};
   const Extent extent = (*this)[unit].records;
   ByteReader in(packed_records.Slice(extent.start, extent.size));
-  std::vector<TypeId> records(in.Unsigned());
+  const uint64_t count = in.Unsigned();
+  CheckSound(count <= extent.size);
+  std::vector<TypeId> records(count);
   uint32_t id = 0;
   for (TypeId& record : records) record = static_cast<TypeId>(id += in.Unsigned());
   return records;

@@ -46,6 +46,12 @@ void PackLocation(const Location& location, Address& cursor, ByteWriter& out) {
   if (location.indirect) out.Signed(location.addend);
 }
 
+// Each of the things that it counts takes a byte at least.
+uint64_t Counted(uint64_t count, const ByteReader& in) {
+  CheckSound(count <= in.rest().size());
+  return count;
+}
+
 Location UnpackLocation(Address& cursor, ByteReader& in) {
   const uint64_t bits = in.Unsigned();
   Location location{.base = static_cast<Location::Base>(bits & kBaseBits),
@@ -141,24 +147,27 @@ void FunctionInfo::Unpack(Address entry, Bytes packed) {
   ByteReader in(packed);
   Address cursor = entry;
   frame_base = UnpackLocation(cursor, in);
-  scopes.resize(in.Unsigned());
+  scopes.resize(Counted(in.Unsigned(), in));
+  CheckSound(!scopes.empty());
   for (size_t i = 0; i < scopes.size(); ++i) {
     Scope& scope = scopes[i];
     scope.parent = i - in.Unsigned();
+    CheckSound(scope.parent < std::max<size_t>(i, 1));
     scope.name = static_cast<StringId>(in.Unsigned());
     scope.first_range = ranges.size();
-    scope.range_count = in.Unsigned();
+    scope.range_count = Counted(in.Unsigned(), in);
     for (uint32_t n = 0; n < scope.range_count; ++n) ranges.push_back(UnpackRange(cursor, in));
   }
-  variables.resize(in.Unsigned());
-  int64_t scope = 0;
+  variables.resize(Counted(in.Unsigned(), in));
+  uint64_t scope = 0;
   for (Variable& variable : variables) {
     variable.name = static_cast<StringId>(in.Unsigned());
     variable.type = static_cast<TypeId>(in.Unsigned());
     variable.scope = scope += in.Signed();
+    CheckSound(scope < scopes.size());
     const uint64_t count_and_parameter = in.Unsigned();
     variable.first_location = locations.size();
-    variable.location_count = count_and_parameter / 2;
+    variable.location_count = Counted(count_and_parameter / 2, in);
     variable.is_parameter = count_and_parameter % 2 != 0;
     for (uint32_t n = 0; n < variable.location_count; ++n) {
       locations.push_back(UnpackLocation(cursor, in));

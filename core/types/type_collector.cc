@@ -23,20 +23,18 @@ class ContainmentWalk {
   }
 
  private:
-  static constexpr uint8_t kMaxHeight = 128;
-
   static constexpr uint8_t kInProgress = 254;
   static constexpr uint8_t kUnvisited = 255;
   static constexpr uint64_t kMaxSize = uint64_t{1} << 48;
 
   uint8_t Visit(uint32_t id, int depth) {
-    if (heights_[id] != kUnvisited || depth > kMaxHeight) return heights_[id];
+    if (heights_[id] != kUnvisited || depth > kMaxTypeHeight) return heights_[id];
     heights_[id] = kInProgress;
     Type& type = types_[id];
     uint8_t height = 0;
     const auto contain = [&](TypeId& part) -> const Type& {
       const uint8_t below = Visit(Raw(types_[Raw(part)].canonical), depth + 1);
-      if (below < kMaxHeight) {
+      if (below < kMaxTypeHeight) {
         height = std::max<uint8_t>(height, below + 1);
       } else {
         part = TypeId::kVoid;

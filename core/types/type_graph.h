@@ -79,6 +79,9 @@ struct Member {
   bool is_laid_out() const { return role <= MemberRole::kBase; }
 };
 
+// How deeply records and arrays may hold one another. What lies deeper is void.
+inline constexpr int kMaxTypeHeight = 128;
+
 // Immutable, and so thread-safe. No type contains itself, except through pointers and functions.
 struct TypeGraph {
   Table<Type> types;

@@ -36,7 +36,9 @@ class Speller {
   // A pointer's qualifiers follow its star, and an array's are its element's.
   std::string Qualified(std::string_view qualifier, TypeId target, const std::string& declarator) {
     const Type* inner = &types_[target];
-    while (inner->kind == TypeKind::kQualifier) inner = &types_[inner->target];
+    for (int left = budget_; left > 0 && inner->kind == TypeKind::kQualifier; --left) {
+      inner = &types_[inner->target];
+    }
     if (inner->is_pointer()) return Spell(target, Joined(qualifier, declarator));
     const bool is_repeated =
         inner->kind == TypeKind::kArray && types_.names[types_[inner->target].name] == qualifier;

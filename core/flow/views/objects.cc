@@ -149,7 +149,8 @@ void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instructio
 void Objects::Add(Object object, ObjectList& objects) const {
   const TypeGraph& types = subject_.types();
   View& view = object.view;
-  while (types[view.type].kind == TypeKind::kArray) {
+  for (int depth = 0; types[view.type].kind == TypeKind::kArray; ++depth) {
+    CheckSound(depth <= kMaxTypeHeight);
     const Type& array = types[view.type];
     const auto element = static_cast<int64_t>(types.SizeOf(array.target));
     const bool is_inside = view.offset >= 0 && (array.size == 0 || object.global != nullptr ||
