@@ -5,6 +5,7 @@
 //   rates     The seconds of three kinds of Resolve, each beside those of a ready-made reply.
 //   frames    The seconds of Symbolize with and without demangling, and then its addresses.
 //   latency   Resolves batches of 10,000 until input ends: calls, median and p99 in ms.
+//   sites     The address of every memory instruction, shuffled.
 #include <fmt/format.h>
 #include <grpcpp/grpcpp.h>
 #include <poll.h>
@@ -146,6 +147,8 @@ class Batches {
     return request;
   }
 
+  const std::vector<Address>& sites() const { return sites_; }
+
  private:
   BuildId id_;
   std::vector<Address> sites_;
@@ -208,18 +211,23 @@ void PrintLatency(const std::string& server, Batches& batches) {
   fmt::print("{} {:.2f} {:.2f}\n", times.size(), Quantile(times, 0.5), Quantile(times, 0.99));
 }
 
+void PrintSites(const std::string& /*server*/, Batches& batches) {
+  fmt::print("{:#x}\n", fmt::join(batches.sites(), "\n"));
+}
+
 }  // namespace
 }  // namespace typesight
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   if (argc != 5) {
-    typesight::Die("usage: resolve_benchmark rates|latency|frames SERVER BUILD-ID INDEX");
+    typesight::Die("usage: resolve_benchmark rates|frames|latency|sites SERVER BUILD-ID INDEX");
   }
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As the daemon does.
   typesight::Batches batches(argv[3], argv[4]);
   const std::string_view mode = argv[1];
   const auto print = mode == "rates"    ? typesight::PrintRates
                      : mode == "frames" ? typesight::PrintFrameRates
+                     : mode == "sites"  ? typesight::PrintSites
                                         : typesight::PrintLatency;
   print(argv[2], batches);
 }

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from rig import BIN, Daemon, Program, run, state_of
 from subjects import Subject, index_all, load_command, serve, small_programs
+from sweep import sweep
 
 RUNS = 3
 CACHED_INDEXES = 1000
@@ -128,18 +129,25 @@ def print_table(corner: str, names: list[str], columns: list[dict[str, str]]) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("programs", nargs="*", default=["vmlinux", "libjvm", "ceph-osd"],
-                        metavar="PROGRAM", help="an ELF file, or one that docs/accuracy.md names")
+    parser.add_argument("programs", nargs="*", metavar="PROGRAM",
+                        help="an ELF file, or one that docs/accuracy.md names")
     parser.add_argument("--debug-dir", type=Path, default=Path("/usr/lib/debug"))
+    parser.add_argument("--sweep", action="store_true",
+                        help="time every command and call instead, on large and untuned input")
     options = parser.parse_args()
-    subjects = [Subject.named(name, options.debug_dir.resolve()) for name in options.programs]
+    programs = options.programs or (
+        ["ceph-osd"] if options.sweep else ["vmlinux", "libjvm", "ceph-osd"])
+    names = [Path(program).name for program in programs]
+    subjects = [Subject.named(name, options.debug_dir.resolve()) for name in programs]
     print(f"On {len(os.sched_getaffinity(0))} cores, with a load of {os.getloadavg()[0]:.1f} "
           "at the start", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
-        print_table("Ours; the peer's; the ratio", [Path(name).name for name in options.programs],
-                    compare(subjects))
+        if options.sweep:
+            print_table("Milliseconds, locally; with `--server`", ["tiny", *names], sweep(subjects))
+        else:
+            print_table("Ours; the peer's; the ratio", names, compare(subjects))
 
 
 if __name__ == "__main__":
