@@ -52,33 +52,6 @@ v1::Answer AnswerAt(const v1::AnswerTable& table, uint32_t row) {
   return answer;
 }
 
-void AppendAnswer(const v1::Answer& answer, v1::AnswerTable& table) {
-  const auto add_string = [&](const std::string& text) {
-    table.add_strings(text);
-    return table.strings_size() - 1;
-  };
-  const auto add_list = [&](const google::protobuf::RepeatedPtrField<std::string>& texts) {
-    if (texts.empty()) return 0;
-    v1::AnswerTable::StringList& list = *table.add_lists();
-    for (const std::string& text : texts) list.add_strings(add_string(text));
-    return table.lists_size() - 1;
-  };
-  table.add_outcome(answer.outcome());
-  table.add_kind(answer.kind());
-  table.add_evidence(answer.evidence());
-  table.add_access(answer.access());
-  table.add_width(answer.width());
-  table.add_offset(answer.offset());
-  table.add_type(answer.has_type() ? table.types_size() : 0);
-  if (answer.has_type()) *table.add_types() = answer.type();
-  table.add_member(add_string(answer.member()));
-  table.add_member_type(add_string(answer.member_type()));
-  table.add_variable(add_string(answer.variable()));
-  table.add_members(add_list(answer.members()));
-  table.add_alternatives(add_list(answer.alternatives()));
-  table.add_candidates(add_list(answer.candidates()));
-}
-
 void ReserveRows(int count, v1::AnswerTable& table) {
   const auto reserve = [count](auto*... columns) { (columns->Reserve(count), ...); };
   reserve(table.mutable_outcome(), table.mutable_kind(), table.mutable_evidence(),

@@ -15,9 +15,6 @@ absl::Status CheckAnswerTable(const v1::AnswerTable& table);
 // Gathers one row, which is below `table.outcome_size()`, from a table that passes that check.
 v1::Answer AnswerAt(const v1::AnswerTable& table, uint32_t row);
 
-// The other way round. The table must have its empty first string, type and list.
-void AppendAnswer(const v1::Answer& answer, v1::AnswerTable& table);
-
 // Makes room in every column.
 void ReserveRows(int count, v1::AnswerTable& table);
 

@@ -5,7 +5,6 @@
 #include "server/text.h"
 
 namespace typesight {
-namespace {
 
 std::optional<v1::Answer> SymbolAnswer(const Program& program, Address address) {
   const Symbol* symbol = program.image.SymbolAt(address);
@@ -18,16 +17,10 @@ std::optional<v1::Answer> SymbolAnswer(const Program& program, Address address) 
   return answer;
 }
 
-}  // namespace
-
-std::optional<v1::Answer> DataAnswer(const LoadedIndex& binary, Address address) {
-  const Program& program = binary.program();
+std::optional<Datum> DatumAt(const Program& program, Address address) {
   const TypeGraph& types = program.types;
   const Global* global = program.debug.GlobalAt(address);
-  if (!global || types.Canonical(global->type) == TypeId::kVoid) {
-    return SymbolAnswer(program, address);
-  }
-
+  if (!global || types.Canonical(global->type) == TypeId::kVoid) return std::nullopt;
   TypeId type = types.Canonical(global->type);
   uint64_t offset = address - global->address + global->piece_offset;
   for (int depth = 0; types[type].kind == TypeKind::kArray && types.SizeOf(types[type].target) != 0;
@@ -36,11 +29,17 @@ std::optional<v1::Answer> DataAnswer(const LoadedIndex& binary, Address address)
     type = types.Canonical(types[type].target);
     offset %= types[type].size;
   }
+  return Datum{global->name, type, offset};
+}
+
+v1::Answer DatumAnswer(const LoadedIndex& binary, const Datum& datum) {
+  const TypeGraph& types = binary.program().types;
+  const auto& [variable, type, offset] = datum;
   v1::Answer answer;
   answer.set_outcome(v1::OUTCOME_OK);
   answer.set_kind(v1::MEMORY_KIND_DATA);
   answer.set_evidence(v1::EVIDENCE_VARIABLE);
-  answer.set_variable(Utf8Text(program.debug.names[global->name]));
+  answer.set_variable(Utf8Text(binary.program().debug.names[variable]));
   Summarize(binary, type, *answer.mutable_type());
   answer.set_offset(offset);
   // A hole has no member.

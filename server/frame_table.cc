@@ -4,7 +4,6 @@
 
 #include "core/base/status_macros.h"
 #include "core/flow/code/stubs.h"
-#include "server/data_answers.h"
 #include "server/reply_table.h"
 #include "server/request_checks.h"
 #include "server/text.h"
@@ -56,6 +55,7 @@ absl::Status FrameTableBuilder::AddPlaces(const LoadedIndex& binary,
     *place.row = AddPlace(binary, finder, place.address);
     if (std::cmp_greater(table_.function_size(), kMaxReplyFrames)) break;
   }
+  WriteNames(binary);
   return CheckCount(table_.function_size(), kMaxReplyFrames, "frames or more");
 }
 
@@ -64,17 +64,25 @@ uint32_t FrameTableBuilder::AddPlace(const LoadedIndex& binary, FrameFinder& fin
   const Program& program = binary.program();
   const Outcome outcome = finder.Find(address);
   if (!finder.frames().empty()) {
-    for (const Frame& frame : finder.frames()) AddFrame(FunctionOf(binary, frame.function), frame);
+    for (const Frame& frame : finder.frames()) AddFrame(FunctionOf(frame.function), frame);
     return AddRow(ToApi(outcome), finder.frames().size());
   }
   if (const Symbol* callee = PltSymbolAt(program.image, address)) {
-    AddFrame(StubOf(binary, &program.image.names.text[Raw(callee->name)]), {});
+    AddFrame(FunctionOf(&program.image.names.text[Raw(callee->name)], /*is_stub=*/true), {});
     return AddRow(v1::OUTCOME_OK, 1);
   }
-  std::optional<v1::Answer> datum = DataAnswer(binary, address);
-  if (!datum) return RowOf(ToApi(outcome));
+  if (const std::optional<Datum> datum = DatumAt(program, address)) {
+    const auto [known, is_new] = data_.try_emplace({&binary, *datum});
+    if (is_new) known->second = AddDataRow(DatumAnswer(binary, *datum));
+    return known->second;
+  }
+  std::optional<v1::Answer> symbol = SymbolAnswer(program, address);
+  return symbol ? AddDataRow(*std::move(symbol)) : RowOf(ToApi(outcome));
+}
+
+uint32_t FrameTableBuilder::AddDataRow(v1::Answer answer) {
   const uint32_t row = AddRow(v1::OUTCOME_OK, 0);
-  (*table_.mutable_data())[row] = *std::move(datum);
+  (*table_.mutable_data())[row] = std::move(answer);
   return row;
 }
 
@@ -99,23 +107,30 @@ void FrameTableBuilder::AddFrame(uint32_t function, const Frame& frame) {
   table_.add_column(frame.column);
 }
 
-uint32_t FrameTableBuilder::FunctionOf(const LoadedIndex& binary, const char* name) {
-  const auto [known, is_new] = functions_.try_emplace(name, table_.functions_size());
-  if (is_new) {
-    table_.add_functions(Utf8Text(name));
-    table_.add_demangled(demangle_ ? binary.demangled().Of(name) : "");
-  }
+uint32_t FrameTableBuilder::FunctionOf(const char* symbol, bool is_stub) {
+  const uint32_t next = table_.functions_size() + unnamed_.size();
+  const auto [known, is_new] = (is_stub ? stubs_ : functions_).try_emplace(symbol, next);
+  if (is_new) unnamed_.push_back(symbol);
+  if (is_new && is_stub) unnamed_stubs_.push_back(next);
   return known->second;
 }
 
-uint32_t FrameTableBuilder::StubOf(const LoadedIndex& binary, const char* callee) {
-  const auto [known, is_new] = stubs_.try_emplace(callee, table_.functions_size());
-  if (is_new) {
-    const std::string readable = demangle_ ? binary.demangled().Of(callee) : "";
-    table_.add_functions(Utf8Text(callee) + "@plt");
-    table_.add_demangled(readable.empty() ? "" : readable + "@plt");
+// Names lie all over the index. Fetching them together hides the wait for each.
+void FrameTableBuilder::WriteNames(const LoadedIndex& binary) {
+  constexpr size_t kAhead = 8;
+  for (size_t n = 0; n < unnamed_.size(); ++n) {
+    if (n + kAhead < unnamed_.size()) PrefetchText(unnamed_[n + kAhead]);
+    table_.add_functions(Utf8Text(unnamed_[n]));
   }
-  return known->second;
+  std::vector<std::string> readable =
+      demangle_ ? binary.demangled().Of(unnamed_) : std::vector<std::string>(unnamed_.size());
+  for (std::string& name : readable) table_.add_demangled(std::move(name));
+  for (const uint32_t stub : unnamed_stubs_) {
+    table_.mutable_functions(stub)->append("@plt");
+    if (!table_.demangled(stub).empty()) table_.mutable_demangled(stub)->append("@plt");
+  }
+  unnamed_.clear();
+  unnamed_stubs_.clear();
 }
 
 }  // namespace typesight

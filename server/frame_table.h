@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "server/data_answers.h"
 #include "server/loaded_index.h"
 #include "server/locator.h"
 #include "typesight/v1/frames.pb.h"
@@ -38,20 +39,24 @@ class FrameTableBuilder {
   absl::Status AddPlaces(const LoadedIndex& binary, std::vector<NewPlace>& places);
   uint32_t AddPlace(const LoadedIndex& binary, FrameFinder& finder, Address address);
   uint32_t AddRow(v1::Outcome outcome, uint32_t depth);
+  uint32_t AddDataRow(v1::Answer answer);
   void AddFrame(uint32_t function, const Frame& frame);
 
   // The position of a function, or of the stub in the PLT that leads to it.
-  uint32_t FunctionOf(const LoadedIndex& binary, const char* name);
-  uint32_t StubOf(const LoadedIndex& binary, const char* callee);
+  uint32_t FunctionOf(const char* symbol, bool is_stub = false);
+  void WriteNames(const LoadedIndex& binary);
 
   v1::FrameTable& table_;
   const bool demangle_;
   absl::flat_hash_map<const LoadedIndex*, absl::flat_hash_map<Address, uint32_t>> rows_;
+  absl::flat_hash_map<std::pair<const LoadedIndex*, Datum>, uint32_t> data_;
   std::array<std::optional<uint32_t>, v1::Outcome_ARRAYSIZE> bare_rows_;
   // By where they are in their index, which is the same for equal strings.
   absl::flat_hash_map<const void*, uint32_t> functions_;
   absl::flat_hash_map<const void*, uint32_t> stubs_;
   absl::flat_hash_map<const void*, uint32_t> files_;
+  std::vector<const char*> unnamed_;     // The last functions, which the table lacks so far.
+  std::vector<uint32_t> unnamed_stubs_;  // The positions of those that are stubs.
 };
 
 }  // namespace typesight

@@ -38,7 +38,7 @@ std::optional<BinaryFiles> LocalLoader::FilesOf(const BuildId& id) {
 void LocalLoader::Start(std::shared_ptr<Load> load) {
   const std::optional<BinaryFiles> files = FilesOf(load->id);
   if (!files) {
-    IndexPtr index = cache_.Open(load->id, load->current, [](const IndexName&) { return true; });
+    IndexPtr index = cache_.Open(load->id, load->current, IsAnyIndex);
     if (index) return load->Finish(std::move(index));
     return load->Finish(
         absl::NotFoundError(fmt::format("no file or index has the build-id {}", load->id.Hex())));

@@ -24,8 +24,9 @@ AddressForm FormOf(const v1::AddressForm& form) {
       return SlidSymbol{LandmarkOf(form.symbol())};
     case v1::AddressForm::kSections: {
       PlacedSections placed;
-      for (const auto& each : form.sections().sections())
+      for (const auto& each : form.sections().sections()) {
         placed.sections.push_back(LandmarkOf(each));
+      }
       return placed;
     }
     default:

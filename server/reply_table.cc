@@ -1,7 +1,6 @@
 #include "server/reply_table.h"
 
 #include "proto/answer_rows.h"
-#include "server/data_answers.h"
 #include "server/text.h"
 
 namespace typesight {
@@ -23,7 +22,7 @@ constexpr size_t kLikelyRows = 14'000;
 
 // The position of `id`, which `add` gives it the first time. The empty id is at 0.
 template <typename Id>
-uint32_t PositionOf(absl::flat_hash_map<Id, uint32_t>& positions, Id id, const auto& add) {
+uint32_t PositionOf(absl::flat_hash_map<Id, uint32_t>& positions, const Id& id, const auto& add) {
   if (id == Id()) return 0;
   uint32_t& position = positions[id];
   if (position == 0) position = add();
@@ -148,31 +147,38 @@ void ReplyTable::Reserve(Positions& positions, size_t rows) {
 }
 
 std::optional<uint32_t> ReplyTable::DataRow(Positions& positions, Address address) {
-  const auto [known, is_new] = positions.data.try_emplace(address);
-  if (!is_new) return known->second;
-  const std::optional<v1::Answer> answer = DataAnswer(*positions.binary, address);
-  if (!answer || !answer->has_type()) return std::nullopt;
-  WriteNewRows(positions);
-  uses_.push_back(0);
-  AppendAnswer(*answer, table_);
-  return known->second = uses_.size() - 1;
+  const std::optional<Datum> datum = DatumAt(positions.binary->program(), address);
+  if (!datum) return std::nullopt;
+  const auto [known, is_new] = positions.data.try_emplace(*datum, uses_.size());
+  if (is_new) {
+    WriteNewRows(positions);
+    uses_.push_back(0);
+    AddDataRow(positions, *datum);
+  }
+  return known->second;
 }
 
 void ReplyTable::Resolve(const Locator& locator, std::span<const uint64_t> given,
                          google::protobuf::RepeatedField<uint32_t>& rows) {
   if (locator.is_plain()) return Resolve(locator.binary(), given, rows);
+  std::vector<v1::Outcome> outcomes;
   std::vector<Address> located;
+  outcomes.reserve(given.size());
+  located.reserve(given.size());
   for (const uint64_t address : given) {
     const Locator::Place place = locator.Locate(address);
-    if (place.outcome == v1::OUTCOME_OK) {
-      located.push_back(*place.address);
-      continue;
-    }
-    Resolve(locator.binary(), located, rows);
-    located.clear();
-    Refuse(place.outcome, 1, rows);
+    outcomes.push_back(place.outcome);
+    if (place.outcome == v1::OUTCOME_OK) located.push_back(*place.address);
   }
-  Resolve(locator.binary(), located, rows);
+  google::protobuf::RepeatedField<uint32_t> located_rows;
+  Resolve(locator.binary(), located, located_rows);
+  for (int next = 0; const v1::Outcome outcome : outcomes) {
+    if (outcome == v1::OUTCOME_OK) {
+      rows.Add(located_rows[next++]);
+    } else {
+      Refuse(outcome, 1, rows);
+    }
+  }
 }
 
 void ReplyTable::Refuse(v1::Outcome outcome, size_t count,
@@ -214,6 +220,29 @@ void ReplyTable::AddRow(Positions& positions, const Answer& answer) {
   table_.add_members(AddList(positions, lists.members));
   table_.add_alternatives(AddList(positions, lists.alternatives));
   table_.add_candidates(AddList(positions, lists.candidates));
+}
+
+void ReplyTable::AddDataRow(Positions& positions, const Datum& datum) {
+  const int row = table_.outcome_size();
+  AddRow(positions, {.offset = datum.offset,
+                     .type = datum.type,
+                     .kind = MemoryKind::kData,
+                     .evidence = Evidence::kVariable});
+  const v1::Answer answer = DatumAnswer(*positions.binary, datum);
+  table_.set_variable(row, AddText(answer.variable()));
+  table_.set_member(row, AddText(answer.member()));
+  table_.set_member_type(row, AddText(answer.member_type()));
+  if (answer.alternatives().empty()) return;
+  table_.set_alternatives(row, table_.lists_size());
+  v1::AnswerTable::StringList& list = *table_.add_lists();
+  for (const std::string& member : answer.alternatives()) list.add_strings(AddText(member));
+}
+
+uint32_t ReplyTable::AddText(const std::string& text) {
+  return PositionOf(texts_, text, [&] {
+    table_.add_strings(text);
+    return table_.strings_size() - 1;
+  });
 }
 
 uint32_t ReplyTable::AddString(Positions& positions, StringId id) {

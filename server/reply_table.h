@@ -3,10 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "server/data_answers.h"
 #include "server/loaded_index.h"
 #include "server/locator.h"
 #include "typesight/v1/answer.pb.h"
@@ -56,7 +59,7 @@ class ReplyTable {
   struct Positions {
     const LoadedIndex* binary = nullptr;
     absl::flat_hash_map<AnswerId, uint32_t> rows;
-    absl::flat_hash_map<Address, std::optional<uint32_t>> data;
+    absl::flat_hash_map<Datum, uint32_t> data;
     absl::flat_hash_map<StringId, uint32_t> strings;
     absl::flat_hash_map<TypeId, uint32_t> types;
     absl::flat_hash_map<TypeId, uint32_t> type_names;
@@ -73,6 +76,8 @@ class ReplyTable {
   void WriteNewRows(Positions& positions);
   void Reserve(Positions& positions, size_t rows);
   void AddRow(Positions& positions, const Answer& answer);
+  void AddDataRow(Positions& positions, const Datum& datum);
+  uint32_t AddText(const std::string& text);
   uint32_t AddString(Positions& positions, StringId id);
   uint32_t AddType(Positions& positions, TypeId id);
   uint32_t AddTypeName(Positions& positions, TypeId id);
@@ -83,6 +88,7 @@ class ReplyTable {
   std::vector<AnswerId> unwritten_;  // The answers of the last rows, which the table lacks so far.
   absl::flat_hash_map<const LoadedIndex*, Positions> positions_;
   absl::flat_hash_map<v1::Outcome, uint32_t> refusals_;
+  absl::flat_hash_map<std::string, uint32_t> texts_;  // The strings that no index has an id for.
 };
 
 // The answer for one address.

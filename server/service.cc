@@ -1,13 +1,11 @@
 #include "server/service.h"
 
-#include <bit>
-
 #include "core/base/status_macros.h"
 #include "server/batch_queries.h"
+#include "server/binary_queries.h"
 #include "server/catalog.h"
 #include "server/code_queries.h"
 #include "server/local_loader.h"
-#include "server/reply_table.h"
 #include "server/request_checks.h"
 #include "server/type_queries.h"
 
@@ -43,7 +41,7 @@ absl::StatusOr<std::vector<BuildId>> CheckGroups(
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Service>> Service::Local(const std::filesystem::path& cache_dir) {
+std::unique_ptr<Service> Service::Local(const std::filesystem::path& cache_dir) {
   auto loader = std::make_unique<LocalLoader>(cache_dir);
   LocalLoader* local_loader = loader.get();
   auto service =
@@ -106,34 +104,14 @@ absl::Status Service::GetStats(const Call& call, const v1::GetStatsRequest& requ
                                v1::GetStatsResponse& response) {
   RETURN_IF_ERROR(CheckCount(request.addresses_size(), kMaxBatchAddresses, "addresses"));
   ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  const Index& index = binary->index();
-  const AnswerTable& answers = index.answers();
-
+  MeasureBinary(*binary, response);
   if (request.addresses().empty()) {
-    Tally tally;
-    for (const AnswerId id : answers.by_access) tally.Add(answers[id], 1);
-    tally.WriteTo(*response.mutable_counts());
-  } else {
-    RETURN_IF_ERROR(CheckMeansAccess(request.form()));
-    ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
-    v1::AnswerTable unused;
-    google::protobuf::RepeatedField<uint32_t> rows;
-    ReplyTable table(unused);
-    table.Resolve(locator, SpanOf(request.addresses()), rows);
-    table.WriteCounts(*response.mutable_counts());
+    CountAccesses(*binary, *response.mutable_counts());
+    return absl::OkStatus();
   }
-
-  uint64_t instructions = 0;
-  for (const CodeGranule& granule : answers.granules) {
-    instructions += std::popcount(granule.instructions());
-  }
-  response.set_instructions(instructions);
-  response.set_functions(std::ranges::count_if(
-      index.program().debug.functions,
-      [&](const Function& function) { return !index.program().image.IsImport(function.entry); }));
-  response.set_units(index.program().debug.units.size());
-  response.set_types(index.program().types.types.size() - 1);  // The first is void.
-  response.set_index_size(index.file_size());
+  RETURN_IF_ERROR(CheckMeansAccess(request.form()));
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
+  CountAddresses(locator, SpanOf(request.addresses()), *response.mutable_counts());
   return absl::OkStatus();
 }
 
@@ -151,20 +129,7 @@ absl::Status Service::FindSymbols(const Call& call, const v1::FindSymbolsRequest
   RETURN_IF_ERROR(CheckCount(request.names_size(), kMaxBatchNames, "names"));
   ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
   ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
-  const Image& image = binary->program().image;
-  size_t found = 0;
-  for (const std::string& name : request.names()) {
-    auto& addresses = *response.add_symbols()->mutable_addresses();
-    for (const uint32_t position : image.SymbolsNamed(name)) {
-      const Symbol& symbol = image.symbols[position];
-      const std::optional<uint64_t> address = locator.Express(symbol.address);
-      if (address && symbol.kind != SymbolKind::kImport) addresses.Add(*address);
-    }
-    std::sort(addresses.begin(), addresses.end());
-    addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
-    RETURN_IF_ERROR(CheckCount(found += addresses.size(), kMaxBatchAddresses, "matching symbols"));
-  }
-  return absl::OkStatus();
+  return FindNamedSymbols(locator, request, response);
 }
 
 }  // namespace typesight

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "core/base/build_id.h"
 #include "core/elf/binary_files.h"
 #include "server/call.h"
@@ -22,7 +22,7 @@ class Service {
  public:
   // A service that indexes in this process, on all cores, and keeps indexes under `cache_dir`. It
   // knows the binaries that are registered with it and those that are indexed there already.
-  static absl::StatusOr<std::unique_ptr<Service>> Local(const std::filesystem::path& cache_dir);
+  static std::unique_ptr<Service> Local(const std::filesystem::path& cache_dir);
 
   explicit Service(std::shared_ptr<Catalog> catalog) : catalog_(std::move(catalog)) {}
 

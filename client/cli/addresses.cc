@@ -89,7 +89,7 @@ absl::StatusOr<SymbolAddresses> LookUpSymbols(const Client& client, const Target
   for (size_t first = 0; first < names.size() && target.is_ready(); first += kNamesPerCall) {
     const auto part =
         std::span(names).subspan(first, std::min(kNamesPerCall, names.size() - first));
-    auto request = target.Ask<v1::FindSymbolsRequest>();
+    auto request = target.NewRequest<v1::FindSymbolsRequest>();
     for (const std::string_view name : part) request.add_names(std::string(name));
     ASSIGN_OR_RETURN(const auto reply, client.Ask<v1::FindSymbolsResponse>(request));
     for (size_t n = 0; n < std::min<size_t>(part.size(), reply.symbols_size()); ++n) {
@@ -119,7 +119,7 @@ absl::StatusOr<uint64_t> AddressOf(const AddressEntry& entry, const SymbolAddres
 absl::StatusOr<AddressBatch> MakeBatch(const Client& client, const Target& target,
                                        const std::vector<AddressEntry>& entries) {
   ASSIGN_OR_RETURN(const SymbolAddresses symbols, LookUpSymbols(client, target, entries));
-  AddressBatch batch{.group = target.Ask<v1::AddressGroup>()};
+  AddressBatch batch{.group = target.NewRequest<v1::AddressGroup>()};
   batch.group.mutable_addresses()->Reserve(entries.size());
   for (const AddressEntry& entry : entries) {
     const absl::StatusOr<uint64_t> address = AddressOf(entry, symbols);

@@ -54,7 +54,7 @@ absl::Status CheckListing(const v1::AnnotateFunctionResponse& listing) {
 absl::Status RunAnnotate(const QueryOptions& options) {
   const auto annotate = [&](const Client& client, const Target& target,
                             uint64_t address) -> absl::StatusOr<std::string> {
-    auto request = target.Ask<v1::AnnotateFunctionRequest>();
+    auto request = target.NewRequest<v1::AnnotateFunctionRequest>();
     request.set_address(address);
     const auto listing = client.Ask<v1::AnnotateFunctionResponse>(request);
     if (absl::IsNotFound(listing.status())) {

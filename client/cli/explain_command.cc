@@ -9,7 +9,7 @@ namespace typesight {
 absl::Status RunExplain(const QueryOptions& options) {
   const auto explain = [&](const Client& client, const Target& target,
                            uint64_t address) -> absl::StatusOr<std::string> {
-    auto request = target.Ask<v1::ExplainRequest>();
+    auto request = target.NewRequest<v1::ExplainRequest>();
     request.set_address(address);
     ASSIGN_OR_RETURN(const auto reply, client.Ask<v1::ExplainResponse>(request));
     if (options.format == Format::kJsonLines) {

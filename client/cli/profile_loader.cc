@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_split.h"
 #include "client/cli/terminal.h"
@@ -135,8 +136,8 @@ struct ProfileLoader::File {
   absl::flat_hash_map<Site, const v1::Answer*> answers;
 };
 
-ProfileLoader::ProfileLoader(Session& session, const ProfileOptions& options)
-    : session_(session), options_(options) {
+ProfileLoader::ProfileLoader(Session& session, const ProfileOptions& options, bool with_frames)
+    : session_(session), options_(options), with_frames_(with_frames) {
   unknown_binary_.set_outcome(v1::OUTCOME_UNKNOWN_BINARY);
 }
 
@@ -201,7 +202,7 @@ absl::Status ProfileLoader::AddModule(File& file, const Module& module, std::vec
   if (!trouble.ok() && !IsGap(trouble)) return trouble;
 
   std::vector<Use> uses =
-      std::move(resolved).value_or(std::vector<Use>(sites.size(), {&unknown_binary_}));
+      resolved.ok() ? *std::move(resolved) : std::vector<Use>(sites.size(), {&unknown_binary_});
   const std::string& binary = binary_names_.emplace_back(BinaryName(module));
   for (size_t n = 0; n < sites.size(); ++n) {
     const auto& [site, cost] = sites[n];
@@ -224,15 +225,15 @@ absl::StatusOr<std::vector<Use>> ProfileLoader::ResolveSites(const Target& targe
                                                              const Module& module,
                                                              std::span<const SiteCost> sites) {
   std::vector<Use> uses;
+  uses.reserve(sites.size());
   for (const bool is_exact : {false, true}) {
-    auto group = target.Ask<v1::AddressGroup>();
+    auto group = target.NewRequest<v1::AddressGroup>();
     *group.mutable_form() = module.Form(options_.IsExact(is_exact));
     for (const SiteCost& one : sites) {
       if (one.site.is_exact == is_exact) group.add_addresses(one.site.address);
     }
     if (group.addresses().empty()) continue;
-    ASSIGN_OR_RETURN(resolutions_.emplace_back(),
-                     session_.client().Resolve(group, /*with_frames=*/true));
+    ASSIGN_OR_RETURN(resolutions_.emplace_back(), session_.client().Resolve(group, with_frames_));
     const Resolution& resolution = resolutions_.back();
     for (const v1::Answer& answer : resolution.answers) {
       if (HasType(answer)) homes_.try_emplace(KeyOf(answer.type()), target.id);
@@ -240,13 +241,14 @@ absl::StatusOr<std::vector<Use>> ProfileLoader::ResolveSites(const Target& targe
     const Symbolization& frames = resolution.frames;
     for (int n = 0; n < group.addresses_size(); ++n) {
       Use& use = uses.emplace_back(Use{&resolution[n]});
+      if (!with_frames_) continue;
       const std::span<const Symbolization::Frame> chain = frames.FramesOf(frames[n]);
       if (chain.empty()) continue;
       use.function = frames.functions[chain.back().function].name();
       use.file = frames.files[chain.front().file];
       use.line = chain.front().line;
     }
-    if (std::ranges::count(options_.view.sort, SortKey::kSymbolOffset) != 0) {
+    if (with_frames_ && std::ranges::count(options_.view.sort, SortKey::kSymbolOffset) != 0) {
       RETURN_IF_ERROR(FindOffsets(group, frames, uses));
     }
   }

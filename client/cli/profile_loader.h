@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <deque>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "client/cli/profile_commands.h"
 #include "client/cli/session.h"
@@ -19,7 +19,8 @@ namespace typesight {
 // Reads profiles, finds their binaries and resolves their samples. What it returns refers to it.
 class ProfileLoader {
  public:
-  ProfileLoader(Session& session, const ProfileOptions& options);
+  // Only `with_frames` do uses have a function, a file and a line.
+  ProfileLoader(Session& session, const ProfileOptions& options, bool with_frames);
 
   // Merges the files.
   absl::StatusOr<ResolvedProfile> Load(const std::vector<std::string>& paths);
@@ -44,12 +45,13 @@ class ProfileLoader {
 
   Session& session_;
   const ProfileOptions& options_;
+  const bool with_frames_;
   v1::Answer unknown_binary_;
   uint32_t files_ = 0;
 
   std::deque<Resolution> resolutions_;
   std::deque<std::string> binary_names_;
-  std::map<TypeKey, BuildId> homes_;  // A binary that defines each type.
+  absl::flat_hash_map<TypeKey, BuildId> homes_;  // A binary that defines each type.
 };
 
 // For output that has no place for them.

@@ -107,7 +107,7 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(const SessionOptions& opt
   }
   if (options.server.empty()) {
     ASSIGN_OR_RETURN(const fs::path cache_dir, CacheDir());
-    ASSIGN_OR_RETURN(session->local_, Service::Local(cache_dir));
+    session->local_ = Service::Local(cache_dir);
     session->client_.emplace(LocalTransport(*session->local_), std::move(patience));
   } else {
     ASSIGN_OR_RETURN(ConnectionOptions connection, ConnectionOptionsFor(options));
@@ -228,7 +228,7 @@ std::string Session::WayToSupply() const {
 absl::Status Session::CheckDebugInfo(const Target& target) const {
   std::string lack = target.status.message();
   if (lack.empty() && !target.is_known_to_have_dwarf) {
-    auto request = target.Ask<v1::GetStatsRequest>();
+    auto request = target.NewRequest<v1::GetStatsRequest>();
     request.add_addresses(0);  // Saves counting the whole binary.
     ASSIGN_OR_RETURN(const auto stats, client_->Ask<v1::GetStatsResponse>(request));
     if (stats.units() == 0) lack = "has no debug information";

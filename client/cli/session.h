@@ -45,7 +45,7 @@ struct Target {
 
   // A request about this binary.
   template <typename Request>
-  Request Ask() const {
+  Request NewRequest() const {
     Request request;
     request.set_build_id(id.bytes());
     if constexpr (requires { request.form(); }) {

@@ -100,7 +100,7 @@ absl::Status RunStats(const QueryOptions& options) {
   const bool whole_binary = options.addresses.empty();
   Tally tally;
   if (whole_binary) {
-    RETURN_IF_ERROR(Count(session->client(), target.Ask<v1::AddressGroup>(), tally));
+    RETURN_IF_ERROR(Count(session->client(), target.NewRequest<v1::AddressGroup>(), tally));
   } else {
     RETURN_IF_ERROR(ForEachAddressBatch(options, *session, target, [&](const AddressBatch& batch) {
       return CountBatch(session->client(), batch, tally);

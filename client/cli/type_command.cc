@@ -16,7 +16,7 @@ absl::Status RunType(const QueryOptions& options, const std::vector<std::string>
     const bool is_keyword = name == "struct" || name == "union" || name == "enum";
     if (is_keyword && n + 1 < names.size()) name += " " + names[++n];
 
-    auto request = target.Ask<v1::GetTypeRequest>();
+    auto request = target.NewRequest<v1::GetTypeRequest>();
     request.set_name(name);
     ASSIGN_OR_RETURN(const auto reply, session->client().Ask<v1::GetTypeResponse>(request));
     for (const v1::TypeLayout& layout : reply.layouts()) {

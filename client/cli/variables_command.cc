@@ -79,7 +79,7 @@ std::string VariablesJson(uint64_t address, const v1::ListVariablesResponse& rep
 absl::Status RunVariables(const QueryOptions& options) {
   const auto list = [&](const Client& client, const Target& target,
                         uint64_t address) -> absl::StatusOr<std::string> {
-    auto request = target.Ask<v1::ListVariablesRequest>();
+    auto request = target.NewRequest<v1::ListVariablesRequest>();
     request.set_address(address);
     ASSIGN_OR_RETURN(const auto reply, client.Ask<v1::ListVariablesResponse>(request));
     return options.format == Format::kText ? VariablesText(address, reply)

@@ -5,8 +5,10 @@ namespace {
 
 constexpr int kMaxInstructionLength = 15;
 
+// Without reading the answer, which would miss the cache.
 bool StartsInstruction(const AnswerTable& answers, Address address) {
-  return answers.Find(address) != BareAnswer(Outcome::kNotInstruction);
+  const AnswerTable::Bit bit = AnswerTable::BitOf(answers.regions, address);
+  return bit.mask != 0 && (answers.granules[bit.granule].instructions() & bit.mask) != 0;
 }
 
 Blame BlameBefore(const AnswerTable& answers, Address sample) {
