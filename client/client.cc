@@ -25,6 +25,7 @@ absl::Status AppendAnswers(const v1::ResolveResponse& reply, Resolution& resolut
   if (!AllBelow(reply.groups(0).rows(), count)) return Mismatch();
   const uint32_t first = resolution.answers.size();
   for (const uint32_t row : reply.groups(0).rows()) resolution.rows.push_back(first + row);
+  if (first == 0) resolution.answers.reserve(count);
   for (uint32_t row = 0; row < count; ++row) {
     resolution.answers.push_back(AnswerAt(reply.answers(), row));
   }

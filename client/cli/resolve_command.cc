@@ -16,8 +16,9 @@ namespace {
 absl::Status PrintAnswersAsJson(const AddressBatch& batch, const Resolution& resolution) {
   std::vector<std::string> answers;
   answers.reserve(resolution.answers.size());
-  for (const v1::Answer& answer : resolution.answers)
+  for (const v1::Answer& answer : resolution.answers) {
     answers.push_back(AnswerJson(answer).members());
+  }
   const FrameJson frames(resolution.frames);
   return PrintJsonRows(batch, [&](size_t n, fmt::memory_buffer& out) {
     AppendText(answers[resolution.rows[n]], out);

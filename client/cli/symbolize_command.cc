@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "client/cli/address_rows.h"
 #include "client/cli/commands.h"
 #include "client/cli/terminal.h"

@@ -59,12 +59,14 @@ JsonObject AnswerJson(const v1::Answer& answer) {
 Cells AnswerHeadings() { return {"ACCESS", "WIDTH", "TYPE", "OFFSET", "MEMBER"}; }
 
 Cells AnswerCells(const v1::Answer& answer) {
-  Cells cells = {std::string(Word(answer.access())),
-                 answer.width() == 0 ? "" : std::to_string(answer.width())};
+  Cells cells;
+  cells.reserve(std::string_view(kAnswerAlignments).size());
+  cells.emplace_back(std::string(Word(answer.access())));
+  cells.emplace_back(answer.width() == 0 ? "" : std::to_string(answer.width()));
   if (IsData(answer)) {
-    cells.insert(cells.end(), {{answer.type().name(), Style::kType},
-                               Hex(answer.offset()),
-                               {answer.member(), Style::kMember}});
+    cells.emplace_back(answer.type().name(), Style::kType);
+    cells.emplace_back(Hex(answer.offset()));
+    cells.emplace_back(answer.member(), Style::kMember);
   } else {
     cells.push_back(InsteadOfType(answer));
   }

@@ -1,7 +1,8 @@
 #include "client/render/json.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include "client/render/text.h"
 
 namespace typesight {
 
@@ -17,10 +18,8 @@ void JsonObject::Separate() {
 
 void JsonObject::Append(std::string_view text) {
   // Nearly all names need no escapes, and the library takes longer than looking them up did.
-  const auto is_plain = [](char byte) {
-    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-  };
-  if (std::ranges::all_of(text, is_plain)) {
+  if (IsPrintableAscii(text) && text.find('"') == std::string_view::npos &&
+      text.find('\\') == std::string_view::npos) {
     text_.append("\"").append(text).append("\"");
     return;
   }

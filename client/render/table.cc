@@ -10,6 +10,7 @@ constexpr size_t kColumnGap = 2;
 
 // Counts the characters, not the bytes, of UTF-8.
 size_t DisplayWidth(std::string_view text) {
+  if (IsPrintableAscii(text)) return text.size();
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
@@ -36,8 +37,9 @@ std::vector<std::string> TextTable::Lines(const Painter& paint) const {
   const std::vector<size_t> widths = Widths();
   std::vector<std::string> lines;
   lines.reserve(rows_.size());
+  std::string line;
   for (const Cells& row : rows_) {
-    std::string& line = lines.emplace_back();
+    line.clear();
     for (size_t column = 0; column < row.size(); ++column) {
       const Cell& cell = row[column];
       if (widths[column] == 0 && cell.text.empty()) continue;
@@ -47,6 +49,7 @@ std::vector<std::string> TextTable::Lines(const Painter& paint) const {
       line.append(room - before + kColumnGap, ' ');
     }
     line.erase(line.find_last_not_of(' ') + 1).push_back('\n');
+    lines.push_back(line);
   }
   return lines;
 }

@@ -3,6 +3,8 @@
 #include <fmt/color.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 
 namespace typesight {
@@ -33,7 +35,14 @@ bool StartsWithC1Control(std::string_view text) {
 
 }  // namespace
 
+bool IsPrintableAscii(std::string_view text) {
+  uint8_t highest = 0;
+  for (const char byte : text) highest = std::max(highest, static_cast<uint8_t>(byte - ' '));
+  return highest <= '~' - ' ';
+}
+
 std::string Printable(std::string_view text) {
+  if (IsPrintableAscii(text)) return std::string(text);
   std::string printable;
   printable.reserve(text.size());
   for (size_t at = 0; at < text.size(); ++at) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "client/render/answer.h"
 #include "core/profile/aggregate.h"
@@ -81,7 +82,11 @@ Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_
                absl::FunctionRef<bool(const Use&)> keep) {
   Grouping grouping{.columns = Grouping::ColumnsFor(keys)};
   std::map<std::vector<Grouping::Value>, v1::Totals> sums;
-  for (const Use& use : uses) {
+  const auto all_that_columns_show = [](const Use& use) {
+    return std::tuple(use.answer, static_cast<const void*>(use.binary.data()),
+                      static_cast<const void*>(use.function.data()), use.function_offset);
+  };
+  for (const Use& use : MergeUses(uses, all_that_columns_show)) {
     if (!keep(use)) continue;
     std::vector<Grouping::Value> values;
     values.reserve(grouping.columns.size());
@@ -90,7 +95,11 @@ Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_
     }
     AddTo(sums[std::move(values)], *use.answer, use.cost);
   }
-  for (auto& [values, totals] : sums) grouping.rows.push_back({values, std::move(totals)});
+  grouping.rows.reserve(sums.size());
+  while (!sums.empty()) {
+    auto sum = sums.extract(sums.begin());
+    grouping.rows.push_back({std::move(sum.key()), std::move(sum.mapped())});
+  }
   std::ranges::stable_sort(grouping.rows, IsHeavier, &Grouping::Row::totals);
   return grouping;
 }

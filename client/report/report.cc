@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/base/status_macros.h"
 #include "core/profile/aggregate.h"
 
@@ -32,15 +32,24 @@ void KeepWantedTypes(const std::vector<std::string>& wanted, EventReport& report
   });
 }
 
-absl::Status DescribeTypes(const ReportView& view, LayoutFinder find_layout, EventReport& report) {
-  std::map<TypeKey, std::vector<const Use*>> uses;
+// For the heaviest `count` types. Many uses share an answer, whose type is looked up only once.
+std::vector<std::vector<const Use*>> UsesByType(const EventReport& report, size_t count) {
+  std::vector<std::vector<const Use*>> uses(std::min<size_t>(count, report.totals.types_size()));
+  absl::flat_hash_map<TypeKey, std::vector<const Use*>*> by_type;
+  for (size_t n = 0; n < uses.size(); ++n) by_type[KeyOf(report.totals.types(n).type())] = &uses[n];
+  absl::flat_hash_map<const v1::Answer*, std::vector<const Use*>*> by_answer;
   for (const Use& use : report.event->uses) {
-    if (HasType(*use.answer)) uses[KeyOf(use.answer->type())].push_back(&use);
+    const auto [list, is_new] = by_answer.try_emplace(use.answer);
+    if (is_new && HasType(*use.answer)) list->second = by_type[KeyOf(use.answer->type())];
+    if (list->second != nullptr) list->second->push_back(&use);
   }
-  for (const v1::TypeTotals& totals : report.totals.types()) {
-    if (report.types.size() == view.limit) break;
+  return uses;
+}
+
+absl::Status DescribeTypes(const ReportView& view, LayoutFinder find_layout, EventReport& report) {
+  for (const std::vector<const Use*>& its_uses : UsesByType(report, view.limit)) {
+    const v1::TypeTotals& totals = report.totals.types(report.types.size());
     ASSIGN_OR_RETURN(const v1::TypeLayout layout, find_layout(totals.type()));
-    const std::vector<const Use*>& its_uses = uses[KeyOf(totals.type())];
     report.types.push_back({totals, layout, TypeUsage(layout, its_uses),
                             Advise(layout, its_uses, report.sharing, view.line_size)});
   }
@@ -57,7 +66,7 @@ bool IsWantedType(const std::vector<std::string>& wanted, std::string_view name)
 
 v1::AggregateResponse TotalsOf(const EventUses& event) {
   Aggregator aggregator;
-  for (const Use& use : event.uses) aggregator.Add(*use.answer, use.cost);
+  for (const Use& use : MergeUses(event.uses, &Use::answer)) aggregator.Add(*use.answer, use.cost);
   return std::move(aggregator).Finish();
 }
 

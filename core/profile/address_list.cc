@@ -9,7 +9,6 @@
 namespace typesight {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r\n\v\f";
 constexpr size_t kAddressDigits = 16;
 
 bool HasHexPrefix(std::string_view word) {
@@ -42,7 +41,7 @@ std::optional<std::string_view> PlaceInTrace(std::string_view text) {
 std::string_view AddressWord(std::string_view text) {
   if (const auto place = PlaceInTrace(text)) return *place;
   if (text.starts_with("=>")) text = Trim(text.substr(2));  // gdb's mark at the program counter.
-  const std::string_view first = text.substr(0, text.find_first_of(kBlanks));
+  const std::string_view first(text.begin(), std::ranges::find_if(text, absl::ascii_isspace));
   const std::string_view rest = Trim(text.substr(first.size()));
   // Disassembly: "11b5:  mov …", "0x11b5 <+4>:  mov …" or "11b0 <walk>:".
   const bool has_colon = first.ends_with(':');

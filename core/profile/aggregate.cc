@@ -1,6 +1,7 @@
 #include "core/profile/aggregate.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace typesight {
 namespace {
@@ -10,6 +11,13 @@ void SortHeaviestFirst(google::protobuf::RepeatedPtrField<Message>& items) {
   std::stable_sort(
       items.pointer_begin(), items.pointer_end(),
       [](const Message* a, const Message* b) { return IsHeavier(a->totals(), b->totals()); });
+}
+
+bool ComesFirst(const v1::TypeTotals* a, const v1::TypeTotals* b) {
+  if (IsHeavier(a->totals(), b->totals())) return true;
+  if (IsHeavier(b->totals(), a->totals())) return false;
+  return std::forward_as_tuple(a->type().name(), a->type().layout_hash()) <
+         std::forward_as_tuple(b->type().name(), b->type().layout_hash());
 }
 
 }  // namespace
@@ -54,13 +62,14 @@ v1::AggregateResponse Aggregator::Finish() && {
     for (auto& [place, member] : sums.members) *type.add_members() = std::move(member);
     SortHeaviestFirst(*type.mutable_members());
   }
+  std::sort(result.mutable_types()->pointer_begin(), result.mutable_types()->pointer_end(),
+            ComesFirst);
   for (auto& [reason, totals] : untyped_) {
     v1::UntypedTotals& untyped = *result.add_untyped();
     untyped.set_outcome(reason.first);
     untyped.set_kind(reason.second);
     *untyped.mutable_totals() = std::move(totals);
   }
-  SortHeaviestFirst(*result.mutable_types());
   SortHeaviestFirst(*result.mutable_untyped());
   return result;
 }

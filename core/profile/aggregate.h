@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/container/node_hash_map.h"
 #include "core/profile/profile.h"
 #include "typesight/v1/profile_service.pb.h"
 
@@ -41,7 +42,7 @@ class Aggregator {
   };
 
   v1::Totals total_;
-  std::map<TypeKey, TypeSums> types_;
+  absl::node_hash_map<TypeKey, TypeSums> types_;
   std::map<std::pair<v1::Outcome, v1::MemoryKind>, v1::Totals> untyped_;
 };
 

@@ -74,11 +74,15 @@ class PprofAnnotator {
     const v1::FrameTable& frames = reply.frames();
     std::vector<uint32_t> starts = {0};
     std::partial_sum(frames.depth().begin(), frames.depth().end(), std::back_inserter(starts));
+    // By the reply's positions, which spares most frames the hashing of their long names.
+    absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint64_t> ids;
     for (size_t n = 0; n < bare.size(); ++n) {
       const uint32_t row = reply.groups(1).frame_rows(n);
       for (uint32_t frame = starts[row]; frame < starts[row + 1]; ++frame) {
         pprof::Line& line = *profile_.mutable_location(bare[n])->add_line();
-        line.set_function_id(FunctionOf(frames, frame));
+        uint64_t& id = ids[{frames.function(frame), frames.file(frame)}];
+        if (id == 0) id = FunctionOf(frames, frame);
+        line.set_function_id(id);
         line.set_line(frames.line(frame));
         line.set_column(frames.column(frame));
         mapping.set_has_functions(true);

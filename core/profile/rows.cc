@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "core/base/status_macros.h"
 #include "core/profile/address_list.h"
 
@@ -101,6 +102,8 @@ absl::StatusOr<RowCells> ParseJsonRow(std::string_view line) {
   return cells;
 }
 
+bool HasQuote(std::string_view line) { return line.find('"') != std::string_view::npos; }
+
 // Whether a quoted cell goes on in the next line. `is_open` says so of the line before.
 absl::StatusOr<bool> EndsInQuotes(std::string_view line, char separator, bool is_open) {
   bool is_continued = is_open;
@@ -125,12 +128,21 @@ absl::StatusOr<bool> EndsInQuotes(std::string_view line, char separator, bool is
 }
 
 std::vector<std::string> SplitCsvLine(std::string_view line, char separator) {
-  using Separator = boost::escaped_list_separator<char>;
-  const boost::tokenizer<Separator, std::string_view::const_iterator> tokens(
-      line.begin(), line.end(), Separator("", std::string(1, separator), "\""));
   std::vector<std::string> fields;
-  for (const std::string& token : tokens) {
-    if (separator != ' ' || !token.empty()) fields.emplace_back(Trim(token));
+  fields.reserve(kColumnCount);
+  const auto add_all = [&](const auto& tokens) {
+    for (const auto& token : tokens) {
+      if (separator != ' ' || !token.empty())
+        fields.emplace_back(Trim({token.data(), token.size()}));
+    }
+  };
+  // The tokenizer goes byte by byte, and few lines need it.
+  if (HasQuote(line)) {
+    using Separator = boost::escaped_list_separator<char>;
+    add_all(boost::tokenizer<Separator, std::string_view::const_iterator>(
+        line.begin(), line.end(), Separator("", std::string(1, separator), "\"")));
+  } else {
+    add_all(absl::StrSplit(absl::string_view(line.data(), line.size()), separator));
   }
   return fields;
 }
@@ -155,8 +167,8 @@ class RowReader {
       return absl::OkStatus();
     }
     if (text.starts_with('{')) {
-      ASSIGN_OR_RETURN(const RowCells cells, ParseJsonRow(text));
-      return AddRow(cells);
+      ASSIGN_OR_RETURN(RowCells cells, ParseJsonRow(text));
+      return AddRow(std::move(cells));
     }
     if (separator_ == '\0' && !FindTable(line)) {
       if (profile_.samples == 0 && ++title_lines_ <= kMostTitleLines) return absl::OkStatus();
@@ -178,6 +190,7 @@ class RowReader {
 
  private:
   absl::Status AddCsvLine(std::string_view line) {
+    if (unfinished_.empty() && !HasQuote(line)) return AddFields(SplitCsvLine(line, separator_));
     ASSIGN_OR_RETURN(const bool is_open, EndsInQuotes(line, separator_, !unfinished_.empty()));
     unfinished_ += line;
     if (!is_open) return AddFields(SplitCsvLine(std::exchange(unfinished_, {}), separator_));
@@ -248,18 +261,30 @@ class RowReader {
     for (size_t column = 0; column < kColumnCount; ++column) {
       if (positions_[column] < width_) cells[column] = std::move(fields[positions_[column]]);
     }
-    return AddRow(cells);
+    return AddRow(std::move(cells));
   }
 
-  absl::Status AddRow(const RowCells& cells) {
-    const std::string id_text = cells[kIdColumn].value_or("");
-    const std::string address_text = cells[kAddressColumn].value_or("");
+  absl::StatusOr<uint32_t> ModuleOf(const std::string& id_text) {
+    if (const auto known = module_by_text_.find(id_text); known != module_by_text_.end()) {
+      return known->second;
+    }
     const std::optional<BuildId> id = ParseBuildId(id_text);
-    const std::optional<uint64_t> address = ParseHex(address_text);
     if (!id) {
       return absl::InvalidArgumentError(
           fmt::format("the build-id '{:.60}' is not pairs of hex digits", id_text));
     }
+    const auto [module, is_new] = module_by_id_.try_emplace(*id, profile_.modules.size());
+    if (is_new) {
+      profile_.modules.push_back({.id = *id, .origin = Module::Origin::kVirtual});
+      module_by_text_[id_text] = module->second;
+    }
+    return module->second;
+  }
+
+  absl::Status AddRow(RowCells cells) {
+    ASSIGN_OR_RETURN(const uint32_t module, ModuleOf(std::move(cells[kIdColumn]).value_or("")));
+    const std::string address_text = std::move(cells[kAddressColumn]).value_or("");
+    const std::optional<uint64_t> address = ParseHex(address_text);
     if (!address) {
       return absl::InvalidArgumentError(
           fmt::format("the address '{:.60}' is not hex", address_text));
@@ -270,9 +295,7 @@ class RowReader {
     }
     total_weight_ += weight;
 
-    const auto [module, is_new] = module_by_id_.try_emplace(*id, profile_.modules.size());
-    if (is_new) profile_.modules.push_back({.id = *id, .origin = Module::Origin::kVirtual});
-    profile_.sites[{.address = *address, .module = module->second, .is_exact = true}] +=
+    profile_.sites[{.address = *address, .module = module, .is_exact = true}] +=
         {.samples = 1, .weight = weight};
     ++profile_.samples;
     return absl::OkStatus();
@@ -280,6 +303,7 @@ class RowReader {
 
   Profile profile_{.events = {{"weight"}}};
   absl::flat_hash_map<BuildId, uint32_t> module_by_id_;
+  absl::flat_hash_map<std::string, uint32_t> module_by_text_;  // As each id was first written.
   char separator_ = '\0';
   int title_lines_ = 0;
   std::array<size_t, kColumnCount> positions_ = {0, 1, 2};

@@ -2,8 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string_view>
+#include <type_traits>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/profile/profile.h"
 #include "typesight/v1/answer.pb.h"
 
@@ -19,6 +24,22 @@ struct Use {
   std::string_view file;  // May be empty.
   uint32_t line = 0;
 };
+
+// Sums the costs of the uses that have one `key` into the first of them. That is much cheaper than
+// taking the names in each use's answer to a table.
+std::vector<Use> MergeUses(std::span<const Use> uses, const auto& key) {
+  std::vector<Use> merged;
+  absl::flat_hash_map<std::decay_t<decltype(std::invoke(key, uses.front()))>, size_t> positions;
+  for (const Use& use : uses) {
+    const auto [position, is_new] = positions.try_emplace(std::invoke(key, use), merged.size());
+    if (is_new) {
+      merged.push_back(use);
+    } else {
+      merged[position->second].cost += use.cost;
+    }
+  }
+  return merged;
+}
 
 // One thread's samples of one member at one data address.
 struct DataUse {
