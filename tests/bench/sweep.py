@@ -6,11 +6,11 @@ import random
 import re
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from rig import BIN, ROOT, Daemon, Program, binary_pb, profile_pb, query_pb, run
+from rig import BIN, ROOT, Daemon, Program, Value, binary_pb, profile_pb, query_pb, run
 from subjects import Subject, index_all, load_command, readelf, serve, small_programs
 
 MANY = 1_000_000
@@ -19,18 +19,22 @@ BIAS = 0x55d0c8a00000
 Cases = Iterator[tuple[str, Callable[[], object]]]
 
 
+def draw(items: Sequence[Value], count: int = MANY) -> list[Value]:
+    return random.Random(1).choices(items, k=count)
+
+
 class Inputs:
     """What is asked of one binary."""
 
     def __init__(self, subject: Subject, daemon: Daemon) -> None:
-        self.subject, self.draw = subject, functools.partial(random.Random(1).choices, k=MANY)
+        self.subject = subject
         sites = [int(word, 16) for word in run(*load_command("sites", daemon, subject)).split()]
-        self.random = self.draw(sites)
+        self.random = draw(sites)
         self.orders = {
             "random": self.random, "sorted": sorted(self.random),
-            "repeated": self.draw(sites[:100]), "data": self.draw(self.section(r"\.bss")),
-            "PLT": self.draw(self.section(r"\.plt(?:\.got)?")),
-            "outside": self.draw(range(1 << 40, 1 << 41))}
+            "repeated": draw(sites[:100]), "data": draw(self.section(r"\.bss")),
+            "PLT": draw(self.section(r"\.plt(?:\.got)?")),
+            "outside": draw(range(1 << 40, 1 << 41))}
         self.symbols = re.findall(r"(?m) [Tt] (\S+)$", run("nm", subject.debug_file))
         hot = self.save(self.random[:100])
         self.type = re.findall(r'"type":"([^"]+)"[^\n]*"member":"\w', run(
@@ -39,7 +43,8 @@ class Inputs:
 
     def section(self, name: str) -> range:
         found = re.search(rf"\] {name} +\w+ +(\w+) \w+ (\w+)", readelf("-S", self.subject.path))
-        return range(int(found[1], 16), int(found[1], 16) + int(found[2], 16)) if found else range(1)
+        start, size = (int(found[1], 16), int(found[2], 16)) if found else (0, 1)
+        return range(start, start + size)
 
     @staticmethod
     def save(items: list[Any], line: str = "{:#x}") -> Path:
@@ -61,7 +66,7 @@ class Inputs:
 def typesight(*arguments: str | Path, stdin: Path = Path(os.devnull)) -> None:
     with stdin.open() as file:
         subprocess.run([BIN / "typesight", *arguments], stdin=file, stdout=subprocess.DEVNULL,
-                       check=True)
+                       stderr=subprocess.DEVNULL, check=True)
 
 
 def commands(inputs: Inputs, others: list[Program]) -> Iterator[tuple[str, Callable[..., None]]]:
@@ -78,7 +83,7 @@ def commands(inputs: Inputs, others: list[Program]) -> Iterator[tuple[str, Calla
         yield case(f"`{command}`, 1 M", stdin=many)
     yield case("`resolve`, 1 M repeated", stdin=inputs.save(inputs.orders["repeated"]))
     yield case("`resolve`, 1 M of symbol+offset",
-               stdin=inputs.save(inputs.draw(inputs.symbols), "{}+0x4"))
+               stdin=inputs.save(draw(inputs.symbols), "{}+0x4"))
     for command in "explain", "variables", "annotate":
         yield case(f"`{command}`, 1,000", stdin=few)
     yield "`type`", functools.partial(typesight, "type", *inputs.subject.target, inputs.type)
@@ -120,9 +125,9 @@ def calls(inputs: Inputs, others: list[Program], daemon: Daemon) -> Cases:
     yield case("Aggregate", "1 M", groups=[{"addresses": group(inputs.random)}])
     yield case("AnnotateProfile", "100,000", profile=inputs.pprof(MANY // 10))
     yield case("GetStats", "1 M", **group(inputs.random))
-    one = {"build_id": inputs.subject.id}
+    one: dict[str, Any] = {"build_id": inputs.subject.id}
     yield case("FindSymbols", "100,000", **one,
-               names=[name.encode() for name in inputs.draw(inputs.symbols, k=MANY // 10)])
+               names=[name.encode() for name in draw(inputs.symbols, MANY // 10)])
     for method in "Explain", "ListVariables", "AnnotateFunction":
         yield case(method, "100 calls", 100, **one, address=inputs.random[0])
     yield case("GetType", "100 calls", 100, **one, name=inputs.type)
@@ -132,10 +137,10 @@ def calls(inputs: Inputs, others: list[Program], daemon: Daemon) -> Cases:
     yield case("ListBinaries", f"{BINARIES} binaries")
 
 
-def milliseconds(work: Callable[[], object]) -> str:
-    """The least of up to five runs. What takes seconds runs only once."""
+def milliseconds(work: Callable[[], object], runs: int = 5) -> str:
+    """The least of some runs. What takes seconds runs only once."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 1:
+    while len(times) < runs and sum(times) < 1:
         start = time.monotonic()
         work()
         times.append(time.monotonic() - start)
@@ -149,8 +154,7 @@ def column(subject: Subject, others: list[Program], daemon: Daemon) -> Iterator[
     for label, call in calls(inputs, others, daemon):
         yield label, milliseconds(call)
     yield "`binaries`", milliseconds(lambda: typesight("binaries", server))
-    yield "`upload` and `delete`", milliseconds(lambda: [
-        typesight("upload", *subject.target, server), typesight("delete", subject.path, server)])
+    yield "`upload`", milliseconds(lambda: typesight("upload", *subject.target, server), runs=1)
 
 
 def sweep(subjects: list[Subject]) -> list[dict[str, str]]:

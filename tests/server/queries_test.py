@@ -52,6 +52,19 @@ class QueriesTest(DaemonTest):
         self.assertEqual(describe_rows(both)[0], [self.KEY, "no_symbol", self.KEY])
         self.assertEqual((both.frames, both.groups[0].frame_rows), (alone.frames, [0, 1, 0]))
 
+    def test_one_member_of_every_element_of_a_global_array_has_one_row(self) -> None:
+        (source := self.folder / "table.c").write_text("struct { long a, b; } table[3];\n")
+        program = self.build("served/table", str(source))
+        self.daemon = self.start(name="second")
+        [table] = self.ask("FindSymbols", build_id=program.id, names=[b"table"],
+                           wait_ms=60_000).symbols[0].addresses
+        reply = self.daemon.queries.Resolve(query_pb.ResolveRequest(frames=True, groups=[
+            {"build_id": program.id, "addresses": [table + n for n in (0, 8, 16, 40)]}]))
+        self.assertEqual((reply.groups[0].rows, reply.groups[0].frame_rows), ([0, 1, 0, 1],) * 2)
+        self.assertEqual(sorted(reply.answers.strings), ["", "a", "b", "long int", "table"])
+        self.assertEqual([reply.answers.strings[n] for n in reply.answers.member], ["a", "b"])
+        self.assertEqual([reply.frames.data[row].member for row in (0, 1)], ["a", "b"])
+
     def test_split_dwarf_is_read_from_a_folder_and_from_an_uploaded_package(self) -> None:
         served = self.build("served/split", "-gsplit-dwarf")
         uploaded = self.build("packed", "-gsplit-dwarf", "-gdwarf-4")
