@@ -43,14 +43,14 @@ class QueriesTest(DaemonTest):
         groups = [{"build_id": self.program.id, "addresses": [key + 0x7000, 0x7000, key + 0x7000],
                    "form": {"load_bias": 0x7000}}, {"build_id": b"unknown", "addresses": [key]}]
         alone = self.daemon.queries.Symbolize(query_pb.SymbolizeRequest(groups=groups))
-        self.assertEqual([list(group.rows) for group in alone.groups], [[0, 1, 0], [2]])
+        self.assertEqual([list(group.rows) for group in alone.groups], [[1, 0, 1], [2]])
         self.assertEqual(list(alone.frames.outcome), [
-            answer_pb.OUTCOME_OK, answer_pb.OUTCOME_NO_SYMBOL, answer_pb.OUTCOME_UNKNOWN_BINARY])
-        self.assertEqual((alone.frames.depth, alone.frames.functions), ([1, 0, 0], ["get_key"]))
+            answer_pb.OUTCOME_NO_SYMBOL, answer_pb.OUTCOME_OK, answer_pb.OUTCOME_UNKNOWN_BINARY])
+        self.assertEqual((alone.frames.depth, alone.frames.functions), ([0, 1, 0], ["get_key"]))
 
         both = self.daemon.queries.Resolve(query_pb.ResolveRequest(groups=groups, frames=True))
         self.assertEqual(describe_rows(both)[0], [self.KEY, "no_symbol", self.KEY])
-        self.assertEqual((both.frames, both.groups[0].frame_rows), (alone.frames, [0, 1, 0]))
+        self.assertEqual((both.frames, both.groups[0].frame_rows), (alone.frames, [1, 0, 1]))
 
     def test_one_member_of_every_element_of_a_global_array_has_one_row(self) -> None:
         (source := self.folder / "table.c").write_text("struct { long a, b; } table[3];\n")
