@@ -207,7 +207,7 @@ void Interpreter::Call(Operands& operands) {
                       ? first
                       : Define(kOutput, {.kind = NodeKind::kResult});
 
-  for (RegisterSet left = summary.clobbered; left != 0; left &= left - 1) {
+  for (RegisterSet left = summary.clobbered & abi.caller_saved; left != 0; left &= left - 1) {
     const Register number = std::countr_zero(left);
     Set(number, number == abi.result          ? operands.data
                 : number == abi.second_result ? Define(kSecondOutput, {})
