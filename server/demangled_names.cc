@@ -43,7 +43,7 @@ std::vector<size_t> DemangledNames::Recall(std::span<const char* const> symbols,
     }
   }
   for (size_t n = 0; n < found.size(); ++n) {
-    if (n + kAhead < found.size()) PrefetchText(found[n + kAhead].second.data());
+    if (n + kAhead < found.size()) PrefetchText(found[n + kAhead].second.begin());
     names[found[n].first] = found[n].second;
   }
   return unknown;
