@@ -9,7 +9,9 @@ namespace typesight {
 namespace {
 
 // Readable names are about three times as long as mangled ones.
-size_t RoomForDemangled(const Program& program) { return 4 * program.source.names.text.size(); }
+size_t RoomForDemangled(const Program& program) {
+  return 4 * (program.source.names.text.size() + program.image.names.text.size());
+}
 
 }  // namespace
 

@@ -38,7 +38,7 @@ class LoadedIndex {
   const IndexName& name() const { return name_; }
   const DemangledNames& demangled() const { return demangled_; }
 
-  // The most that it takes, once everything in it has been asked for.
+  // About what it takes once everything in it has been asked for.
   uint64_t memory_size() const;
 
   // Whether the file was cut or written to since it was checked. The mapping would show that, so

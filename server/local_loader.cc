@@ -6,6 +6,7 @@
 #include "core/base/parallel.h"
 #include "core/base/status_macros.h"
 #include "core/index/indexer.h"
+#include "server/guarded.h"
 
 namespace typesight {
 namespace {
@@ -50,7 +51,9 @@ void LocalLoader::Start(std::shared_ptr<Load> load) {
     return load->Finish(std::move(index));
   }
   load->TakeLong(nullptr);
-  builds_.Post([this, load, files, name] { load->Finish(Build(*load, *files, *name)); });
+  builds_.Post([this, load, files, name] {
+    load->Finish(Guarded([&] { return Build(*load, *files, *name); }));
+  });
 }
 
 absl::StatusOr<IndexPtr> LocalLoader::Build(Load& load, const BinaryFiles& files,

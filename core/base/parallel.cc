@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include <atomic>
-#include <thread>
+#include <future>
 #include <utility>
 #include <vector>
 
@@ -19,11 +19,12 @@ void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t item, 
   const auto drain = [&](int worker) {
     for (size_t item = next++; item < count; item = next++) work(item, worker);
   };
-  std::vector<std::jthread> others;
+  std::vector<std::future<void>> others;
   for (int worker = 1; worker < threads && std::cmp_less(worker, count); ++worker) {
-    others.emplace_back(drain, worker);
+    others.push_back(std::async(std::launch::async, drain, worker));
   }
   drain(0);
+  for (std::future<void>& other : others) other.get();
 }
 
 }  // namespace typesight

@@ -15,6 +15,7 @@ int AvailableCores();
 
 // Calls `work(item, worker)` for every item below `count`, on up to `threads` threads that take
 // items in order. `worker` is below `threads`, and no two calls with the same one overlap.
+// What a call throws reaches the caller.
 void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t item, int worker)> work);
 
 // Like ParallelFor, but hands each result of `produce(item, worker)` to `consume(item, result)`,

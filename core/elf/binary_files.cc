@@ -50,19 +50,13 @@ class Search {
   Search(const BuildId& id, const SearchPlaces& places) : places_(places) { found_.id = id; }
 
   void Adopt(const fs::path& path, const FileIdentity& identity) {
-    BinaryFiles& files = found_.files;
     if (std::pair(identity.dwarf_sections, identity.has_symbols) >
         std::pair(debug_.dwarf_sections, debug_.has_symbols)) {
-      files.debug = path;
-      debug_ = identity;
       found_.has_dwarf = identity.has_dwarf;
+      // The best DWARF may come without the symbols of the file that it displaces.
+      AdoptCode(std::exchange(found_.files.debug, path), std::exchange(debug_, identity));
     }
-    const bool adds_symbols =
-        identity.has_symbols && !executable_.has_symbols && !debug_.has_symbols;
-    if (identity.has_code && (files.executable.empty() || adds_symbols)) {
-      files.executable = path;
-      executable_ = identity;
-    }
+    AdoptCode(path, identity);
   }
 
   FoundFiles Run() && {
@@ -81,6 +75,15 @@ class Search {
   }
 
  private:
+  void AdoptCode(const fs::path& path, const FileIdentity& identity) {
+    const bool adds_symbols =
+        identity.has_symbols && !executable_.has_symbols && !debug_.has_symbols;
+    if (identity.has_code && (found_.files.executable.empty() || adds_symbols)) {
+      found_.files.executable = path;
+      executable_ = identity;
+    }
+  }
+
   bool is_complete() const { return found_.has_dwarf && !found_.files.executable.empty(); }
 
   std::vector<fs::path> KnownFiles(const BuildId& id) const {

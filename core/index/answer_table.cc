@@ -3,6 +3,8 @@
 #include <array>
 #include <bit>
 
+#include "core/base/cpu.h"
+
 namespace typesight {
 namespace {
 
@@ -77,8 +79,7 @@ bool AnswerTable::IsJoin(Address address) const {
 
 Address AnswerTable::AccessOf(Address sample) const {
   if (!IsFused(sample)) return sample;
-  constexpr int kLongestInstruction = 15;
-  for (int length = 1; Find(--sample) == BareAnswer(Outcome::kNotInstruction); ++length) {
+  for (unsigned length = 1; Find(--sample) == BareAnswer(Outcome::kNotInstruction); ++length) {
     CheckSound(length < kLongestInstruction);
   }
   return sample;

@@ -24,7 +24,7 @@ enum class ListId : uint32_t { kEmpty = 0 };
 // Few answers have any of these, so they are kept apart.
 struct AnswerLists {
   ListId members = ListId::kEmpty;       // All that the access covers, if more than one.
-  ListId alternatives = ListId::kEmpty;  // The other arms of an undecided union.
+  ListId alternatives = ListId::kEmpty;  // Other members that fit as well.
   ListId candidates = ListId::kEmpty;    // The names of the types, if ambiguous.
 };
 

@@ -1,9 +1,9 @@
 #include "core/index/samples.h"
 
+#include "core/base/cpu.h"
+
 namespace typesight {
 namespace {
-
-constexpr int kMaxInstructionLength = 15;
 
 // Without reading the answer, which would miss the cache.
 bool StartsInstruction(const AnswerTable& answers, Address address) {
@@ -14,7 +14,7 @@ bool StartsInstruction(const AnswerTable& answers, Address address) {
 Blame BlameBefore(const AnswerTable& answers, Address sample) {
   if (!StartsInstruction(answers, sample)) return {sample};
   Address before = sample - 1;
-  while (sample - before < kMaxInstructionLength && !StartsInstruction(answers, before)) --before;
+  while (sample - before < kLongestInstruction && !StartsInstruction(answers, before)) --before;
   if (!answers.IsJoin(sample)) return {before};
   const bool follows_access = StartsInstruction(answers, before) &&
                               answers.FindSampled(before) != BareAnswer(Outcome::kNoMemoryOperand);

@@ -132,8 +132,9 @@ std::vector<std::string> SplitCsvLine(std::string_view line, char separator) {
   fields.reserve(kColumnCount);
   const auto add_all = [&](const auto& tokens) {
     for (const auto& token : tokens) {
-      if (separator != ' ' || !token.empty())
+      if (separator != ' ' || !token.empty()) {
         fields.emplace_back(Trim({token.data(), token.size()}));
+      }
     }
   };
   // The tokenizer goes byte by byte, and few lines need it.

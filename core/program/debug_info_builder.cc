@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/program/folding.h"
@@ -20,6 +21,7 @@ bool IsClone(std::string_view symbol) {
 Extent ExtentOf(const std::vector<uint8_t>& packed, auto append) {
   const uint32_t start = packed.size();
   append();
+  if (packed.size() > UINT32_MAX) throw std::length_error("the variables take over 4 GiB");
   return {start, static_cast<uint32_t>(packed.size() - start)};
 }
 

@@ -70,7 +70,6 @@ bool Image::HasBytesAt(Address address) const {
 }
 
 Bytes Image::BytesIn(AddressRange range) const {
-  constexpr uint64_t kLongestInstruction = 16;
   const Section* section = SectionAt(range.begin);
   if (section == nullptr || section->has_contents == 0) return {};
   const uint64_t rest = section->range.end - range.begin;

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "server/guarded.h"
 #include "server/text.h"
 
 namespace typesight {
@@ -20,12 +21,17 @@ grpc::Status Gate::Run(std::string_view method, Right right, grpc::ServerContext
   absl::Status status =
       is_closed_ ? absl::UnavailableError("the daemon is stopping") : Authorize(context, right);
   if (status.ok()) {
-    status = work({.deadline = absl::FromChrono(context.deadline()),
+    status = Guarded([&] {
+      return work({.deadline = absl::FromChrono(context.deadline()),
                    .cancelled = [&context] { return context.IsCancelled(); }});
+    });
   }
   --in_flight_;
   metrics_.CountCall(method, status.code(), absl::Now() - start);
-  if (!status.ok()) spdlog::debug("{} from {}: {}", method, context.peer(), status.ToString());
+  if (!status.ok()) {
+    spdlog::log(absl::IsInternal(status) ? spdlog::level::err : spdlog::level::debug,
+                "{} from {}: {}", method, context.peer(), status.ToString());
+  }
   return ToGrpc(status);
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "server/catalog.h"
@@ -48,9 +49,13 @@ class Inventory {
   absl::Status Describe(const BuildId& id, const Store::Uploads& uploads, v1::BinaryInfo& info);
   bool IsMalformed(const BuildId& id);
 
-  // What the file with this header holds, if it is stored and sound.
+  // What the file with this header holds, if it need not be sent: it is stored and sound, or was
+  // declined in favour of files that still are.
   absl::StatusOr<std::optional<Contents>> AlreadyStored(const BuildId& id,
                                                         const v1::UploadRequest::Header& header);
+
+  std::optional<Contents> AlreadyDeclined(const std::string& sha256, const Store::Uploads& uploads);
+  void NoteDeclined(const std::string& sha256, const Store::Uploads& uploads, Contents contents);
 
   // Returns whether the file was stored.
   absl::StatusOr<bool> Commit(const BuildId& id, SourceFile file, const std::string& sha256);
@@ -70,6 +75,10 @@ class Inventory {
   Metrics& metrics_;
   std::atomic<int> uploads_ = 0;
   std::array<std::mutex, 256> mutexes_;
+
+  // By a file's checksum and the uploads that it added nothing to.
+  std::mutex declined_mutex_;
+  absl::flat_hash_map<std::pair<std::string, uint64_t>, Contents> declined_;
 };
 
 // Appends the pieces of the API that `contents` amounts to.

@@ -114,9 +114,8 @@ absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(
   const std::lock_guard lock(MutexFor(id));
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
   const auto same = std::ranges::find(uploads, header.sha256(), &Store::Upload::sha256);
-  if (same == uploads.end() || !IsIntact(sources_.store(), same->file, header.size())) {
-    return std::nullopt;
-  }
+  if (same == uploads.end()) return AlreadyDeclined(header.sha256(), uploads);
+  if (!IsIntact(sources_.store(), same->file, header.size())) return std::nullopt;
   // A package that displaced it may have come before there was a debug file to judge them by.
   if (const std::optional<SourceFile> dwp = InputsFrom(uploads).dwp;
       same->file.traits.contents == kHasDwp && dwp && dwp->key != same->file.key) {
@@ -130,6 +129,28 @@ absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(
   return same->file.traits.contents;
 }
 
+std::optional<Contents> Inventory::AlreadyDeclined(const std::string& sha256,
+                                                   const Store::Uploads& uploads) {
+  const Inputs stored = InputsFrom(uploads);
+  std::unique_lock lock(declined_mutex_);
+  const auto declined = declined_.find({sha256, stored.uploads});
+  if (declined == declined_.end()) return std::nullopt;
+  const Contents contents = declined->second;
+  lock.unlock();
+  const auto is_intact = [&](const SourceFile* file) {
+    return IsIntact(sources_.store(), *file, file->size);
+  };
+  return std::ranges::all_of(stored.files(), is_intact) ? std::optional(contents) : std::nullopt;
+}
+
+void Inventory::NoteDeclined(const std::string& sha256, const Store::Uploads& uploads,
+                             Contents contents) {
+  constexpr size_t kMaxDeclined = 100'000;
+  const std::lock_guard lock(declined_mutex_);
+  if (declined_.size() == kMaxDeclined) declined_.clear();
+  declined_[{sha256, InputsFrom(uploads).uploads}] = contents;
+}
+
 absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
                                        const std::string& sha256) {
   const std::lock_guard lock(MutexFor(id));
@@ -137,6 +158,7 @@ absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
   RETURN_IF_ERROR(CheckAgainstBuild(id, file, uploads));
 
   if (!IsMalformed(id)) {
+    const Contents offered = file.traits.contents;
     // The latest upload is the one used, so it must not offer what it has less of.
     ASSIGN_OR_RETURN(const int rank, RankAmong(file, uploads));
     if (rank < 0) file.traits = {.contents = file.traits.contents & (kHasCode | kHasSymbols)};
@@ -146,7 +168,10 @@ absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
     // Of two alt files, or two packages that rank alike, the later one is taken.
     const bool is_supplement = (file.traits.contents & (kHasAlt | kHasDwp)) != 0;
     const bool adds = rank > 0 || (is_supplement ? is_new : InputsFrom(uploads).Offer(file));
-    if (file.traits.contents == 0 || (!adds && !repairs)) return false;
+    if (file.traits.contents == 0 || (!adds && !repairs)) {
+      NoteDeclined(sha256, uploads, offered);
+      return false;
+    }
   }
 
   RETURN_IF_ERROR(sources_.store().Add(id, file.path, file.traits, sha256, uploads));

@@ -94,7 +94,8 @@ struct Metrics::Families {
   std::mutex render_mutex;  // For those below, which are set when they are read.
   Counter& evictions =
       NewCounter("typesight_evictions_total", "Indexes unmapped to stay in budget.").Add({});
-  prometheus::Gauge& mapped_bytes = NewGauge("typesight_mapped_bytes", "Size of mapped indexes.");
+  prometheus::Gauge& mapped_bytes =
+      NewGauge("typesight_mapped_bytes", "Memory that the mapped indexes can take.");
   prometheus::Gauge& mapped_indexes = NewGauge("typesight_mapped_indexes", "Mapped indexes.");
   prometheus::Gauge& cache_bytes = NewGauge("typesight_cache_bytes", "Size of indexes on disk.");
   prometheus::Gauge& pending =

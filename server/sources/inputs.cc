@@ -1,6 +1,7 @@
 #include "server/sources/inputs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/hash.h"
 #include "core/base/status_macros.h"
@@ -32,13 +33,17 @@ std::filesystem::path PathIn(const std::optional<SourceFile>& file) {
 
 bool Inputs::Offer(const SourceFile& file) {
   const Contents before = contents();
-  if (IsBetterDebugFile(file, debug)) debug = file;
-  // The best DWARF may come without symbols.
-  const Contents lacking = ~contents() & file.traits.contents;
-  if ((file.traits.contents & kHasCode) != 0 && (lacking & (kHasCode | kHasSymbols)) != 0) {
-    executable = file;
+  const auto offer_code = [&](const SourceFile& some) {
+    const Contents lacking = ~contents() & some.traits.contents;
+    if ((some.traits.contents & kHasCode) != 0 && (lacking & (kHasCode | kHasSymbols)) != 0)
+      executable = some;
+  };
+  if (IsBetterDebugFile(file, debug)) {
+    const std::optional<SourceFile> displaced = std::exchange(debug, file);
+    if (displaced) offer_code(*displaced);  // The best DWARF may come without symbols.
   }
-  if ((lacking & kHasDwp) != 0) dwp = file;
+  offer_code(file);
+  if ((~contents() & file.traits.contents & kHasDwp) != 0) dwp = file;
   return !Includes(before, contents());
 }
 

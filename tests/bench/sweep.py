@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from rig import BIN, ROOT, Daemon, Program, Value, binary_pb, profile_pb, query_pb, run
+from rig import BIN, ROOT, Daemon, Program, Value, binary_pb, profile_pb, query_pb, run, state_of
 from subjects import Subject, index_all, load_command, readelf, serve, small_programs
 
 MANY = 1_000_000
@@ -106,6 +106,9 @@ def calls(inputs: Inputs, others: list[Program], daemon: Daemon) -> Cases:
         [service] = module.DESCRIPTOR.services_by_name.values()
         request = getattr(module, f"{method}Request")(**fields).SerializeToString()
         send = daemon.channel.unary_unary(f"/{service.full_name}/{method}")  # Bytes both ways.
+        if method in ("Resolve", "Symbolize"):  # The others fail if a binary is not ready.
+            reply = getattr(module, f"{method}Response").FromString(send(request))
+            assert all(state_of(group.status) == "ready" for group in reply.groups)
         return f"`{method}`, {label}", lambda: [send(request) for _ in range(times)]
 
     def group(addresses: list[int], **form: Any) -> dict[str, Any]:

@@ -1,15 +1,34 @@
 """Budgets, and things going wrong."""
 
+import ctypes
 import os
 import queue
 import shutil
 import socket
+import struct
 import unittest
 from pathlib import Path
 
 import trials
 from rig import (BIN, IS_SANITIZED, DaemonTest, build_id_of, describe_rows, eventually, state_of,
                  upload_parts)
+
+
+def with_answers_out_of_range(sound: bytes) -> bytes:
+    """Fills a small index's AnswerTable::by_access, and repairs the checksum."""
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.argtypes, xxh3.restype = (ctypes.c_char_p, ctypes.c_size_t), ctypes.c_uint64
+    index, hashes = bytearray(sound), b""
+    [count] = struct.unpack_from("<I", index, 12)
+    at = 24 + 8 * count
+    for position, size in enumerate(struct.unpack_from(f"<{count}Q", index, 24)):
+        at += -at % 64
+        if position == count - 6:
+            index[at:at + size] = b"\x7f" * size
+        hashes += struct.pack("<Q", xxh3(bytes(index[at:at + size]), size))
+        at += size
+    struct.pack_into("<Q", index, 16, xxh3(hashes, len(hashes)))
+    return bytes(index)
 
 
 class BudgetsTest(DaemonTest):
@@ -102,6 +121,18 @@ class FaultsTest(DaemonTest):
             index.write_bytes(damaged)
             daemon = self.start()
             self.assertEqual((daemon.answer(program), daemon.builds()), (self.KEY, 1))
+
+    def test_an_unsound_index_fails_the_call_with_its_cause(self) -> None:
+        program, daemon = self.build("served/node"), self.start()
+        daemon.answer(program)
+        daemon.stop()
+        [index] = daemon.home.glob("cache/indexes/*/*")
+        index.write_bytes(with_answers_out_of_range(index.read_bytes()))
+        daemon = self.start("--drain-timeout", "3600")
+        with self.refused("INTERNAL", "delete it from the cache"):
+            daemon.answer(program)
+        self.assertIn("contradicts itself", daemon.log())
+        daemon.stop()  # No call is left under way.
 
     def test_cached_indexes_are_served_while_the_bucket_stalls(self) -> None:
         program, daemon = self.build("node"), self.start()

@@ -255,6 +255,28 @@ class RichnessTest(DaemonTest):
             shutil.copy(path, self.served)
         self.assertEqual(self.listing(self.start()), self.expected)
 
+    def test_richer_dwarf_keeps_the_symbols_of_the_file_that_it_displaces(self) -> None:
+        (out := self.folder / "out").mkdir()
+        for number, path in enumerate((self.stripped, self.thin, self.nameless)):
+            shutil.copy(path, out / str(number))
+        uploaded = self.start(name="uploaded")
+        self.typesight(uploaded, "upload", out)
+        for daemon in uploaded, self.start("--binary-dir", out):
+            self.assertEqual(self.listing(daemon), self.expected)
+
+    def test_a_declined_file_is_not_sent_again_while_the_stored_ones_are_sound(self) -> None:
+        daemon = self.start()
+        for path in (self.stripped, self.separate):
+            daemon.upload(self.program.id, path)
+        header = upload_parts(self.program.id, self.full.read_bytes())[:1]
+        with self.refused("DATA_LOSS"):
+            daemon.binaries.Upload(iter(header))
+        self.assertFalse(daemon.upload(self.program.id, self.full).stored)
+        self.assertFalse(daemon.binaries.Upload(iter(header)).stored)
+        [stored] = daemon.home.glob("store/v1/binaries/*/000002-*")
+        stored.write_bytes(stored.read_bytes().replace(b"pair", b"pear"))
+        self.assertTrue(daemon.upload(self.program.id, self.full).stored)
+
     def test_uploading_a_folder_replaces_thin_and_damaged_files(self) -> None:
         daemon = self.start()
         daemon.upload(self.program.id, self.thin)
