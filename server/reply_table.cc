@@ -224,10 +224,10 @@ void ReplyTable::AddRow(Positions& positions, const Answer& answer) {
 
 void ReplyTable::AddDataRow(Positions& positions, const Datum& datum) {
   const int row = table_.outcome_size();
-  AddRow(positions, {.offset = datum.offset,
-                     .type = datum.type,
-                     .kind = MemoryKind::kData,
-                     .evidence = Evidence::kVariable});
+  AddRow(positions, Answer{.offset = datum.offset,
+                           .type = datum.type,
+                           .kind = MemoryKind::kData,
+                           .evidence = Evidence::kVariable});
   const v1::Answer answer = DatumAnswer(*positions.binary, datum);
   table_.set_variable(row, AddText(answer.variable()));
   table_.set_member(row, AddText(answer.member()));
