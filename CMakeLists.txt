@@ -62,6 +62,11 @@ if(TYPESIGHT_PROGRAMS)
   # Older ones read neither zstd sections nor dwp files, and cannot decode arm64's atomics.
   typesight_require_version("elfutils 0.191" elfutils/version.h _ELFUTILS_VERSION 191)
   typesight_require_version("Capstone 5" capstone/capstone.h CS_API_MAJOR 5)
+  find_package(Boost 1.81 REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(fmt REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  find_package(spdlog REQUIRED)
 endif()
 
 # Depends on all generated code, which clang-tidy must be able to include.
@@ -88,6 +93,22 @@ function(typesight_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   add_library(typesight_${name} STATIC ${ARG_SOURCES})
   target_link_libraries(typesight_${name} PUBLIC typesight_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# Adds the messages of a .proto file in this folder to a library. They are no part of the API.
+function(typesight_private_proto library name)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  set(outputs ${generated}/${folder}/${name}.pb.cc ${generated}/${folder}/${name}.pb.h)
+  add_custom_command(OUTPUT ${outputs}
+    COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out=${generated}
+      ${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto
+    DEPENDS ${name}.proto)
+  set_source_files_properties(${outputs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  add_custom_target(generated_${name} DEPENDS ${outputs})
+  add_dependencies(generated_sources generated_${name})
+  add_dependencies(typesight_${library} generated_${name})
+  target_sources(typesight_${library} PRIVATE ${outputs})
 endfunction()
 
 add_subdirectory(proto)

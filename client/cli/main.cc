@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/commands.h"
-#include "client/cli/fleet_commands.h"
-#include "client/cli/profile_commands.h"
-#include "client/cli/terminal.h"
+#include "client/cli/fleet/fleet_commands.h"
+#include "client/cli/profiles/profile_commands.h"
+#include "client/cli/queries/query_commands.h"
+#include "client/cli/session/terminal.h"
 
 namespace typesight {
 namespace {

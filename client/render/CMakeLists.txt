@@ -1,6 +1,3 @@
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 typesight_library(render
   SOURCES answer.cc binaries.cc csv.cc explanation.cc frames.cc json.cc layout.cc table.cc text.cc
           words.cc

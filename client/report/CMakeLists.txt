@@ -10,4 +10,4 @@ endforeach()
 typesight_library(report
   SOURCES advice_text.cc diff.cc grouping.cc heat_map.cc html_report.cc json_report.cc report.cc
           text_report.cc
-  PUBLIC typesight_profile typesight_render)
+  PUBLIC typesight_advice typesight_render)

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "client/render/answer.h"
-#include "core/profile/aggregate.h"
+#include "core/profile/advice/aggregate.h"
 
 namespace typesight {
 namespace {

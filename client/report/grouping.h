@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "core/profile/use.h"
+#include "core/profile/advice/use.h"
 #include "typesight/v1/profile_service.pb.h"
 
 namespace typesight {

@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/status_macros.h"
-#include "core/profile/aggregate.h"
+#include "core/profile/advice/aggregate.h"
 
 namespace typesight {
 namespace {

@@ -10,10 +10,10 @@
 #include "absl/status/statusor.h"
 #include "client/render/text.h"
 #include "client/report/grouping.h"
-#include "core/profile/advice.h"
-#include "core/profile/false_sharing.h"
-#include "core/profile/type_usage.h"
-#include "core/profile/use.h"
+#include "core/profile/advice/advice.h"
+#include "core/profile/advice/false_sharing.h"
+#include "core/profile/advice/type_usage.h"
+#include "core/profile/advice/use.h"
 
 namespace typesight {
 

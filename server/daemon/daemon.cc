@@ -11,11 +11,11 @@
 #include <thread>
 
 #include "core/base/status_macros.h"
-#include "server/daemon/fleet_loader.h"
-#include "server/daemon/http_server.h"
-#include "server/daemon/rpc_server.h"
-#include "server/daemon/rpc_services.h"
-#include "server/daemon/sandbox.h"
+#include "server/daemon/fleet/fleet_loader.h"
+#include "server/daemon/monitoring/http_server.h"
+#include "server/daemon/rpc/rpc_server.h"
+#include "server/daemon/rpc/rpc_services.h"
+#include "server/daemon/worker/sandbox.h"
 
 namespace typesight {
 namespace {

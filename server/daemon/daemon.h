@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "server/daemon/config.h"
+#include "server/daemon/config/config.h"
 
 namespace typesight {
 

@@ -7,9 +7,9 @@
 
 #include "absl/synchronization/mutex.h"
 #include "server/daemon/daemon.h"
-#include "server/daemon/log.h"
-#include "server/daemon/worker_main.h"
-#include "server/daemon/worker_protocol.h"
+#include "server/daemon/monitoring/log.h"
+#include "server/daemon/worker/worker_main.h"
+#include "server/daemon/worker/worker_protocol.h"
 
 namespace {
 

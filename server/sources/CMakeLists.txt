@@ -8,5 +8,5 @@ endif()
 typesight_library(sources
   SOURCES binary_dirs.cc debuginfod.cc folder_store.cc inputs.cc s3_request.cc s3_store.cc
           sources.cc store.cc
-  PUBLIC typesight_service absl::btree
+  PUBLIC typesight_catalog absl::btree
   PRIVATE CURL::libcurl lib::debuginfod pugixml::pugixml)

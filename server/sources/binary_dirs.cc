@@ -6,9 +6,9 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/time/clock.h"
+#include "core/base/files.h"
 #include "core/base/hash.h"
 #include "core/elf/file_identity.h"
-#include "server/files.h"
 
 namespace typesight {
 namespace {

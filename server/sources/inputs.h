@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "core/base/build_id.h"
 #include "core/elf/binary_files.h"
-#include "server/index_name.h"
+#include "server/service/catalog/index_name.h"
 
 namespace typesight {
 

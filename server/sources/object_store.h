@@ -9,7 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "server/files.h"
+#include "core/base/files.h"
 
 namespace typesight {
 

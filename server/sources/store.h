@@ -9,7 +9,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/status/statusor.h"
 #include "core/base/build_id.h"
-#include "server/index_name.h"
+#include "server/service/catalog/index_name.h"
 #include "server/sources/inputs.h"
 #include "server/sources/object_store.h"
 

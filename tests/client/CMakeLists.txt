@@ -1,4 +1,6 @@
-typesight_test(client SOURCES client_test.cc LIBRARIES typesight_client typesight_render)
+typesight_test(client
+  SOURCES address_list_test.cc client_test.cc
+  LIBRARIES typesight_cli_queries)
 
 foreach(name commands page recordings reports)
   typesight_program_test(client ${name})

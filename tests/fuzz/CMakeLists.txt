@@ -7,7 +7,8 @@ target_compile_definitions(fuzz_targets
   PRIVATE DAEMON_PROGRAM="$<TARGET_FILE:typesightd>")
 target_link_libraries(fuzz_targets
   PUBLIC typesight_base
-  PRIVATE test_workbench typesight_daemon typesight_dwarf typesight_profile)
+  PRIVATE test_workbench typesight_cli_queries typesight_dwarf typesight_formats typesight_queries
+          typesight_rpc)
 add_dependencies(fuzz_targets typesightd)
 
 # It links only with the preset "fuzz".

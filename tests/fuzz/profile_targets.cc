@@ -1,10 +1,11 @@
 #include <zstd.h>
 
 #include "absl/strings/escaping.h"
-#include "core/profile/address_list.h"
-#include "core/profile/gzip.h"
-#include "core/profile/pprof_file.h"
-#include "core/profile/read_profile.h"
+#include "client/cli/queries/address_list.h"
+#include "core/base/typed_text.h"
+#include "core/profile/formats/gzip.h"
+#include "core/profile/formats/pprof_file.h"
+#include "core/profile/formats/read_profile.h"
 #include "tests/fuzz/subjects.h"
 #include "tests/profile/perf_writer.h"
 

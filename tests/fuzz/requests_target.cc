@@ -6,7 +6,7 @@
 #include <spdlog/spdlog.h>
 
 #include "proto/checksum.h"
-#include "server/daemon/inventory.h"
+#include "server/daemon/fleet/inventory.h"
 #include "tests/fuzz/subjects.h"
 
 namespace typesight {

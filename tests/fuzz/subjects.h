@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
-#include "server/catalog.h"
-#include "server/service.h"
+#include "server/service/catalog/catalog.h"
+#include "server/service/service.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/workbench.h"
 

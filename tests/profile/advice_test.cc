@@ -1,4 +1,4 @@
-#include "core/profile/advice.h"
+#include "core/profile/advice/advice.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/profile/reorder.h"
+#include "core/profile/advice/reorder.h"
 #include "tests/support/workbench.h"
 
 namespace typesight {

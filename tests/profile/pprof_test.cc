@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/profile/gzip.h"
-#include "core/profile/pprof_annotator.h"
-#include "core/profile/pprof_file.h"
+#include "core/profile/formats/gzip.h"
+#include "core/profile/formats/pprof_file.h"
+#include "server/service/queries/pprof_annotator.h"
 #include "tests/profile/sites.h"
 
 namespace typesight {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/profile/gzip.h"
+#include "core/profile/formats/gzip.h"
 #include "tests/profile/sites.h"
 
 namespace typesight {

@@ -6,7 +6,7 @@
 #include <random>
 #include <string>
 
-#include "core/profile/read_profile.h"
+#include "core/profile/formats/read_profile.h"
 
 namespace typesight {
 

@@ -1,6 +1,6 @@
 typesight_test(server
   SOURCES catalog_test.cc machine_test.cc worker_test.cc
-  LIBRARIES test_workbench typesight_daemon)
+  LIBRARIES test_workbench typesight_config typesight_worker)
 set_tests_properties(server PROPERTIES LABELS server)
 
 # What the tests with the label "server" need, beside the command line of any build.

@@ -1,4 +1,4 @@
-#include "server/catalog.h"
+#include "server/service/catalog/catalog.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "server/daemon/machine.h"
+#include "server/daemon/config/machine.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "server/daemon/worker.h"
+#include "server/daemon/worker/worker.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -9,7 +9,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "server/daemon/sandbox.h"
+#include "server/daemon/worker/sandbox.h"
 #include "tests/support/workbench.h"
 
 namespace typesight {

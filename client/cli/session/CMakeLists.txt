@@ -1,0 +1,4 @@
+typesight_library(cli_session
+  SOURCES debuginfod_client.cc form_flags.cc local_transport.cc session.cc terminal.cc
+  PUBLIC typesight_client typesight_render typesight_service
+  PRIVATE ${CMAKE_DL_LIBS})

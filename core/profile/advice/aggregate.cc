@@ -1,0 +1,77 @@
+#include "core/profile/advice/aggregate.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace typesight {
+namespace {
+
+template <typename Message>
+void SortHeaviestFirst(google::protobuf::RepeatedPtrField<Message>& items) {
+  std::stable_sort(
+      items.pointer_begin(), items.pointer_end(),
+      [](const Message* a, const Message* b) { return IsHeavier(a->totals(), b->totals()); });
+}
+
+bool ComesFirst(const v1::TypeTotals* a, const v1::TypeTotals* b) {
+  if (IsHeavier(a->totals(), b->totals())) return true;
+  if (IsHeavier(b->totals(), a->totals())) return false;
+  return std::forward_as_tuple(a->type().name(), a->type().layout_hash()) <
+         std::forward_as_tuple(b->type().name(), b->type().layout_hash());
+}
+
+}  // namespace
+
+void AddTo(v1::Totals& totals, const v1::Answer& answer, const Cost& cost) {
+  const bool loads = answer.access() == v1::ACCESS_LOAD || answer.access() == v1::ACCESS_BOTH;
+  totals.set_samples(totals.samples() + cost.samples);
+  totals.set_weight(totals.weight() + cost.weight);
+  totals.set_loads(totals.loads() + (loads ? cost.weight : 0));
+  totals.set_stores(totals.stores() + (Stores(answer) ? cost.weight : 0));
+  totals.set_latency(totals.latency() + cost.latency);
+}
+
+bool IsHeavier(const v1::Totals& a, const v1::Totals& b) {
+  return std::pair(a.weight(), a.samples()) > std::pair(b.weight(), b.samples());
+}
+
+void Aggregator::Add(const v1::Answer& answer, const Cost& cost) {
+  AddTo(total_, answer, cost);
+  if (!HasType(answer)) return AddTo(untyped_[{answer.outcome(), answer.kind()}], answer, cost);
+
+  TypeSums& sums = types_[KeyOf(answer.type())];
+  if (!sums.type.has_type()) *sums.type.mutable_type() = answer.type();
+  AddTo(*sums.type.mutable_totals(), answer, cost);
+
+  v1::MemberTotals& member = sums.members[{answer.offset(), answer.member()}];
+  if (!member.has_totals()) {
+    member.set_offset(answer.offset());
+    member.set_member(answer.member());
+  }
+  // Builds may spell it with different typedefs.
+  if (answer.member_type() > member.member_type()) member.set_member_type(answer.member_type());
+  member.set_width(std::max(member.width(), answer.width()));
+  AddTo(*member.mutable_totals(), answer, cost);
+}
+
+v1::AggregateResponse Aggregator::Finish() && {
+  v1::AggregateResponse result;
+  *result.mutable_total() = std::move(total_);
+  for (auto& [key, sums] : types_) {
+    v1::TypeTotals& type = *result.add_types() = std::move(sums.type);
+    for (auto& [place, member] : sums.members) *type.add_members() = std::move(member);
+    SortHeaviestFirst(*type.mutable_members());
+  }
+  std::sort(result.mutable_types()->pointer_begin(), result.mutable_types()->pointer_end(),
+            ComesFirst);
+  for (auto& [reason, totals] : untyped_) {
+    v1::UntypedTotals& untyped = *result.add_untyped();
+    untyped.set_outcome(reason.first);
+    untyped.set_kind(reason.second);
+    *untyped.mutable_totals() = std::move(totals);
+  }
+  SortHeaviestFirst(*result.mutable_untyped());
+  return result;
+}
+
+}  // namespace typesight

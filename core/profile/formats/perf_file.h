@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "core/profile/formats/input.h"
+#include "core/profile/profile.h"
+
+namespace typesight {
+
+bool IsPerfData(std::string_view start);
+
+// Reads perf.data as perf writes it to a file or to a pipe. One that is cut short or damaged gives
+// what it holds up to there, with a warning.
+absl::StatusOr<Profile> ReadPerfData(Input& input, const ProcessFilter& filter);
+
+}  // namespace typesight

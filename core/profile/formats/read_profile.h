@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/profile/formats/input.h"
+#include "core/profile/profile.h"
+
+namespace typesight {
+
+// Reads perf.data, pprof, CSV or JSON Lines, gzipped or not. The content tells which it is.
+absl::StatusOr<Profile> ReadProfile(Input input, const ProcessFilter& filter);
+
+// "-" is standard input. Errors and warnings name the file.
+absl::StatusOr<Profile> ReadProfile(const std::string& path, const ProcessFilter& filter);
+
+}  // namespace typesight

@@ -1,0 +1,78 @@
+#include "server/daemon/rpc/tokens.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <mutex>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/files.h"
+#include "core/base/table.h"
+#include "proto/checksum.h"
+
+namespace typesight {
+namespace {
+
+constexpr std::array<std::string_view, 3> kRightNames = {"query", "upload", "delete"};
+
+// A bit for each right that is named, or 0 if any word is not one.
+uint32_t ParseRights(std::span<const std::string> words) {
+  uint32_t rights = 0;
+  for (const std::string& word : words) {
+    const auto* name = std::ranges::find(kRightNames, absl::AsciiStrToLower(word));
+    if (name == kRightNames.end()) return 0;
+    rights |= 1U << (name - kRightNames.begin());
+  }
+  return rights;
+}
+
+}  // namespace
+
+absl::Status Tokens::Reload() {
+  std::ifstream lines(file_);
+  if (!lines) return FileError("read", file_);
+  RightsByHash tokens;
+  std::string line;
+  for (int number = 1; std::getline(lines, line); ++number) {
+    std::vector<std::string> words = absl::StrSplit(absl::StripPrefix(line, "\xEF\xBB\xBF"),
+                                                    absl::ByAnyChar(" \t\r,"), absl::SkipEmpty());
+    words.erase(std::ranges::find_if(words, [](const auto& word) { return word.starts_with('#'); }),
+                words.end());
+    if (words.empty()) continue;
+    const uint32_t rights = ParseRights(std::span(words).subspan(1));
+    if (rights == 0) {
+      return absl::InvalidArgumentError(
+          fmt::format("{}, line {}: expected a token and then some of query,upload,delete",
+                      file_.string(), number));
+    }
+    tokens[Sha256::Of(words.front())] |= rights;
+  }
+  if (lines.bad()) return FileError("read", file_);
+  const std::lock_guard lock(mutex_);
+  rights_ = std::move(tokens);
+  return absl::OkStatus();
+}
+
+absl::Status Tokens::Check(std::string_view authorization, Right right) const {
+  const absl::string_view header(authorization.data(), authorization.size());
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(header, kScheme)) {
+    return absl::UnauthenticatedError("the daemon wants a token: 'authorization: Bearer TOKEN'");
+  }
+  const std::string hash =
+      Sha256::Of(std::string(absl::StripAsciiWhitespace(header.substr(kScheme.size()))));
+  const std::shared_lock lock(mutex_);
+  const auto found = rights_.find(hash);
+  if (found == rights_.end()) return absl::UnauthenticatedError("the token is not known");
+  if ((found->second & (1U << Raw(right))) != 0) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      fmt::format("the token lacks the right to {}", kRightNames[Raw(right)]));
+}
+
+}  // namespace typesight

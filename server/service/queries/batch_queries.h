@@ -1,0 +1,21 @@
+// The queries about many addresses in many binaries. Each fills in an empty response.
+#pragma once
+
+#include <span>
+
+#include "absl/status/status.h"
+#include "server/service/catalog/call.h"
+#include "server/service/catalog/catalog.h"
+#include "typesight/v1/query_service.pb.h"
+
+namespace typesight {
+
+// There is one lookup for each of the request's groups.
+
+absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
+                           std::span<const Lookup> lookups, v1::ResolveResponse& response);
+
+absl::Status SymbolizeGroups(const Call& call, const v1::SymbolizeRequest& request,
+                             std::span<const Lookup> lookups, v1::SymbolizeResponse& response);
+
+}  // namespace typesight

@@ -1,0 +1,80 @@
+#include "server/service/queries/locator.h"
+
+#include "core/base/status_macros.h"
+#include "server/service/queries/reply_table.h"
+#include "server/service/queries/request_checks.h"
+
+namespace typesight {
+namespace {
+
+Landmark LandmarkOf(const v1::AddressForm::Landmark& from) { return {from.name(), from.address()}; }
+
+AddressForm FormOf(const v1::AddressForm& form) {
+  switch (form.kind_case()) {
+    case v1::AddressForm::kFileOffsets:
+      return FileOffsets();
+    case v1::AddressForm::kMappings: {
+      MappedRegions mapped;
+      for (const auto& each : form.mappings().mappings()) {
+        mapped.regions.push_back({{each.start(), each.limit()}, FileOffset{each.file_offset()}});
+      }
+      return mapped;
+    }
+    case v1::AddressForm::kSymbol:
+      return SlidSymbol{LandmarkOf(form.symbol())};
+    case v1::AddressForm::kSections: {
+      PlacedSections placed;
+      for (const auto& each : form.sections().sections()) {
+        placed.sections.push_back(LandmarkOf(each));
+      }
+      return placed;
+    }
+    default:
+      return LoadBias{form.load_bias()};
+  }
+}
+
+absl::StatusOr<SampleMeaning> MeaningOf(const v1::AddressForm& form) {
+  switch (form.meaning()) {
+    case v1::SAMPLE_MEANING_UNSPECIFIED:
+    case v1::SAMPLE_MEANING_EXACT:
+      return SampleMeaning::kExact;
+    case v1::SAMPLE_MEANING_RETURN_ADDRESS:
+      return SampleMeaning::kReturnAddress;
+    case v1::SAMPLE_MEANING_SKIDDED:
+      return SampleMeaning::kSkidded;
+    default:
+      return absl::InvalidArgumentError("the samples' meaning is not one that this daemon knows");
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Locator> Locator::For(const LoadedIndex& binary, const v1::AddressForm& form) {
+  RETURN_IF_ERROR(CheckCount(form.mappings().mappings_size(), kMaxFormParts, "mappings"));
+  RETURN_IF_ERROR(CheckCount(form.sections().sections_size(), kMaxFormParts, "sections"));
+  Locator locator;
+  locator.binary_ = &binary;
+  ASSIGN_OR_RETURN(locator.meaning_, MeaningOf(form));
+  absl::StatusOr<AddressMap> map = AddressMap::For(binary.program().image, FormOf(form));
+  if (absl::IsFailedPrecondition(map.status())) return locator;
+  ASSIGN_OR_RETURN(locator.map_, std::move(map));
+  return locator;
+}
+
+Locator::Place Locator::Locate(uint64_t given) const {
+  if (!map_) return {.outcome = v1::OUTCOME_NO_CODE};
+  // A call may be the last instruction of its mapping, and then returns to just outside it.
+  const uint64_t beyond = meaning_ == SampleMeaning::kReturnAddress ? 1 : 0;
+  const std::optional<Address> address = map_->Translate(given - beyond);
+  if (!address) return {.outcome = v1::OUTCOME_BAD_ADDRESS};
+  const Blame blame = BlameFor(binary_->index().answers(), *address + beyond, meaning_);
+  return {blame.address, ToApi(blame.outcome)};
+}
+
+absl::Status CheckMeansAccess(const v1::AddressForm& form) {
+  if (form.meaning() != v1::SAMPLE_MEANING_RETURN_ADDRESS) return absl::OkStatus();
+  return absl::InvalidArgumentError("a return address has frames but no data type: symbolize it");
+}
+
+}  // namespace typesight

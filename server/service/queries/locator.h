@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "core/index/samples.h"
+#include "core/program/address_map.h"
+#include "server/service/catalog/loaded_index.h"
+#include "typesight/v1/address_form.pb.h"
+#include "typesight/v1/answer.pb.h"
+
+namespace typesight {
+
+// Reads a request's addresses in the form that it declares. The binary must outlive it.
+class Locator {
+ public:
+  struct Place {
+    std::optional<Address> address;        // Empty if it is not in the binary.
+    v1::Outcome outcome = v1::OUTCOME_OK;  // Otherwise it stands in for the data type.
+  };
+
+  static absl::StatusOr<Locator> For(const LoadedIndex& binary, const v1::AddressForm& form);
+
+  const LoadedIndex& binary() const { return *binary_; }
+
+  // Whether addresses are the binary's own, and mean what they say.
+  bool is_plain() const { return meaning_ == SampleMeaning::kExact && map_ && map_->is_identity(); }
+
+  Place Locate(uint64_t given) const;
+
+  // One of the binary's own addresses in the request's form, if that covers it.
+  std::optional<uint64_t> Express(Address address) const {
+    return map_ ? map_->Express(address) : std::nullopt;
+  }
+
+ private:
+  const LoadedIndex* binary_ = nullptr;
+  std::optional<AddressMap> map_;  // Empty if the form needs the executable, which is missing.
+  SampleMeaning meaning_ = SampleMeaning::kExact;
+};
+
+inline std::span<const uint64_t> SpanOf(
+    const google::protobuf::RepeatedField<uint64_t>& addresses) {
+  return {addresses.data(), static_cast<size_t>(addresses.size())};
+}
+
+// Fails if the form's addresses cannot have a data type.
+absl::Status CheckMeansAccess(const v1::AddressForm& form);
+
+}  // namespace typesight

@@ -1,0 +1,214 @@
+#include "server/service/queries/pprof_annotator.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/base/status_macros.h"
+#include "core/profile/formats/gzip.h"
+#include "core/profile/formats/pprof_file.h"
+
+namespace typesight {
+namespace {
+
+// Positions of one module's locations.
+struct ModuleLocations {
+  std::vector<int> leaves;
+  std::vector<int> bare;  // Those without frames.
+};
+
+class PprofAnnotator {
+ public:
+  explicit PprofAnnotator(PprofFile& file)
+      : file_(file), profile_(file.message()), labels_(profile_.location_size()) {
+    for (int position = profile_.string_table_size(); position-- > 0;) {
+      strings_[profile_.string_table(position)] = position;
+    }
+    for (const pprof::Function& function : profile_.function()) function_ids_.insert(function.id());
+  }
+
+  std::map<uint32_t, ModuleLocations> LocationsByModule() const {
+    std::vector<bool> is_leaf(profile_.location_size());
+    for (const pprof::Sample& sample : profile_.sample()) {
+      if (const std::optional<int> leaf = file_.LeafOf(sample)) is_leaf[*leaf] = true;
+    }
+    std::map<uint32_t, ModuleLocations> modules;
+    for (int location = 0; location < profile_.location_size(); ++location) {
+      const uint32_t module = file_.places()[location].module;
+      if (file_.modules()[module].id.empty()) continue;
+      ModuleLocations& locations = modules[module];
+      if (is_leaf[location]) locations.leaves.push_back(location);
+      if (profile_.location(location).line().empty()) locations.bare.push_back(location);
+    }
+    return modules;
+  }
+
+  // One group for the leaves, and one for the bare locations. Profilers have moved a return address
+  // back into its call already, so those are taken as they are.
+  v1::ResolveRequest RequestFor(const Module& module, const ModuleLocations& locations,
+                                bool is_exact) const {
+    v1::ResolveRequest request;
+    request.set_frames(true);
+    for (const std::vector<int>* part : {&locations.leaves, &locations.bare}) {
+      v1::AddressGroup& group = *request.add_groups();
+      group.set_build_id(module.id.bytes());
+      *group.mutable_form() = module.Form(is_exact || part == &locations.bare);
+      for (const int location : *part) group.add_addresses(file_.places()[location].address);
+    }
+    return request;
+  }
+
+  void AddAnswers(const std::vector<int>& leaves, const v1::ResolveResponse& reply) {
+    const v1::AnswerTable& answers = reply.answers();
+    for (size_t n = 0; n < leaves.size(); ++n) {
+      const uint32_t row = reply.groups(0).rows(n);
+      if (answers.kind(row) != v1::MEMORY_KIND_DATA) continue;
+      labels_[leaves[n]] = {Intern(answers.types(answers.type(row)).name()),
+                            Intern(answers.strings(answers.member(row)))};
+    }
+  }
+
+  void AddFrames(const std::vector<int>& bare, const v1::ResolveResponse& reply,
+                 pprof::Mapping& mapping) {
+    const v1::FrameTable& frames = reply.frames();
+    std::vector<uint32_t> starts = {0};
+    std::partial_sum(frames.depth().begin(), frames.depth().end(), std::back_inserter(starts));
+    // By the reply's positions, which spares most frames the hashing of their long names.
+    absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint64_t> ids;
+    for (size_t n = 0; n < bare.size(); ++n) {
+      const uint32_t row = reply.groups(1).frame_rows(n);
+      for (uint32_t frame = starts[row]; frame < starts[row + 1]; ++frame) {
+        pprof::Line& line = *profile_.mutable_location(bare[n])->add_line();
+        uint64_t& id = ids[{frames.function(frame), frames.file(frame)}];
+        if (id == 0) id = FunctionOf(frames, frame);
+        line.set_function_id(id);
+        line.set_line(frames.line(frame));
+        line.set_column(frames.column(frame));
+        mapping.set_has_functions(true);
+        if (line.line() == 0) continue;
+        mapping.set_has_filenames(true);
+        mapping.set_has_line_numbers(true);
+        mapping.set_has_inline_frames(true);
+      }
+    }
+  }
+
+  // Returns how many got labels.
+  uint64_t LabelSamples() {
+    uint64_t labelled = 0;
+    for (pprof::Sample& sample : *profile_.mutable_sample()) {
+      const std::optional<int> leaf = file_.LeafOf(sample);
+      if (!leaf || labels_[*leaf].type == 0) continue;
+      SetLabel(sample, "data_type", labels_[*leaf].type);
+      SetLabel(sample, "data_member", labels_[*leaf].member);
+      ++labelled;
+    }
+    return labelled;
+  }
+
+ private:
+  struct Labels {
+    int64_t type = 0;
+    int64_t member = 0;
+  };
+
+  int64_t Intern(const std::string& text) {
+    const auto [entry, is_new] = strings_.try_emplace(text, profile_.string_table_size());
+    if (is_new) profile_.add_string_table(text);
+    return entry->second;
+  }
+
+  uint64_t FunctionOf(const v1::FrameTable& frames, uint32_t frame) {
+    const std::string& raw = frames.functions(frames.function(frame));
+    const std::string& demangled = frames.demangled(frames.function(frame));
+    const std::pair key(Intern(raw), Intern(frames.files(frames.file(frame))));
+    uint64_t& id = added_functions_[key];
+    if (id != 0) return id;
+    while (function_ids_.contains(++last_function_id_)) {
+    }
+    pprof::Function& function = *profile_.add_function();
+    function.set_id(id = last_function_id_);
+    function.set_name(demangled.empty() ? key.first : Intern(demangled));
+    function.set_system_name(key.first);
+    function.set_filename(key.second);
+    return id;
+  }
+
+  // Replaces the label of an earlier annotation.
+  void SetLabel(pprof::Sample& sample, const std::string& key, int64_t value) {
+    auto& labels = *sample.mutable_label();
+    labels.erase(
+        std::remove_if(labels.begin(), labels.end(),
+                       [&](const pprof::Label& label) { return file_.String(label.key()) == key; }),
+        labels.end());
+    if (value == 0) return;
+    pprof::Label& label = *labels.Add();
+    label.set_key(Intern(key));
+    label.set_str(value);
+  }
+
+  PprofFile& file_;
+  pprof::Profile& profile_;
+  std::vector<Labels> labels_;  // For each location.
+  absl::flat_hash_map<std::string, int64_t> strings_;
+  absl::flat_hash_set<uint64_t> function_ids_;  // Those that the profile came with.
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t> added_functions_;
+  uint64_t last_function_id_ = 0;
+};
+
+// Has the binaries indexed side by side, and waits for them together.
+absl::Status AwaitBinaries(const PprofFile& file,
+                           const std::map<uint32_t, ModuleLocations>& modules, uint32_t wait_ms,
+                           ResolveCall resolve) {
+  absl::flat_hash_set<BuildId> seen;
+  v1::ResolveRequest request;
+  request.set_wait_ms(wait_ms);
+  for (const auto& [module, locations] : modules) {
+    const BuildId& id = file.modules()[module].id;
+    if (seen.insert(id).second) request.add_groups()->set_build_id(id.bytes());
+  }
+  v1::ResolveResponse ignored;
+  return resolve(request, ignored);
+}
+
+}  // namespace
+
+absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCall resolve,
+                           v1::AnnotateProfileResponse& response) {
+  if (request.meaning() == v1::SAMPLE_MEANING_RETURN_ADDRESS) {
+    return absl::InvalidArgumentError(
+        "a sample's leaf is exact or skidded, never a return address");
+  }
+  ASSIGN_OR_RETURN(PprofFile file, PprofFile::Parse(request.profile()));
+  const bool is_exact = request.meaning() == v1::SAMPLE_MEANING_UNSPECIFIED
+                            ? file.HasExactSamples()
+                            : request.meaning() == v1::SAMPLE_MEANING_EXACT;
+  PprofAnnotator annotator(file);
+  const std::map<uint32_t, ModuleLocations> modules = annotator.LocationsByModule();
+  RETURN_IF_ERROR(AwaitBinaries(file, modules, request.wait_ms(), resolve));
+
+  for (const auto& [number, locations] : modules) {
+    const Module& module = file.modules()[number];
+    v1::AnnotateProfileResponse::Binary& binary = *response.add_binaries();
+    binary.set_build_id(module.id.bytes());
+    v1::ResolveResponse reply;
+    const absl::Status status = resolve(annotator.RequestFor(module, locations, is_exact), reply);
+    if (absl::IsInvalidArgument(status)) {  // The mapping contradicts the binary.
+      binary.mutable_status()->set_state(v1::BINARY_STATE_MALFORMED);
+      binary.mutable_status()->set_message(std::string(status.message()));
+      continue;
+    }
+    RETURN_IF_ERROR(status);
+    *binary.mutable_status() = reply.groups(0).status();
+    annotator.AddAnswers(locations.leaves, reply);
+    annotator.AddFrames(locations.bare, reply, *file.message().mutable_mapping(number - 1));
+  }
+  response.set_samples(file.message().sample_size());
+  response.set_labelled_samples(annotator.LabelSamples());
+  std::string annotated = file.message().SerializeAsString();
+  response.set_profile(IsGzip(request.profile()) ? Gzip(annotated) : std::move(annotated));
+  return absl::OkStatus();
+}
+
+}  // namespace typesight
