@@ -3,10 +3,10 @@ typesight_library(flow
   SOURCES facts/signatures.cc
           code/body.cc code/control_flow.cc code/dominator_tree.cc code/stubs.cc
           values/interpreter.cc values/jump_tables.cc values/stack_slots.cc values/uses.cc
-          values/value_builder.cc
+          values/ssa_builder.cc
           views/merger.cc views/objects.cc views/seeds.cc views/views.cc
           choice/arms.cc choice/candidates.cc choice/choices.cc choice/chooser.cc choice/fit.cc
           choice/memory_kind.cc choice/ranking.cc
-          precedents/ballot.cc precedents/guesser.cc precedents/origins.cc
-          analyzer.cc explainer.cc propagation.cc sightings.cc stages.cc summaries.cc
+          precedents/vote.cc precedents/guesser.cc precedents/provenance.cc
+          analyzer.cc explainer.cc propagation.cc observations.cc stages.cc summaries.cc
   PUBLIC typesight_arch typesight_program)

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/flow/explainer.h"
-#include "core/flow/sightings.h"
+#include "core/flow/observations.h"
 #include "core/flow/stages.h"
 
 namespace typesight {
@@ -17,7 +17,7 @@ AccessMode ModeOf(const Operation& access) {
 }
 
 Finding FindingAt(const Stages& stages, const Instruction& instruction, OperationIndex access) {
-  const Body& body = stages.subject.body;
+  const Body& body = stages.context.body;
   const Choice& choice = stages.choices[access];
   Finding finding{.address = instruction.address,
                   .outcome = choice.outcome,
@@ -51,7 +51,7 @@ Finding FindingAt(const Stages& stages, const Instruction& instruction, Operatio
 }
 
 void Collect(const Stages& stages, FunctionFindings& result) {
-  for (const Instruction& instruction : stages.subject.body.instructions) {
+  for (const Instruction& instruction : stages.context.body.instructions) {
     result.instructions.push_back(instruction.address);
     const OperationIndex access = stages.MainAccessOf(instruction);
     if (access != kNowhere) result.findings.push_back(FindingAt(stages, instruction, access));
@@ -60,23 +60,23 @@ void Collect(const Stages& stages, FunctionFindings& result) {
 
 // What it takes to get from a sampled address to the instruction to blame.
 void CollectNeighbours(const Stages& stages, FunctionFindings& result) {
-  const Subject& subject = stages.subject;
-  const std::vector<Instruction>& instructions = subject.body.instructions;
+  const FunctionContext& context = stages.context;
+  const std::vector<Instruction>& instructions = context.body.instructions;
   for (InstructionIndex index = 0; index < instructions.size(); ++index) {
     const Address address = instructions[index].address;
     const Block& block = stages.flow.blocks()[stages.flow.BlockOf(index)];
     const std::span<const BlockIndex> sources = stages.flow.PredecessorsOf(block);
     const Operation* transfer =
-        index > 0 ? subject.body.TransferOf(instructions[index - 1]) : nullptr;
+        index > 0 ? context.body.TransferOf(instructions[index - 1]) : nullptr;
     if ((transfer != nullptr && transfer->code != Opcode::kBranch) ||
         (index == block.begin &&
          (block.is_root || sources.size() != 1 || stages.flow.blocks()[sources[0]].end != index))) {
       result.joins.push_back(address);
-    } else if (subject.abi.are_fused != nullptr &&
-               subject.body.TransferOf(instructions[index]) != nullptr &&
+    } else if (context.abi.are_fused != nullptr &&
+               context.body.TransferOf(instructions[index]) != nullptr &&
                stages.MainAccessOf(instructions[index - 1]) != kNowhere &&
-               subject.abi.are_fused(subject.image().BytesAt(instructions[index - 1].address),
-                                     subject.image().BytesAt(address))) {
+               context.abi.are_fused(context.image().BytesAt(instructions[index - 1].address),
+                                     context.image().BytesAt(address))) {
       result.fused.push_back(address);
     }
   }
@@ -121,8 +121,9 @@ const FunctionFindings& Analyzer::Analyze(const Function& function) {
   CollectNeighbours(*stages_, result_);
   if ((function.flags & Function::kFolded) == 0) return result_;
 
+  // Beyond this many twins the code is some trivial getter, and is ambiguous without a look.
   constexpr size_t kMaxFoldedCompared = 64;
-  const auto folded = std::ranges::equal_range(stages_->subject.debug().functions, function.entry,
+  const auto folded = std::ranges::equal_range(stages_->context.debug().functions, function.entry,
                                                {}, &Function::entry);
   if (folded.size() == 1 || folded.size() > kMaxFoldedCompared) {
     for (Finding& finding : result_.findings) Reconcile(finding, nullptr);
@@ -140,17 +141,17 @@ const FunctionFindings& Analyzer::Analyze(const Function& function) {
   return result_;
 }
 
-std::span<const OriginId> Analyzer::questions() const { return stages_->subject.questions; }
+std::span<const ProvenanceId> Analyzer::lookups() const { return stages_->context.lookups; }
 
-void Analyzer::CollectSightings(std::vector<Sighting>& sightings) {
-  if (!result_.instructions.empty()) typesight::CollectSightings(*stages_, sightings);
+void Analyzer::CollectObservations(std::vector<Observation>& observations) {
+  if (!result_.instructions.empty()) typesight::CollectObservations(*stages_, observations);
 }
 
 Explanation Analyzer::Explain(const Function& function, Address address) {
   if (!stages_->Run(function)) return {};
-  const InstructionIndex index = stages_->subject.body.At(address);
+  const InstructionIndex index = stages_->context.body.At(address);
   const OperationIndex access =
-      index != kNowhere ? stages_->MainAccessOf(stages_->subject.body.instructions[index])
+      index != kNowhere ? stages_->MainAccessOf(stages_->context.body.instructions[index])
                         : kNowhere;
   if (access == kNowhere) return {};
   Explanation explanation = ExplainAccess(*stages_, access);

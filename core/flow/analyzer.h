@@ -1,3 +1,5 @@
+// The entry to the analysis: from a function to the answer for each of its instructions. Indexing
+// and `explain` both come through here, so they cannot disagree.
 #pragma once
 
 #include <memory>
@@ -44,10 +46,10 @@ class Analyzer {
   // Valid until the next call. Functions that the linker folded are analysed together.
   const FunctionFindings& Analyze(const Function& function);
 
-  // Of the last function analysed: the origins that its answers depend on, and what it shows of
+  // Of the last function analysed: the provenances that its answers depend on, and what it shows of
   // others.
-  std::span<const OriginId> questions() const;
-  void CollectSightings(std::vector<Sighting>& sightings);
+  std::span<const ProvenanceId> lookups() const;
+  void CollectObservations(std::vector<Observation>& observations);
 
   // Empty unless an instruction at `address` accesses memory.
   Explanation Explain(const Function& function, Address address);

@@ -9,18 +9,19 @@
 namespace typesight {
 namespace {
 
+// About a screenful.
 constexpr size_t kMaxExplainedSteps = 24;
 
 class Explainer {
  public:
   explicit Explainer(Stages& stages)
-      : stages_(stages), subject_(stages.subject), values_(stages.values) {}
+      : stages_(stages), context_(stages.context), values_(stages.values) {}
 
   Explanation Explain(OperationIndex access) {
     address_ = AddressOf(values_.operands[access].instruction);
     explanation_.frame_base = FrameBaseAt(address_);
-    explanation_.scope_count = std::ranges::count_if(subject_.info.scopes, [&](const Scope& scope) {
-      return subject_.info.Covers(scope, address_);
+    explanation_.scope_count = std::ranges::count_if(context_.info.scopes, [&](const Scope& scope) {
+      return context_.info.Covers(scope, address_);
     });
     const CandidateList candidates = JudgeAllCandidates(stages_.choices.AccessAt(access));
     for (const Candidate& candidate : candidates) {
@@ -40,23 +41,23 @@ class Explainer {
 
  private:
   Address AddressOf(InstructionIndex index) const {
-    return subject_.body.instructions[index].address;
+    return context_.body.instructions[index].address;
   }
-  std::string Name(TypeId type) const { return TypeName(subject_.types(), type); }
-  std::string_view Text(StringId id) const { return subject_.debug().names[id]; }
+  std::string Name(TypeId type) const { return TypeName(context_.types(), type); }
+  std::string_view Text(StringId id) const { return context_.debug().names[id]; }
 
   void Step(InstructionIndex instruction, std::string text) {
     explanation_.steps.push_back({AddressOf(instruction), std::move(text)});
   }
 
   std::string FrameBaseAt(Address address) const {
-    if (subject_.info.scopes.empty()) return "";
-    if (subject_.info.frame_base.base == Location::Base::kRegister) {
-      return subject_.abi.register_name(subject_.info.frame_base.dwarf_register);
+    if (context_.info.scopes.empty()) return "";
+    if (context_.info.frame_base.base == Location::Base::kRegister) {
+      return context_.abi.register_name(context_.info.frame_base.dwarf_register);
     }
-    const FrameRule* rule = subject_.image().FrameRuleAt(address);
+    const FrameRule* rule = context_.image().FrameRuleAt(address);
     if (rule == nullptr || rule->base == kNoRegister) return "CFA";
-    return fmt::format("CFA = {}{:+#x}", subject_.abi.register_name(rule->base), rule->offset);
+    return fmt::format("CFA = {}{:+#x}", context_.abi.register_name(rule->base), rule->offset);
   }
 
   Explanation::Candidate Described(const Candidate& candidate, const Candidate& first) const {
@@ -71,10 +72,10 @@ class Explainer {
       described.location = fmt::format("at {:#x}", object.global->address);
     } else if (stages_.views.VariableOf(object.support) != nullptr) {
       const Anchor& anchor = stages_.views.anchor(object.support.anchor);
-      const FunctionInfo& info = subject_.info;
+      const FunctionInfo& info = context_.info;
       const uint32_t scope = info.variables[anchor.variable].scope;
       described.variable = Text(info.variables[anchor.variable].name);
-      described.location = Describe(info.locations[anchor.location], subject_.abi.register_name);
+      described.location = Describe(info.locations[anchor.location], context_.abi.register_name);
       if (info.Covers(info.scopes[scope], address_)) {
         described.scope_depth = info.DepthOf(scope) + 1;
       }
@@ -106,8 +107,8 @@ class Explainer {
       default:
         break;
     }
-    const uint64_t size = subject_.types()[view.type].size;
-    if (!candidate.paths.empty() && candidate.standing() == Standing::kElsewhere) {
+    const uint64_t size = context_.types()[view.type].size;
+    if (!candidate.paths.empty() && candidate.dominance() == Dominance::kOtherBranch) {
       return "the value has this type only on another path";
     }
     if (view.offset < 0) {
@@ -127,13 +128,13 @@ class Explainer {
 
   std::string WhyOutranked(const Candidate& candidate, const Candidate& first) const {
     if (candidate.fit > first.fit) return "the width or kind of the access fits it less well";
-    if (candidate.is_beyond) return "it would have to be an element of an array";
-    if (first.object.support.standing < candidate.object.support.standing) {
+    if (candidate.assumes_array) return "it would have to be an element of an array";
+    if (first.object.support.dominance < candidate.object.support.dominance) {
       static constexpr std::array kPlaces = {"here", "only earlier", "only later",
                                              "only on some of the paths ahead",
                                              "only on another path"};
       return fmt::format("the value has this type {}",
-                         kPlaces[Raw(candidate.object.support.standing)]);
+                         kPlaces[Raw(candidate.object.support.dominance)]);
     }
     return fmt::format("{} says more, or is better attested", Name(first.object.view.type));
   }
@@ -144,7 +145,7 @@ class Explainer {
     const CandidateList candidates = JudgeAllCandidates(stages_.choices.AccessAt(access));
     const Object object = candidates.empty() ? Object{} : candidates.front().object;
     if (object.global != nullptr && operands.address.is_constant()) return;
-    if (object.support.standing != Standing::kHere) TraceCopies(operands.address.node, access);
+    if (object.support.dominance != Dominance::kLive) TraceCopies(operands.address.node, access);
     if (object.support.anchor != kNowhere) {
       return TraceAnchor(stages_.views.anchor(object.support.anchor), object.view.type);
     }
@@ -163,19 +164,19 @@ class Explainer {
       return Step(anchor.begin,
                   fmt::format("{} a pointer to {}", kReasons[Raw(anchor.source)], Name(type)));
     }
-    const Variable& variable = subject_.info.variables[anchor.variable];
+    const Variable& variable = context_.info.variables[anchor.variable];
     Step(anchor.begin, fmt::format("{} ({}) {}", Text(variable.name), Name(variable.type),
-                                   Describe(subject_.info.locations[anchor.location],
-                                            subject_.abi.register_name)));
+                                   Describe(context_.info.locations[anchor.location],
+                                            context_.abi.register_name)));
   }
 
   // Values see through moves, spills and reloads, so those are found again by following registers.
   void TraceCopies(NodeId node, OperationIndex access) {
-    const Body& body = subject_.body;
+    const Body& body = context_.body;
     const auto holder = [&](OperationIndex index) {
       const Sum& sum = body.operations[index].sum;
       const bool is_base =
-          sum.base < subject_.abi.register_count &&
+          sum.base < context_.abi.register_count &&
           values_.ValueOf(sum.base, values_.operands[index].instruction).node == node;
       return is_base ? sum.base : sum.index;
     };
@@ -193,7 +194,7 @@ class Explainer {
       if (at == kNowhere) return;
       const Operation& operation = body.operations[at];
       const Operands& operands = values_.operands[at];
-      const auto name = subject_.abi.register_name;
+      const auto name = context_.abi.register_name;
       slot = operation.code == Opcode::kLoad ? operands.address : Value{};
       wanted = operation.code == Opcode::kStore ? operation.source : holder(at);
       Step(operands.instruction,
@@ -210,7 +211,7 @@ class Explainer {
 
   OperationIndex NearestDominating(OperationIndex before, auto matches) const {
     const ControlFlow& flow = stages_.flow;
-    const std::vector<Instruction>& instructions = subject_.body.instructions;
+    const std::vector<Instruction>& instructions = context_.body.instructions;
     for (BlockIndex index = flow.BlockOf(values_.operands[before].instruction);
          index != kNowhere;) {
       const Block& block = flow.blocks()[index];
@@ -239,7 +240,7 @@ class Explainer {
     switch (node.kind) {
       case NodeKind::kEntry:
         return Step(node.instruction,
-                    fmt::format("the caller supplies {}", subject_.abi.register_name(node.cell)));
+                    fmt::format("the caller supplies {}", context_.abi.register_name(node.cell)));
       case NodeKind::kLoad:
         Step(node.instruction, DescribeLoad(stages_.choices[node.operation]));
         return TraceAccess(node.operation);
@@ -270,14 +271,14 @@ class Explainer {
 
   std::string DescribeLoad(const Choice& choice) const {
     if (choice.path == nullptr) return "it is loaded from memory of no known type";
-    const std::string member = choice.path->Text(subject_.types());
+    const std::string member = choice.path->Text(context_.types());
     return fmt::format("it is loaded from {}{}{} ({})", Name(choice.path->steps.front().type),
                        member.empty() ? "" : ", member ", member,
                        Name(choice.path->leaf().spelled));
   }
 
   Stages& stages_;
-  const Subject& subject_;
+  const FunctionContext& context_;
   const Values& values_;
 
   Address address_ = 0;

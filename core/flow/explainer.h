@@ -1,3 +1,5 @@
+// Reconstructs why an access got its answer, from the state that the steps leave. Nothing is logged
+// while indexing, which keeps that fast.
 #pragma once
 
 #include "core/flow/explanation.h"

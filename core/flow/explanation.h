@@ -1,3 +1,4 @@
+// The result of `explain`, free of the analysis's own types so that the service can pass it on.
 #pragma once
 
 #include <cstdint>

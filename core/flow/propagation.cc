@@ -8,12 +8,15 @@
 namespace typesight {
 namespace {
 
+// Each round carries a type backward through one more store or phi.
 constexpr int kMaxRounds = 5;
+// A guess that rests on three others is too likely to be wrong.
 constexpr int kMaxGuessRounds = 3;
+// Keeps a chain of sums from multiplying the views of its pointer.
 constexpr size_t kMaxDerivedViews = 16;
 
 // How likely a term of a sum is to be the pointer, rather than the index.
-enum class Likeliness : uint8_t {
+enum class PointerOdds : uint8_t {
   kNoViews,
   kOffsetToOwnCopy,  // Of thread-local or per-CPU variables.
   kUntyped,
@@ -21,14 +24,14 @@ enum class Likeliness : uint8_t {
   kTyped,
 };
 
-Likeliness LikelinessOf(const ViewList& views) {
+PointerOdds PointerOddsOf(const ViewList& views) {
   const auto is_offset = [](const View& view) {
     return view.space == Space::kThread || view.space == Space::kPerCpu;
   };
-  if (views.empty()) return Likeliness::kNoViews;
-  if (std::ranges::all_of(views, is_offset)) return Likeliness::kOffsetToOwnCopy;
-  if (std::ranges::none_of(views, &View::is_typed)) return Likeliness::kUntyped;
-  return views.back().space == Space::kImage ? Likeliness::kStatic : Likeliness::kTyped;
+  if (views.empty()) return PointerOdds::kNoViews;
+  if (std::ranges::all_of(views, is_offset)) return PointerOdds::kOffsetToOwnCopy;
+  if (std::ranges::none_of(views, &View::is_typed)) return PointerOdds::kUntyped;
+  return views.back().space == Space::kImage ? PointerOdds::kStatic : PointerOdds::kTyped;
 }
 
 // What a slot of a class's vtable is for. The vtable starts with that of its first base.
@@ -61,7 +64,7 @@ void Propagation::Run() {
   derived_at_.assign(values_.nodes.size(), 0);
   passed_back_at_.assign(values_.nodes.size(), 0);
 
-  // A guess types one link of a chain of pointers, which may give the next one an origin.
+  // A guess types one link of a chain of pointers, which may give the next one a provenance.
   for (int guesses = 0; guesses < kMaxGuessRounds; ++guesses) {
     Settle();
     const uint32_t settled = views_.now();
@@ -84,7 +87,7 @@ void Propagation::Settle() {
 void Propagation::Forward() {
   for (const NodeId id : values_.order) {
     uint32_t& derived_at = derived_at_[Raw(id)];
-    if (derived_at != 0 && !HasNews(values_[id], derived_at)) continue;
+    if (derived_at != 0 && !InputsChanged(values_[id], derived_at)) continue;
     const bool is_provisional =
         derived_at == 0 &&
         std::ranges::any_of(values_.InputsOf(values_[id]), &MergeInput::closes_loop);
@@ -95,7 +98,7 @@ void Propagation::Forward() {
   for (const OperationIndex access : uses_.accesses()) choices_.Refresh(access);
 }
 
-bool Propagation::HasNews(const Node& node, uint32_t since) const {
+bool Propagation::InputsChanged(const Node& node, uint32_t since) const {
   const auto is_new = [&](Value value) { return views_.ChangedAt(value.node) > since; };
   if (since == kNowhere || node.kind == NodeKind::kLoad) return true;
   if (node.kind == NodeKind::kResult) return is_new(values_.operands[node.operation].address);
@@ -111,7 +114,7 @@ ViewList Propagation::Derive(NodeId id) {
     case NodeKind::kResult:
       return OfResult(node);
     case NodeKind::kMerge:
-      return merger_.Merge(id, /*is_hopeful=*/derived_at_[Raw(id)] == 0);
+      return merger_.Merge(id, /*is_optimistic=*/derived_at_[Raw(id)] == 0);
     case NodeKind::kLinear:
       return OfLinear(node);
     case NodeKind::kBits:
@@ -122,13 +125,13 @@ ViewList Propagation::Derive(NodeId id) {
 }
 
 ViewList Propagation::OfLoad(const Node& load) {
-  if (subject_.body.operations[load.operation].width != 8) return {};
+  if (context_.body.operations[load.operation].width != 8) return {};
   const Choice& choice = choices_.Refresh(load.operation);
-  const TypeGraph& types = subject_.types();
+  const TypeGraph& types = context_.types();
   if (choice.kind == MemoryKind::kVtable) return OfVtableSlot(load.a);
   if (choice.kind != MemoryKind::kData) return {};
 
-  View view = {.standing = std::max(choice.support.standing, Standing::kBefore),
+  View view = {.dominance = std::max(choice.support.dominance, Dominance::kDominates),
                .evidence = std::max(choice.support.evidence, Evidence::kTracked)};
 
   if (choice.path->ends_in_vptr || types.IsVptr(choice.path->leaf().member)) {
@@ -136,8 +139,8 @@ ViewList Propagation::OfLoad(const Node& load) {
     view.space = Space::kVtable;
     return {view};
   }
-  if (subject_.image().traits().is_kernel != 0 && choice.path->steps.size() == 1) {
-    const std::string_view variable = subject_.debug().names[choice.variable];
+  if (context_.image().traits().is_kernel != 0 && choice.path->steps.size() == 1) {
+    const std::string_view variable = context_.debug().names[choice.variable];
     if (variable == "this_cpu_off" || variable == "__per_cpu_offset") {
       return {{.space = Space::kPerCpu}};
     }
@@ -147,14 +150,14 @@ ViewList Propagation::OfLoad(const Node& load) {
   if (choice.arms.size() > 1 &&
       (choice.pointees.size() > 1 ||
        !uses_.IsDereferenced(values_.operands[load.operation].data.node))) {
-    view.standing = Standing::kElsewhere;
+    view.dominance = Dominance::kOtherBranch;
     view.evidence = Evidence::kInferred;
   }
   for (const TypeId pointee : choice.pointees) {
     view.type = pointee;
     const bool is_foreign = types[pointee].is_record() &&
                             (types[pointee].flags & Type::kUnnamed) == 0 &&
-                            !subject_.unit_records.empty() && !subject_.UnitDefines(pointee);
+                            !context_.unit_records.empty() && !context_.UnitDefines(pointee);
     if (choice.pointees.size() == 1 || !is_foreign) views.push_back(view);
   }
   return views;
@@ -167,11 +170,11 @@ ViewList Propagation::OfVtableSlot(Value address) const {
   });
   if (!slot.strides.empty() || slot.type == TypeId::kVoid) return {};
   if (slot.offset < 0) {
-    return {{.type = InVtable(subject_.types(), slot.type, MemberRole::kVirtualBase, -slot.offset),
+    return {{.type = InVtable(context_.types(), slot.type, MemberRole::kVirtualBase, -slot.offset),
              .space = Space::kBaseOffset}};
   }
   const TypeId method =
-      InVtable(subject_.types(), slot.type, MemberRole::kVirtualMethod, slot.offset);
+      InVtable(context_.types(), slot.type, MemberRole::kVirtualMethod, slot.offset);
   return method != TypeId::kVoid ? ViewList{{.type = method}} : ViewList{};
 }
 
@@ -182,14 +185,14 @@ ViewList Propagation::OfVirtualBase(const View& distance, Value index) const {
       vptr.kind != NodeKind::kLoad) {
     return {};
   }
-  return {View{.type = views_.Complete(subject_.types().Canonical(distance.type))}.ShiftedBack(
+  return {View{.type = views_.Complete(context_.types().Canonical(distance.type))}.ShiftedBack(
       vptr.a.offset)};
 }
 
 ViewList Propagation::OfResult(const Node& node) const {
   const Operands& call = values_.operands[node.operation];
-  const Function* callee = CalleeOf(subject_, call);
-  const Signature signature = callee != nullptr ? subject_.SummaryOf(*callee).signature
+  const Function* callee = CalleeOf(context_, call);
+  const Signature signature = callee != nullptr ? context_.SummaryOf(*callee).signature
                                                 : SignatureOfPointer(call).value_or(Signature{});
   if (signature.result == TypeId::kVoid) return {};
   return {{.type = views_.Complete(signature.result)}};
@@ -199,14 +202,14 @@ std::optional<Signature> Propagation::SignatureOfPointer(const Operands& call) c
   TypeId prototype = TypeId::kVoid;
   bool is_certain = true;
   views_.ForEach(call.address, [&](const View& view) {
-    if (subject_.types()[view.type].kind != TypeKind::kFunction) return;
+    if (context_.types()[view.type].kind != TypeKind::kFunction) return;
     is_certain &= !view.is_disputed &&
                   (prototype == TypeId::kVoid ||
-                   views_.SupportAt(view, call.instruction).standing <= Standing::kBefore);
+                   views_.SupportAt(view, call.instruction).dominance <= Dominance::kDominates);
     if (prototype == TypeId::kVoid) prototype = view.type;
   });
   return prototype != TypeId::kVoid && is_certain
-             ? std::optional(subject_.signatures.OfPrototype(prototype))
+             ? std::optional(context_.signatures.OfPrototype(prototype))
              : std::nullopt;
 }
 
@@ -231,8 +234,8 @@ ViewList Propagation::OfLinear(const Node& sum) const {
   Value index = sum.b;
   int32_t factor = sum.b_factor;
 
-  if (LikelinessOf(pointer) == LikelinessOf(other)) return {};
-  if (LikelinessOf(pointer) < LikelinessOf(other)) {
+  if (PointerOddsOf(pointer) == PointerOddsOf(other)) return {};
+  if (PointerOddsOf(pointer) < PointerOddsOf(other)) {
     std::swap(pointer, other);
     index = sum.a;
     factor = sum.a_factor;
@@ -244,12 +247,12 @@ ViewList Propagation::OfLinear(const Node& sum) const {
   }
   if (subtracts_pointer) return {};
 
-  const Progression number = LikelinessOf(other) == Likeliness::kOffsetToOwnCopy
+  const Progression number = PointerOddsOf(other) == PointerOdds::kOffsetToOwnCopy
                                  ? Progression{other.front().offset, other.front().strides}
                                  : values_[index.node].number;
   // Added to a number of which nothing is known, a per-CPU offset may as well be added to a
   // pointer.
-  if (LikelinessOf(pointer) == Likeliness::kOffsetToOwnCopy && number.strides.Gcd() == 1 &&
+  if (PointerOddsOf(pointer) == PointerOdds::kOffsetToOwnCopy && number.strides.Gcd() == 1 &&
       factor == 1 && values_[index.node].kind != NodeKind::kNarrow) {
     return {};
   }
@@ -263,14 +266,15 @@ ViewList Propagation::OfLinear(const Node& sum) const {
 // Clearing the tag in a pointer's low bits leaves it pointing to the same type.
 ViewList Propagation::OfMasked(const Node& masked) const {
   constexpr uint64_t kTagBits = 7;
-  const Operation& operation = subject_.body.operations[masked.operation];
+  const Operation& operation = context_.body.operations[masked.operation];
   ViewList views;
   if (operation.code != Opcode::kAnd || operation.width != 8 || operation.shift != 0 ||
       ~static_cast<uint64_t>(masked.b.offset) > kTagBits) {
     return views;
   }
   views_.ForEach(masked.a, [&](const View& view) {
-    if (view.space == Space::kObject && view.offset == 0 && view.standing != Standing::kElsewhere) {
+    if (view.space == Space::kObject && view.offset == 0 &&
+        view.dominance != Dominance::kOtherBranch) {
       views.push_back(view);
     }
   });
@@ -286,7 +290,7 @@ void Propagation::Backward() {
     const Operands& call = values_.operands[index];
     if (call.first_argument == kNowhere || call.address.is_constant()) continue;
     if (const std::optional<Signature> signature = SignatureOfPointer(call)) {
-      SeedArguments(subject_, values_, index, *signature, views_);
+      SeedArguments(context_, values_, index, *signature, views_);
     }
   }
 
@@ -309,8 +313,8 @@ void Propagation::FromMember(OperationIndex access) {
   const Choice& choice = choices_[access];
   const Operands& operands = values_.operands[access];
   const bool is_certain = choice.pointees.size() == 1 && std::has_single_bit(choice.likely_arms) &&
-                          choice.support.standing <= Standing::kAfter && !choice.is_beyond &&
-                          !choice.path->is_loose;
+                          choice.support.dominance <= Dominance::kPostDominates &&
+                          !choice.assumes_array && !choice.path->has_partial_stride;
   if (!is_certain || choice.pointees.front() == TypeId::kVoid ||
       values_[operands.data.node].operation == access) {
     return;
@@ -332,7 +336,7 @@ void Propagation::FromLinear(NodeId id) {
       return;
     }
     for (View view : views_.AttachedTo(id)) {
-      const auto size = static_cast<int64_t>(subject_.types()[view.type].size);
+      const auto size = static_cast<int64_t>(context_.types()[view.type].size);
       if (view.space != Space::kObject || size == 0 || stride % size != 0 ||
           view.offset % size != 0) {
         continue;

@@ -1,3 +1,7 @@
+// Type propagation: carries views through a function until they settle, forward from a value's
+// definition and backward from its uses. Choosing is part of the loop, since the member that a load
+// reads decides the type of what it yields. The rounds are bounded by count, so answers are
+// repeatable.
 #pragma once
 
 #include <vector>
@@ -8,26 +12,24 @@
 
 namespace typesight {
 
-// Carries views through a function until they settle: forward from where a value comes from, and
-// backward from what is done with it. The rounds are bounded, so that answers are repeatable.
 class Propagation {
  public:
-  Propagation(const Subject& subject, const Values& values, const Uses& uses, Views& views,
+  Propagation(const FunctionContext& context, const Values& values, const Uses& uses, Views& views,
               Objects& objects, Choices& choices)
-      : subject_(subject),
+      : context_(context),
         values_(values),
         uses_(uses),
         views_(views),
         choices_(choices),
-        merger_(subject, values, views, objects),
-        guesser_(subject, values, uses, choices, views, objects) {}
+        merger_(context, values, views, objects),
+        guesser_(context, values, uses, choices, views, objects) {}
 
   void Run();
 
  private:
   void Settle();
   void Forward();
-  bool HasNews(const Node& node, uint32_t since) const;
+  bool InputsChanged(const Node& node, uint32_t since) const;
   ViewList Derive(NodeId id);
   ViewList OfLoad(const Node& load);
   ViewList OfResult(const Node& node) const;
@@ -41,7 +43,7 @@ class Propagation {
   void FromLinear(NodeId id);
   std::optional<Signature> SignatureOfPointer(const Operands& call) const;
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const Values& values_;
   const Uses& uses_;
   Views& views_;

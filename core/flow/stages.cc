@@ -5,26 +5,27 @@
 namespace typesight {
 
 bool Stages::Run(const Function& function) {
+  // A jump table may be found only once the edges of an outer one are known.
   constexpr int kMaxNestedSwitches = 4;
-  if (subject.function == nullptr || subject.function->unit != function.unit) {
-    subject.unit_records = subject.debug().RecordsOf(function.unit);
+  if (context.function == nullptr || context.function->unit != function.unit) {
+    context.unit_records = context.debug().RecordsOf(function.unit);
   }
-  subject.function = &function;
-  subject.questions.clear();
-  subject.debug().Unpack(function, subject.info);
-  reader.Read(subject.debug().CodeOf(function, subject.info), subject.body);
-  if (subject.body.instructions.empty()) return false;
+  context.function = &function;
+  context.lookups.clear();
+  context.debug().Unpack(function, context.info);
+  reader.Read(context.debug().CodeOf(function, context.info), context.body);
+  if (context.body.instructions.empty()) return false;
 
   jump_tables = {};
   int depth = 0;
   do {
     flow.Build(jump_tables.edges);
-    value_builder.Build();
-  } while (++depth <= kMaxNestedSwitches && jump_tables.Extend(subject, flow, values));
+    ssa_builder.Build();
+  } while (++depth <= kMaxNestedSwitches && jump_tables.Extend(context, flow, values));
 
   uses.Find();
   views.Reset();
-  SeedViews(subject, flow, values, uses, views);
+  SeedViews(context, flow, values, uses, views);
   views.EndSeeding();
   propagation.Run();
   return true;
@@ -34,7 +35,7 @@ OperationIndex Stages::MainAccessOf(const Instruction& instruction) const {
   OperationIndex first = kNowhere;
   for (OperationIndex index = instruction.first_operation; index < instruction.end_operation();
        ++index) {
-    if (!subject.body.operations[index].accesses_memory()) continue;
+    if (!context.body.operations[index].accesses_memory()) continue;
     if (choices[index].kind == MemoryKind::kData) return index;
     first = std::min(first, index);
   }

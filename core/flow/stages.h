@@ -1,8 +1,10 @@
+// Wires the steps of the analysis together and runs them on one function. docs/analysis.md follows
+// a small function through them.
 #pragma once
 
 #include "core/flow/propagation.h"
 #include "core/flow/values/jump_tables.h"
-#include "core/flow/values/value_builder.h"
+#include "core/flow/values/ssa_builder.h"
 
 namespace typesight {
 
@@ -10,7 +12,7 @@ namespace typesight {
 // functions.
 struct Stages {
   Stages(const Program& program, const Facts& facts, const Abi& abi)
-      : subject{program, facts, abi} {}
+      : context{program, facts, abi} {}
 
   // Returns false if we do not have the function's code.
   bool Run(const Function& function);
@@ -18,17 +20,17 @@ struct Stages {
   // The access that speaks for an instruction, or kNowhere: the first that has an answer.
   OperationIndex MainAccessOf(const Instruction& instruction) const;
 
-  Subject subject;
-  BodyReader reader{subject.program, subject.abi};
-  ControlFlow flow{subject};
+  FunctionContext context;
+  BodyReader reader{context.program, context.abi};
+  ControlFlow flow{context};
   Values values;
-  ValueBuilder value_builder{subject, flow, values};
+  SsaBuilder ssa_builder{context, flow, values};
   JumpTables jump_tables;
-  Uses uses{subject, values};
-  Views views{subject, flow, values};
-  Objects objects{subject, views};
-  Choices choices{subject, values, uses, views, objects};
-  Propagation propagation{subject, values, uses, views, objects, choices};
+  Uses uses{context, values};
+  Views views{context, flow, values};
+  Objects objects{context, views};
+  Choices choices{context, values, uses, views, objects};
+  Propagation propagation{context, values, uses, views, objects, choices};
 };
 
 }  // namespace typesight

@@ -11,7 +11,9 @@
 namespace typesight {
 namespace {
 
+// Enough that handing a task to a thread costs little beside it.
 constexpr size_t kFunctionsPerTask = 256;
+// The depth of calls that is followed. If that does not settle, every caller clobbers all it may.
 constexpr int kMaxPasses = 8;
 
 // Library functions that compilers know by name, and often call without declaring.

@@ -1,3 +1,5 @@
+// Function summaries, computed bottom-up over the call graph: the pointers that each function takes
+// and returns, the registers that it clobbers, and whether it returns at all.
 #pragma once
 
 #include <vector>

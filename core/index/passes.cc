@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "core/base/parallel.h"
 #include "core/flow/analyzer.h"
-#include "core/flow/sightings.h"
+#include "core/flow/observations.h"
 #include "core/flow/summaries.h"
 #include "core/index/answer_table_builder.h"
 
@@ -54,22 +54,22 @@ class Passes {
   void Run() {
     facts_.summaries = ColdTable(Summarize(program_, abi_, threads_));
     RunPass(/*is_first=*/true);
-    facts_.sightings = ColdTable(SettleSightings(program_.types, std::move(sightings_)));
+    facts_.observations = ColdTable(MergeObservations(program_.types, std::move(observations_)));
     RunPass(/*is_first=*/false);
 
-    // Explaining an answer asks the same questions again, and no others.
-    std::vector<Sighting> needed;
+    // Explaining an answer asks the same lookups again, and no others.
+    std::vector<Observation> needed;
     std::ranges::copy_if(
-        facts_.sightings.Whole(), std::back_inserter(needed),
-        [&](const Sighting& sighting) { return questions_.contains(sighting.origin); });
-    facts_.sightings = ColdTable(std::move(needed));
+        facts_.observations.Whole(), std::back_inserter(needed),
+        [&](const Observation& observation) { return lookups_.contains(observation.provenance); });
+    facts_.observations = ColdTable(std::move(needed));
   }
 
  private:
   struct Result {
     AnswerBatch answers;
-    std::vector<Sighting> sightings;
-    std::vector<OriginId> questions;
+    std::vector<Observation> observations;
+    std::vector<ProvenanceId> lookups;
     Task postponed;
   };
 
@@ -79,8 +79,9 @@ class Passes {
         [&](size_t task, int worker) { return RunTask(tasks_[task], worker, is_first); },
         [&](size_t task, Result result) {
           builder_.Absorb(result.answers);
-          sightings_.insert(sightings_.end(), result.sightings.begin(), result.sightings.end());
-          questions_.insert(result.questions.begin(), result.questions.end());
+          observations_.insert(observations_.end(), result.observations.begin(),
+                               result.observations.end());
+          lookups_.insert(result.lookups.begin(), result.lookups.end());
           tasks_[task] = std::move(result.postponed);
           const double done = static_cast<double>(task + 1) / static_cast<double>(tasks_.size());
           progress_(is_first ? done * kFirstPassShare : 1 - (1 - done) * (1 - kFirstPassShare));
@@ -93,14 +94,14 @@ class Passes {
     Result result;
     for (const FunctionId id : task) {
       const FunctionFindings& findings = analyzer->Analyze(program_.debug[id]);
-      const std::span<const OriginId> questions = analyzer->questions();
-      if (is_first && !questions.empty()) {
+      const std::span<const ProvenanceId> lookups = analyzer->lookups();
+      if (is_first && !lookups.empty()) {
         result.postponed.push_back(id);
       } else {
         result.answers.Add(program_, findings);
-        result.questions.insert(result.questions.end(), questions.begin(), questions.end());
+        result.lookups.insert(result.lookups.end(), lookups.begin(), lookups.end());
       }
-      if (is_first) analyzer->CollectSightings(result.sightings);
+      if (is_first) analyzer->CollectObservations(result.observations);
     }
     return result;
   }
@@ -113,8 +114,8 @@ class Passes {
   AnswerTableBuilder& builder_;
   std::vector<Task> tasks_;
   std::vector<std::optional<Analyzer>> analyzers_;
-  std::vector<Sighting> sightings_;
-  absl::flat_hash_set<OriginId> questions_;
+  std::vector<Observation> observations_;
+  absl::flat_hash_set<ProvenanceId> lookups_;
 };
 
 }  // namespace

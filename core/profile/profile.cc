@@ -6,8 +6,8 @@ namespace typesight {
 
 v1::AddressForm Module::Form(bool is_exact) const {
   v1::AddressForm form;
-  if (origin == Origin::kFile) form.mutable_file_offsets();
-  if (origin == Origin::kSymbol) form.mutable_symbol()->set_name(anchor);
+  if (base == Base::kFile) form.mutable_file_offsets();
+  if (base == Base::kSymbol) form.mutable_symbol()->set_name(anchor);
   form.set_meaning(is_exact ? v1::SAMPLE_MEANING_EXACT : v1::SAMPLE_MEANING_SKIDDED);
   return form;
 }

@@ -17,7 +17,7 @@ namespace typesight {
 // A binary, or some other code, that samples fell in.
 struct Module {
   // What its addresses count from.
-  enum class Origin : uint8_t {
+  enum class Base : uint8_t {
     kNone,     // It is no file, and its addresses are all 0.
     kVirtual,  // They are ELF virtual addresses; in a kernel module, offsets in .text.
     kFile,     // The start of the file.
@@ -26,7 +26,7 @@ struct Module {
 
   BuildId id;  // Empty if the profile does not say.
   std::string path;
-  Origin origin = Origin::kNone;
+  Base base = Base::kNone;
   std::string anchor;
   uint64_t inode = 0;  // Of the file at the time, if known.
   std::string doubt;   // Why its addresses cannot be trusted, if they cannot.

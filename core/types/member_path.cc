@@ -21,14 +21,14 @@ int64_t FloorModulo(int64_t number, int64_t modulus) {
 // A depth-first search for the scalars under one offset.
 class MemberSearch {
  public:
-  MemberSearch(const TypeGraph& types, const Probe& probe, bool is_loose)
-      : types_(types), probe_(probe), is_loose_(is_loose) {}
+  MemberSearch(const TypeGraph& types, const Probe& probe, bool has_partial_stride)
+      : types_(types), probe_(probe), allows_partial_strides_(has_partial_stride) {}
 
   std::vector<MemberPath> At(int64_t offset) && {
     const auto size = static_cast<int64_t>(types_[probe_.root].size);
     if (offset >= 0) Start(offset);
     if (found_.empty() && size > 0 && (offset < 0 || offset >= size)) {
-      must_step_root_ = true;
+      must_index_root_ = true;
       Start(FloorModulo(offset, size));
     }
     return std::move(found_);
@@ -38,7 +38,7 @@ class MemberSearch {
   void Start(int64_t offset) {
     path_.offset = offset;
     Enter({.offset = offset, .type = probe_.root, .spelled = probe_.root}, probe_.strides,
-          /*is_last=*/!must_step_root_);
+          /*is_last=*/!must_index_root_);
   }
 
   // `strides` are those that no array has accounted for yet. An object `is_last` if nothing follows
@@ -134,27 +134,28 @@ class MemberSearch {
   }
 
   bool Walks(int64_t stride, int64_t element) const {
-    return element != 0 && (stride % element == 0 || (is_loose_ && element % stride == 0));
+    return element != 0 &&
+           (stride % element == 0 || (allows_partial_strides_ && element % stride == 0));
   }
 
   void Arrive(Strides strides) {
     const auto size = static_cast<int64_t>(types_[probe_.root].size);
     const auto walks_root = [&](uint32_t stride) { return Walks(stride, size); };
     const bool accounted =
-        strides.empty() ? !must_step_root_ : std::ranges::all_of(strides.terms(), walks_root);
+        strides.empty() ? !must_index_root_ : std::ranges::all_of(strides.terms(), walks_root);
     const PathStep& leaf = path_.leaf();
     path_.ends_in_vptr = probe_.is_vptr && types_[leaf.type].kind == TypeKind::kDeclaration;
     const bool is_vptr = path_.ends_in_vptr || (probe_.is_vptr && types_.IsVptr(leaf.member));
     if (!accounted || (probe_.is_vptr && !is_vptr)) return;
-    path_.steps_root = !strides.empty();
-    path_.is_loose = is_loose_;
+    path_.indexes_root = !strides.empty();
+    path_.has_partial_stride = allows_partial_strides_;
     found_.push_back(path_);
   }
 
   const TypeGraph& types_;
   const Probe& probe_;
-  const bool is_loose_;
-  bool must_step_root_ = false;
+  const bool allows_partial_strides_;
+  bool must_index_root_ = false;
   int search_steps_ = 0;
   MemberPath path_;
   std::vector<MemberPath> found_;
@@ -179,8 +180,9 @@ std::vector<MemberPath> InNeighbouringArray(const TypeGraph& types, const Probe&
     for (const int64_t stride : strides | std::views::reverse) {
       if (stride == 0) continue;
       const int64_t offset = probe.offset + (probe.strides.descends != 0 ? -stride : bias * stride);
-      std::vector<MemberPath> paths = MemberSearch(types, probe, /*is_loose=*/false).At(offset);
-      if (paths.empty() || paths.front().steps_root) continue;
+      std::vector<MemberPath> paths =
+          MemberSearch(types, probe, /*has_partial_stride=*/false).At(offset);
+      if (paths.empty() || paths.front().indexes_root) continue;
       if (probe.strides.descends != 0 || StartingElement(types, paths.front()) == 0) return paths;
     }
   }
@@ -230,10 +232,11 @@ MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload) {
 }
 
 std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
-  std::vector<MemberPath> exact = MemberSearch(types, probe, /*is_loose=*/false).At(probe.offset);
+  std::vector<MemberPath> exact =
+      MemberSearch(types, probe, /*has_partial_stride=*/false).At(probe.offset);
   // A struct that ends in a flexible array is not kept in arrays itself: the stride is that
   // array's.
-  if (!exact.empty() && exact.front().steps_root &&
+  if (!exact.empty() && exact.front().indexes_root &&
       (types[probe.root].flags & Type::kOpenEnded) != 0) {
     if (std::vector<MemberPath> paths = InNeighbouringArray(types, probe, 2); !paths.empty()) {
       return paths;
@@ -247,7 +250,8 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
   std::vector<MemberPath> paths = InNeighbouringArray(types, probe, reach);
   paths.insert(paths.end(), exact.begin(), exact.end());
   if (paths.size() > kMaxPaths) paths.resize(kMaxPaths);
-  return paths.empty() ? MemberSearch(types, probe, /*is_loose=*/true).At(probe.offset) : paths;
+  return paths.empty() ? MemberSearch(types, probe, /*has_partial_stride=*/true).At(probe.offset)
+                       : paths;
 }
 
 std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,

@@ -43,8 +43,9 @@ struct PathStep {
 struct MemberPath {
   absl::InlinedVector<PathStep, 3> steps;  // The first is the root.
   uint64_t offset = 0;                     // From the start of the root, with unknown indexes as 0.
-  bool steps_root = false;                 // A stride walks an array of the root type.
-  bool is_loose = false;  // A stride only divides the size of the element that it is taken to walk.
+  bool indexes_root = false;               // A stride walks an array of the root type.
+  bool has_partial_stride =
+      false;  // A stride only divides the size of the element that it is taken to walk.
 
   bool ends_in_vptr = false;  // Within a class that is only declared.
 

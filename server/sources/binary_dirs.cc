@@ -23,7 +23,7 @@ std::optional<SourceFile> FileInFolder(const fs::path& path) {
   const absl::StatusOr<FileIdentity> identity = Identify(path);
   if (!identity.ok()) return std::nullopt;
   std::error_code ignored;
-  return SourceFile{.origin = Origin::kFolder,
+  return SourceFile{.source = FileSource::kFolder,
                     .traits = {.contents = ContentsOf(*identity),
                                .dwarf_sections = identity->dwarf_sections,
                                .alt_id = identity->alt_id},
@@ -129,7 +129,7 @@ void BinaryDirs::Offer(const BuildId& id, Inputs& inputs) {
 
 std::optional<SourceFile> BinaryDirs::AltFor(const BuildId& id, const SourceFile& debug) {
   // Only the operator's own files are trusted to name a path.
-  if (debug.origin == Origin::kFolder) return FileInFolder(FindFiles(id, places_).files.alt);
+  if (debug.source == FileSource::kFolder) return FileInFolder(FindFiles(id, places_).files.alt);
   const std::vector<fs::path> paths = PathsOf(debug.traits.alt_id);
   return paths.empty() ? std::nullopt : FileInFolder(paths.front());
 }

@@ -19,7 +19,7 @@ bool IsBetterDebugFile(const SourceFile& file, const std::optional<SourceFile>& 
   const int theirs = chosen ? chosen->traits.dwarf_sections : 0;
   if (ours != 0 && theirs != 0 && ours != theirs) {
     // Thinner DWARF is stored after fuller only to take the place of a file that is at fault.
-    return ours > theirs && file.origin != Origin::kUpload;
+    return ours > theirs && file.source != FileSource::kUpload;
   }
   constexpr Contents kMask = kHasDwarf | kHasSymbols;
   return (file.traits.contents & kMask) > Has(chosen, kMask);
@@ -79,8 +79,8 @@ absl::StatusOr<IndexName> Inputs::Name() const {
   uint64_t hash = 0;
   const auto local_path = [&](const std::optional<SourceFile>& file) -> std::filesystem::path {
     if (!file) return {};
-    if (file->origin == Origin::kFolder) return file->path;
-    hash = HashNumbers(hash, file->origin, file->size, HashText(file->key));
+    if (file->source == FileSource::kFolder) return file->path;
+    hash = HashNumbers(hash, file->source, file->size, HashText(file->key));
     return {};
   };
   const BinaryFiles local = {local_path(executable), local_path(debug), local_path(alt),

@@ -14,7 +14,7 @@
 
 namespace typesight {
 
-enum class Origin { kUpload, kFolder, kDebuginfod };
+enum class FileSource { kUpload, kFolder, kDebuginfod };
 
 // What a file is, told from its content.
 struct FileTraits {
@@ -25,7 +25,7 @@ struct FileTraits {
 };
 
 struct SourceFile {
-  Origin origin = Origin::kFolder;
+  FileSource source = FileSource::kFolder;
   FileTraits traits;
   uint64_t size = 0;
   std::string key;             // Of an upload, in the store.

@@ -39,7 +39,7 @@ absl::Status Sources::FetchUploads(Inputs& inputs, const std::filesystem::path& 
   const SourceFile* previous = nullptr;
   for (std::optional<SourceFile>* file :
        {&inputs.executable, &inputs.debug, &inputs.alt, &inputs.dwp}) {
-    if (!*file || (*file)->origin != Origin::kUpload) continue;
+    if (!*file || (*file)->source != FileSource::kUpload) continue;
     if (previous && previous->key == (*file)->key) {
       *file = *previous;
     } else {

@@ -56,7 +56,7 @@ std::optional<Store::Upload> ParseUpload(const ObjectStore::Object& object) {
   const std::vector<std::string> parts =
       absl::StrSplit(fs::path(object.key).filename().string(), '-');
   Store::Upload upload = {
-      .file = {.origin = Origin::kUpload, .size = object.size, .key = object.key}};
+      .file = {.source = FileSource::kUpload, .size = object.size, .key = object.key}};
   if (parts.size() < 3 || !absl::SimpleAtoi(parts[0], &upload.sequence)) return std::nullopt;
   const std::optional<BuildId> digest = BuildId::FromHex(parts[2]);
   if (!digest) return std::nullopt;

@@ -26,7 +26,7 @@ absl::StatusOr<bool> FindBinaries(Session& session, bool trust_paths, PprofFile&
   absl::flat_hash_set<uint32_t> seen = {Profile::kNoModule};
   for (const PprofFile::Place& place : file.places()) {
     const Module& module = file.modules()[place.module];
-    if (!seen.insert(place.module).second || module.origin == Module::Origin::kNone) continue;
+    if (!seen.insert(place.module).second || module.base == Module::Base::kNone) continue;
     if (module.id.empty() && !trust_paths) {
       Warn(fmt::format("the profile has no build-id for '{}'.\n  try: --trust-paths", module.path));
       continue;

@@ -192,7 +192,7 @@ absl::Status ProfileLoader::AddModule(File& file, const Module& module, std::vec
   std::ranges::sort(sites, {}, [](const SiteCost& one) {
     return std::tuple(one.site.is_exact, one.site.address, one.site.event);
   });
-  const bool is_file = module.origin != Module::Origin::kNone;
+  const bool is_file = module.base != Module::Base::kNone;
   const bool trusts_path = options_.trust_paths || IsStillThere(module, file.path);
   const absl::StatusOr<Target> target =
       is_file ? FindModule(session_, module, trusts_path) : absl::NotFoundError("");

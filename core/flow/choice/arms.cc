@@ -8,7 +8,7 @@ namespace {
 
 // In each of these scores, more is better.
 
-int Nearness(Standing standing) { return Raw(Standing::kElsewhere) + 1 - Raw(standing); }
+int Nearness(Dominance dominance) { return Raw(Dominance::kOtherBranch) + 1 - Raw(dominance); }
 
 // The fit, and then how near a view is that names a record on the path.
 std::pair<int, int> ScoreByViews(const Access& access, const MemberPath& path,
@@ -16,27 +16,46 @@ std::pair<int, int> ScoreByViews(const Access& access, const MemberPath& path,
   int nearness = 0;
   for (const Candidate& inner : candidates) {
     if (inner.is_possible() && inner.verdict != Verdict::kChosen && inner.names_member() &&
-        inner.standing() <= Standing::kPerhaps && Contains(path, inner.path())) {
-      nearness = std::max(nearness, Nearness(inner.standing()));
+        inner.dominance() <= Dominance::kOnSomePaths && Contains(path, inner.path())) {
+      nearness = std::max(nearness, Nearness(inner.dominance()));
     }
   }
   return {-Raw(FitOf(access.types, path, access.operation)), nearness};
 }
 
-// A mask either picks a field out or clears it. Other members of the word score 0.
-int ScoreOfBitField(const Access& access, uint64_t field) {
+// How well the bits that an access is about match a bit-field. Other members of the word score 0.
+enum BitFieldScore : int8_t {
+  kOutsideTheMask = -2,
+  kPartOfAnUnmaskedWord = -1,
+  kWholeUnmaskedWord = 1,
+  kOverlapsTheMask = 2,
+  kClearedByTheMask = 3,
+  kPickedByTheMask = 4,
+};
+
+BitFieldScore ScoreOfBitField(const Access& access, uint64_t field) {
   const uint64_t word = LowBytes(access.operation.width);
   const uint64_t bits = access.uses.BitsOf(access.index) & word;
-  if (bits == 0) return (field & word) == word ? 1 : -1;
-  if ((field & word) == bits) return 4;
-  if (field == (~bits & word)) return 3;
+  if (bits == 0) return (field & word) == word ? kWholeUnmaskedWord : kPartOfAnUnmaskedWord;
+  if ((field & word) == bits) return kPickedByTheMask;
+  if (field == (~bits & word)) return kClearedByTheMask;
   const uint64_t fewer = std::popcount(bits) * 2 > std::popcount(word) ? ~bits & word : bits;
-  return (field & fewer) != 0 ? 2 : -2;
+  return (field & fewer) != 0 ? kOverlapsTheMask : kOutsideTheMask;
 }
+
+// Data that are used as a pointer beat any bit-field or number in the same bytes.
+constexpr int kUsedAsPointer = 8;
+// For each step of nearness of a view that has the arm's pointee. Any pointer converts to `void *`,
+// so that says half as much.
+constexpr int kNamesPointee = 4;
+constexpr int kNamesVoid = 2;
+// Without such a view, the accesses through the data speak for the pointee or against it, and
+// count for less than any view.
+constexpr int kAccessesFitPointee = 2;
+constexpr int kAccessesMisfitPointee = -1;
 
 // A pointer scores if the data are used as one, and more if they are known to be of its type.
 int ScoreOfPointer(const Access& access, TypeId pointee) {
-  constexpr int kUsedAsPointer = 8;
   const Value data = access.operands.data;
   const bool is_dereferenced = access.uses.IsDereferenced(data.node) && data.node != NodeId::kZero;
   bool is_pointer = is_dereferenced;
@@ -48,14 +67,14 @@ int ScoreOfPointer(const Access& access, TypeId pointee) {
     is_pointer = true;
     if (view.space != Space::kObject || view.offset != 0 || view.type != pointee) return;
     const int nearness =
-        1 + Nearness(access.views.SupportAt(view, access.operands.instruction).standing);
-    match = std::max(match, nearness * (pointee == TypeId::kVoid ? 2 : 4));
+        1 + Nearness(access.views.SupportAt(view, access.operands.instruction).dominance);
+    match = std::max(match, nearness * (pointee == TypeId::kVoid ? kNamesVoid : kNamesPointee));
   });
   const Type& type = access.types[pointee];
   if (match == 0 && type.size != 0 && access.operation.code == Opcode::kLoad && is_dereferenced) {
     match = FitsAllAccesses(access, {.type = pointee}, data.node, /*as_element=*/type.is_scalar())
-                ? 2
-                : -1;
+                ? kAccessesFitPointee
+                : kAccessesMisfitPointee;
   }
   return match + (is_pointer ? kUsedAsPointer : 0);
 }

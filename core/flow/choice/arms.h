@@ -1,3 +1,5 @@
+// Tells between the arms of a union, and between the bit-fields of a word. They share their bytes,
+// so only the width of the access and the use of its data can decide.
 #pragma once
 
 #include "core/flow/choice/candidates.h"
@@ -10,7 +12,6 @@ struct Arms {
   uint64_t likely = 1;    // Of those, by what is done with the data.
 };
 
-// Tells between the arms of a union, and between the bit-fields of a word.
 Arms ChooseArms(const Access& access, const Candidate& winner, const CandidateList& candidates);
 
 }  // namespace typesight

@@ -5,6 +5,7 @@
 namespace typesight {
 namespace {
 
+// Each access of a value may test all the others, so this keeps the work linear.
 constexpr int kMaxAccessesFitted = 64;
 
 class CandidateFinder {
@@ -15,7 +16,7 @@ class CandidateFinder {
     Gather(/*is_outside=*/false);
     has_member_ = std::ranges::any_of(candidates_, [](const Candidate& candidate) {
       return candidate.is_running() && candidate.fit <= Fit::kInexact && candidate.names_member() &&
-             candidate.standing() <= Standing::kAfter && !candidate.is_disputed();
+             candidate.dominance() <= Dominance::kPostDominates && !candidate.is_disputed();
     });
     if (!has_member_ || lists_all) Gather(/*is_outside=*/true);
     return std::move(candidates_);
@@ -61,8 +62,8 @@ class CandidateFinder {
       element.strides = view.strides.With(static_cast<int64_t>(type.size));
       candidate.paths = PathsIn(element);
     }
-    candidate.is_beyond = is_outside && !candidate.paths.empty() && candidate.path().steps_root &&
-                          !object.is_element();
+    candidate.assumes_array = is_outside && !candidate.paths.empty() &&
+                              candidate.path().indexes_root && !object.is_element();
     for (const MemberPath& path : candidate.paths) {
       candidate.fit = std::min(candidate.fit, FitOf(types_, path, access_.operation));
     }
@@ -94,31 +95,32 @@ class CandidateFinder {
     const View& view = candidate.object.view;
     const Type& type = types_[view.type];
     const MemberPath& path = candidate.path();
-    const bool is_stated = candidate.standing() <= Standing::kBefore;
-    if ((path.steps_root && view.is_single) || (path.is_loose && candidate.object.element > 0)) {
+    const bool is_stated = candidate.dominance() <= Dominance::kDominates;
+    if ((path.indexes_root && view.is_single) ||
+        (path.has_partial_stride && candidate.object.element > 0)) {
       return false;
     }
     if (IsAnotherBranchsCast(candidate.object)) return false;
     if (type.is_scalar()) {
       const bool is_bulk = operation.width > 8 || operation.data >= DataClass::kVector;
-      return candidate.fit == Fit::kExact || (is_stated && !candidate.is_beyond) ||
+      return candidate.fit == Fit::kExact || (is_stated && !candidate.assumes_array) ||
              (candidate.fit <= Fit::kRaw && is_bulk) ||
              (candidate.fit == Fit::kInexact && operation.width <= type.size);
     }
     // Nothing shows that an addend of unknown size stays within the object, as an index would.
-    if (path.is_loose && view.strides.major == 1 && !candidate.object.is_element()) {
+    if (path.has_partial_stride && view.strides.major == 1 && !candidate.object.is_element()) {
       const Member* member = path.steps.size() > 1 ? path.steps[1].member : nullptr;
       const bool is_in_tail =
           member != nullptr && member->offset + types_.SizeOf(member->type) == type.size;
       return candidate.fit == Fit::kExact && is_stated &&
-             (path.steps_root ? path.offset != 0 : is_in_tail);
+             (path.indexes_root ? path.offset != 0 : is_in_tail);
     }
-    if (path.is_loose) {
+    if (path.has_partial_stride) {
       // A struct that ends in a flexible array is not kept in arrays itself.
-      const bool is_impossible = path.steps_root && (type.flags & Type::kOpenEnded) != 0;
+      const bool is_impossible = path.indexes_root && (type.flags & Type::kOpenEnded) != 0;
       return path.leaf().offset == 0 && candidate.fit <= Fit::kInexact && !is_impossible;
     }
-    if (candidate.is_beyond) return candidate.fit <= Fit::kInexact;
+    if (candidate.assumes_array) return candidate.fit <= Fit::kInexact;
     return candidate.fit < Fit::kMisfit || (is_stated && view.strides.empty());
   }
 
@@ -127,23 +129,23 @@ class CandidateFinder {
   bool IsAnotherBranchsCast(const Object& object) const {
     const Views& views = access_.views;
     const Support& support = object.support;
-    if (support.standing != Standing::kElsewhere || support.anchor == kNowhere ||
+    if (support.dominance != Dominance::kOtherBranch || support.anchor == kNowhere ||
         object.is_in_frame || views.anchor(support.anchor).source == Anchor::Source::kPrecedent) {
       return false;
     }
     const InstructionIndex instruction = access_.operands.instruction;
-    const FunctionInfo& info = access_.subject.info;
+    const FunctionInfo& info = access_.context.info;
     const Variable* variable = views.VariableOf(support);
     if (variable != nullptr &&
         info.Covers(info.scopes[variable->scope],
-                    access_.subject.body.instructions[instruction].address)) {
+                    access_.context.body.instructions[instruction].address)) {
       return false;
     }
     bool is_known_otherwise = false;
     views.ForEach(access_.operands.address, [&](const View& view) {
       is_known_otherwise |= view.space == Space::kObject && view.type != object.view.type &&
                             view.offset == object.view.offset &&
-                            views.SupportAt(view, instruction).standing <= Standing::kBefore;
+                            views.SupportAt(view, instruction).dominance <= Dominance::kDominates;
     });
     return is_known_otherwise;
   }
@@ -165,13 +167,13 @@ class CandidateFinder {
 
   // The other way to explain an offset outside a record is a cast to one that holds it.
   bool IsKeptInArrays(const View& view) const {
-    const Subject& subject = access_.subject;
-    const auto explains_it = [&](const Sighting& cast) {
+    const FunctionContext& context = access_.context;
+    const auto explains_it = [&](const Observation& cast) {
       return static_cast<uint64_t>(view.Shifted(cast.offset).offset) < types_[cast.type].size &&
-             subject.UnitDefines(cast.type) && (cast.unit != UnitId::kNone || cast.offset == 0);
+             context.UnitDefines(cast.type) && (cast.unit != UnitId::kNone || cast.offset == 0);
     };
-    return !subject.Recall(OriginOf(OriginKind::kElement, view.type)).empty() &&
-           std::ranges::none_of(subject.Recall(OriginOf(OriginKind::kCast, view.type)),
+    return !context.Recall(ProvenanceOf(ProvenanceKind::kElement, view.type)).empty() &&
+           std::ranges::none_of(context.Recall(ProvenanceOf(ProvenanceKind::kCast, view.type)),
                                 explains_it);
   }
 
@@ -197,7 +199,7 @@ bool FitsAllAccesses(const Access& access, const View& view, NodeId node, bool a
   bool fits = true;
   access.uses.ForEachAccessThrough(node, [&](OperationIndex index) {
     if (!fits || --budget < 0) return;
-    const Operation& other = access.subject.body.operations[index];
+    const Operation& other = access.context.body.operations[index];
     const Probe probe = {view.type, other.width,
                          view.Shifted(access.values.operands[index].address.offset).offset,
                          strides};

@@ -1,4 +1,5 @@
-// The objects that an access may fall in.
+// The first half of choosing an answer: lists the objects that an access may fall in, and rejects
+// those whose layout rules the access out. ranking.h picks among the rest.
 #pragma once
 
 #include <span>
@@ -11,15 +12,15 @@ namespace typesight {
 
 // One access, and what is known around it.
 struct Access {
-  const Subject& subject;
+  const FunctionContext& context;
   const Values& values;
   const Uses& uses;
   const Views& views;
   Objects& objects;
   OperationIndex index;
 
-  const TypeGraph& types = subject.types();
-  const Operation& operation = subject.body.operations[index];
+  const TypeGraph& types = context.types();
+  const Operation& operation = context.body.operations[index];
   const Operands& operands = values.operands[index];
 };
 
@@ -40,12 +41,13 @@ struct Candidate {
   std::span<const MemberPath> paths;  // One for each arm of a union.
   Fit fit = Fit::kMisfit;
   Verdict verdict = Verdict::kOutranked;
-  bool is_beyond = false;  // It takes the object for one element of an array.
+  bool assumes_array = false;  // The access lies outside the object, so it takes an array of them.
+  Dominance borrowed_dominance = Dominance::kOtherBranch;  // The best of the candidates inside it.
   int penalty = 0;
 
   const MemberPath& path() const { return paths.front(); }
   TypeId type() const { return object.view.type; }
-  Standing standing() const { return object.support.standing; }
+  Dominance dominance() const { return object.support.dominance; }
   bool is_disputed() const { return object.view.is_disputed; }
   bool is_possible() const { return verdict <= Verdict::kOutranked; }
   bool is_running() const { return verdict == Verdict::kOutranked; }

@@ -1,3 +1,5 @@
+// Memoises the choice for each access. Propagation asks again in every round, and few views change
+// from one round to the next.
 #pragma once
 
 #include <vector>
@@ -6,17 +8,16 @@
 
 namespace typesight {
 
-// The present choice for each access of a function.
 class Choices {
  public:
-  Choices(const Subject& subject, const Values& values, const Uses& uses, const Views& views,
-          Objects& objects)
-      : subject_(subject), values_(values), uses_(uses), views_(views), objects_(objects) {}
+  Choices(const FunctionContext& context, const Values& values, const Uses& uses,
+          const Views& views, Objects& objects)
+      : context_(context), values_(values), uses_(uses), views_(views), objects_(objects) {}
 
   void Reset();
 
   Access AccessAt(OperationIndex index) const {
-    return {subject_, values_, uses_, views_, objects_, index};
+    return {context_, values_, uses_, views_, objects_, index};
   }
 
   // Chooses again if the views that the choice rests on have changed.
@@ -35,7 +36,7 @@ class Choices {
     uint32_t made_at = 0;
   };
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const Values& values_;
   const Uses& uses_;
   const Views& views_;

@@ -23,7 +23,7 @@ void AddPointee(const Access& access, const MemberPath& path, TypeList& pointees
 }
 
 // The one reason for having no answer is that of the candidate that came closest.
-Outcome ReasonForNone(const Subject& subject, const CandidateList& candidates) {
+Outcome ReasonForNone(const FunctionContext& context, const CandidateList& candidates) {
   static constexpr std::array<std::pair<Verdict, Outcome>, 5> kReasons = {{
       {Verdict::kRival, Outcome::kAmbiguous},
       {Verdict::kOutOfBounds, Outcome::kBadOffset},
@@ -34,8 +34,8 @@ Outcome ReasonForNone(const Subject& subject, const CandidateList& candidates) {
   for (const auto& [verdict, outcome] : kReasons) {
     if (std::ranges::count(candidates, verdict, &Candidate::verdict) != 0) return outcome;
   }
-  if (subject.is_described()) return Outcome::kNoVariable;
-  return subject.debug().units.empty() ? Outcome::kNoDebugInfo : Outcome::kNoUnit;
+  if (context.is_described()) return Outcome::kNoVariable;
+  return context.debug().units.empty() ? Outcome::kNoDebugInfo : Outcome::kNoUnit;
 }
 
 Choice WithoutWinner(const Access& access, const CandidateList& candidates) {
@@ -45,7 +45,7 @@ Choice WithoutWinner(const Access& access, const CandidateList& candidates) {
   }
   if (choice.rivals.empty()) choice.kind = KindOfUntypedMemory(access);
   choice.outcome =
-      choice.kind != MemoryKind::kNone ? Outcome::kOk : ReasonForNone(access.subject, candidates);
+      choice.kind != MemoryKind::kNone ? Outcome::kOk : ReasonForNone(access.context, candidates);
   return choice;
 }
 
@@ -53,19 +53,19 @@ Choice WithWinner(const Access& access, const Candidate& winner, const Candidate
   const Object& object = winner.object;
   const Variable* variable = access.views.VariableOf(object.support);
   const Arms arms = ChooseArms(access, winner, candidates);
-  Choice choice{
-      .outcome = Outcome::kOk,
-      .kind = MemoryKind::kData,
-      .support = object.support,
-      .variable = object.global != nullptr ? object.global->name
-                  : variable != nullptr    ? variable->name
-                                           : StringId::kEmpty,
-      .path = &winner.paths[std::countr_zero(arms.likely)],
-      .arms = winner.paths,
-      .likely_arms = arms.likely,
-      .is_in_frame = object.is_in_frame,
-      .is_indexed = winner.path().steps_root && !winner.is_beyond && !winner.path().is_loose,
-      .is_beyond = winner.is_beyond};
+  Choice choice{.outcome = Outcome::kOk,
+                .kind = MemoryKind::kData,
+                .support = object.support,
+                .variable = object.global != nullptr ? object.global->name
+                            : variable != nullptr    ? variable->name
+                                                     : StringId::kEmpty,
+                .path = &winner.paths[std::countr_zero(arms.likely)],
+                .arms = winner.paths,
+                .likely_arms = arms.likely,
+                .is_in_frame = object.is_in_frame,
+                .is_indexed = winner.path().indexes_root && !winner.assumes_array &&
+                              !winner.path().has_partial_stride,
+                .assumes_array = winner.assumes_array};
 
   // One load may serve branches that each mean another arm, so its use rules out no pointee.
   for (uint64_t left = arms.possible; left != 0; left &= left - 1) {
@@ -75,7 +75,7 @@ Choice WithWinner(const Access& access, const Candidate& winner, const Candidate
   for (const Candidate& other : candidates) {
     const bool is_untyped = choice.pointees.empty() || choice.pointees.front() == TypeId::kVoid;
     if (is_untyped && other.is_possible() && other.paths.size() == 1 &&
-        other.standing() <= Standing::kBefore && !other.is_beyond) {
+        other.dominance() <= Dominance::kDominates && !other.assumes_array) {
       AddPointee(access, other.path(), choice.pointees);
     }
   }

@@ -1,4 +1,5 @@
-// Decides which of an address's views an access means.
+// Decides which of an address's views an access means: finds the candidates, ranks them, and picks
+// the arm of a union. If none wins, it gives the reason.
 #pragma once
 
 #include "core/flow/choice/candidates.h"
@@ -21,7 +22,8 @@ struct Choice {
   TypeList pointees;         // What the accessed word may point to.
   bool is_in_frame = false;
   bool is_indexed = false;  // The address steps through an array of the type.
-  bool is_beyond = false;   // It is only taken to.
+  bool assumes_array =
+      false;  // The address lies outside the object, and nothing shows an array there.
 };
 
 Choice Choose(const Access& access);

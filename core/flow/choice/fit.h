@@ -1,3 +1,5 @@
+// Compares an access with the layout of a type. Compilers nearly always access a member at its own
+// width, so a poor fit is the main sign that a view is not the one meant.
 #pragma once
 
 #include "core/arch/operation.h"

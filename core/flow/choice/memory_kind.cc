@@ -5,8 +5,8 @@
 namespace typesight {
 namespace {
 
-MemoryKind KindOfStatic(const Subject& subject, Address address) {
-  const Image& image = subject.image();
+MemoryKind KindOfStatic(const FunctionContext& context, Address address) {
+  const Image& image = context.image();
   const Section* section = image.SectionAt(address);
   if (section == nullptr) return MemoryKind::kNone;
   if (section->kind == SectionKind::kGot) return MemoryKind::kGot;
@@ -18,7 +18,7 @@ MemoryKind KindOfStatic(const Subject& subject, Address address) {
   // Without debug information, a constant variable looks the same as a literal.
   const bool is_compilers_own = symbol == nullptr || symbol->size == 0 ||
                                 name.starts_with("CSWTCH.") || name.starts_with('.');
-  return section->kind == SectionKind::kReadOnly && subject.is_described() && is_compilers_own
+  return section->kind == SectionKind::kReadOnly && context.is_described() && is_compilers_own
              ? MemoryKind::kLiteral
              : MemoryKind::kNone;
 }
@@ -36,7 +36,7 @@ MemoryKind KindOfUntypedMemory(const Access& access) {
   access.views.ForEach(address, [&](const View& view) {
     if (view.is_disputed || kind != MemoryKind::kNone) return;
     if (view.space == Space::kVtable) kind = MemoryKind::kVtable;
-    if (view.space == Space::kImage) kind = KindOfStatic(access.subject, view.offset);
+    if (view.space == Space::kImage) kind = KindOfStatic(access.context, view.offset);
     if (kind == MemoryKind::kGot && !view.strides.empty()) kind = MemoryKind::kNone;
   });
   return kind;

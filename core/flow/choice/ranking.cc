@@ -6,19 +6,33 @@
 namespace typesight {
 namespace {
 
-// A candidate's penalties add up, and the lowest sum wins.
-constexpr int kPenaltyPerStanding = 4;
+// A candidate's penalties add up, and the lowest sum wins. The unit is a quarter of one step of
+// Dominance, and each penalty is set by how many such steps should make up for it.
+constexpr int kPenaltyPerDominance = 4;
+// By Fit. Compilers often merge or narrow accesses, so an inexact fit only breaks a tie. Raw bytes
+// and a misfit lose to an exact fit that is two and three steps further away.
 constexpr std::array kPenaltyByFit = {0, 2, 10, 14};
-constexpr int kPenaltyOfLooseStride = 4;
+// A stride that only divides an element's size is a weaker sign of an array: one step.
+constexpr int kPenaltyOfPartialStride = 4;
+// A `char *` or a `long *` is often just a way into a struct, so it loses to a member that holds
+// on every path from the access, even while it is live.
 constexpr int kPenaltyOfNamingNoMember = 10;
-constexpr int kPenaltyOfLyingBeyond = 10;
+// So does a neighbouring element, as in `p[1].x`, to an object that has the offset within it.
+constexpr int kPenaltyOfAssumingArray = 10;
+// More than all the others together: a type that only some paths have never beats one that all do.
 constexpr int kPenaltyOfDispute = 100;
+// An object that takes over the dominance of one inside it still loses a tie to an object that has
+// that dominance in its own right.
+constexpr int kPenaltyOfBorrowedDominance = 1;
 
 int PenaltyOf(const Candidate& candidate) {
-  return kPenaltyPerStanding * Raw(candidate.standing()) + kPenaltyByFit[Raw(candidate.fit)] +
-         (candidate.path().is_loose ? kPenaltyOfLooseStride : 0) +
+  const int distance = std::min(
+      kPenaltyPerDominance * Raw(candidate.dominance()),
+      kPenaltyPerDominance * Raw(candidate.borrowed_dominance) + kPenaltyOfBorrowedDominance);
+  return distance + kPenaltyByFit[Raw(candidate.fit)] +
+         (candidate.path().has_partial_stride ? kPenaltyOfPartialStride : 0) +
          (candidate.names_member() ? 0 : kPenaltyOfNamingNoMember) +
-         (candidate.is_beyond ? kPenaltyOfLyingBeyond : 0) +
+         (candidate.assumes_array ? kPenaltyOfAssumingArray : 0) +
          (candidate.is_disputed() ? kPenaltyOfDispute : 0);
 }
 
@@ -31,14 +45,17 @@ bool Holds(const Candidate& outer, const Candidate& inner) {
                              [&](const MemberPath& path) { return Contains(path, inner.path()); });
 }
 
-// A larger type that only some paths know may be a downcast that the others would not allow.
+// Whether `outer` may take the place of `inner`, which it contains. In
+//   if (sk->protocol == TCP) use(((struct tcp_sock *)sk)->window);
+// the test reads a `struct sock`: the larger type is known on only some paths from it, and the
+// others would not allow it. Without the `if`, it would be known on all of them, and be taken.
 bool IsProvenAround(const Candidate& outer, const Candidate& inner) {
-  if (outer.is_beyond && !inner.is_beyond && inner.names_member()) {
-    return outer.standing() <= Standing::kBefore;
+  if (outer.assumes_array && !inner.assumes_array && inner.names_member()) {
+    return outer.dominance() <= Dominance::kDominates;
   }
-  return outer.standing() <= std::max(Standing::kAfter, inner.standing()) ||
+  return outer.dominance() <= std::max(Dominance::kPostDominates, inner.dominance()) ||
          outer.object.is_in_frame ||
-         (outer.standing() == Standing::kPerhaps && !inner.names_member());
+         (outer.dominance() == Dominance::kOnSomePaths && !inner.names_member());
 }
 
 // The outermost object wins, whichever scope named it, and takes over the support of what it holds.
@@ -51,9 +68,8 @@ void Absorb(CandidateList& candidates) {
         continue;
       }
       inner.verdict = Verdict::kInside;
-      const int gain = Raw(outer.standing()) - Raw(inner.standing());
-      if (gain > 0 && inner.names_member() && !inner.is_disputed()) {
-        outer.penalty = std::min(outer.penalty, 1 - kPenaltyPerStanding * gain);
+      if (inner.names_member() && !inner.is_disputed()) {
+        outer.borrowed_dominance = std::min(outer.borrowed_dominance, inner.dominance());
       }
     }
   }
@@ -62,8 +78,9 @@ void Absorb(CandidateList& candidates) {
 void SetAsideStorage(const TypeGraph& types, CandidateList& candidates) {
   for (Candidate& outer : candidates) {
     const auto is_payload = [&](const Candidate& inner) {
-      const bool outdoes = outer.fit > Fit::kInexact || inner.standing() <= Standing::kPerhaps;
-      return inner.is_running() && outdoes && !inner.is_disputed() && !inner.is_beyond &&
+      const bool outdoes =
+          outer.fit > Fit::kInexact || inner.dominance() <= Dominance::kOnSomePaths;
+      return inner.is_running() && outdoes && !inner.is_disputed() && !inner.assumes_array &&
              inner.fit <= Fit::kInexact && IsPayloadOf(types, inner.path(), outer.path());
     };
     if (outer.is_running() && outer.paths.size() == 1 &&
@@ -76,7 +93,7 @@ void SetAsideStorage(const TypeGraph& types, CandidateList& candidates) {
 // The path to a payload starts at the object that has the storage.
 void EnterStorage(const Access& access, const CandidateList& candidates, Candidate& winner) {
   for (const Candidate& outer : candidates) {
-    if (outer.verdict == Verdict::kStorage && outer.standing() <= Standing::kAfter &&
+    if (outer.verdict == Verdict::kStorage && outer.dominance() <= Dominance::kPostDominates &&
         !outer.is_disputed() && IsPayloadOf(access.types, winner.path(), outer.path())) {
       winner.paths = access.objects.PathsInto(outer.path(), winner.paths);
       return;
@@ -102,7 +119,7 @@ int64_t Recency(const Access& access, const Candidate& candidate) {
   const Variable* variable = access.views.VariableOf(candidate.object.support);
   if (variable == nullptr) return -1;
   return int64_t{variable->scope} << 32 |
-         (candidate.object.is_in_frame ? 0 : variable - access.subject.info.variables.data());
+         (candidate.object.is_in_frame ? 0 : variable - access.context.info.variables.data());
 }
 
 }  // namespace
@@ -121,7 +138,7 @@ const Candidate* Rank(const Access& access, CandidateList& candidates) {
   Candidate* best = nullptr;
   for (Candidate& candidate : candidates) {
     if (!candidate.is_running()) continue;
-    candidate.penalty += PenaltyOf(candidate);
+    candidate.penalty = PenaltyOf(candidate);
     if (best == nullptr || order(candidate) < order(*best)) best = &candidate;
   }
   if (best == nullptr) return nullptr;

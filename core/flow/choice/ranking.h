@@ -1,3 +1,5 @@
+// The second half of choosing an answer. The outermost object absorbs those inside it, the rest are
+// ordered by penalties, and a tie between different members gives no answer.
 #pragma once
 
 #include "core/flow/choice/candidates.h"

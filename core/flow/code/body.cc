@@ -9,6 +9,7 @@ namespace {
 
 // A symbol without a size may reach over megabytes of the byte that aligns the next section.
 size_t SizeWithoutFiller(Bytes code) {
+  // No real code repeats one byte more often.
   constexpr size_t kLongestRealRun = 256;
   if (code.size() <= kLongestRealRun) return code.size();
   const size_t run =

@@ -1,4 +1,5 @@
-// A function's code as operations.
+// Lifts a function's machine code to CPU-neutral operations, so that no later step tests the CPU.
+// Calls are resolved here too, through whatever linkers and compilers put in their way.
 #pragma once
 
 #include <cstdint>

@@ -11,9 +11,9 @@ enum Mark : uint8_t { kStartsBlock = 1, kIsLandingPad = 2 };
 }  // namespace
 
 void ControlFlow::Build(std::span<const Edge> table_edges) {
-  const Body& body = subject_.body;
+  const Body& body = context_.body;
   entry_ =
-      std::min<InstructionIndex>(body.From(subject_.function->entry), body.instructions.size() - 1);
+      std::min<InstructionIndex>(body.From(context_.function->entry), body.instructions.size() - 1);
   edges_.assign(table_edges.begin(), table_edges.end());
   marks_.assign(body.instructions.size() + 1, 0);
   FindEdges();
@@ -25,11 +25,11 @@ void ControlFlow::Build(std::span<const Edge> table_edges) {
 }
 
 void ControlFlow::FindEdges() {
-  const Body& body = subject_.body;
+  const Body& body = context_.body;
   marks_[entry_] |= kStartsBlock;
   for (const AddressRange& range : body.code) {
     marks_[body.From(range.begin)] |= kStartsBlock;
-    for (const HiddenEdge& hidden : subject_.image().HiddenEdgesIn(range)) AddHiddenEdges(hidden);
+    for (const HiddenEdge& hidden : context_.image().HiddenEdgesIn(range)) AddHiddenEdges(hidden);
   }
   for (InstructionIndex index = 0; index < body.instructions.size(); ++index) {
     const Operation* transfer = body.TransferOf(body.instructions[index]);
@@ -48,7 +48,7 @@ void ControlFlow::FindEdges() {
 }
 
 void ControlFlow::AddHiddenEdges(const HiddenEdge& hidden) {
-  const Body& body = subject_.body;
+  const Body& body = context_.body;
   const InstructionIndex target = body.At(hidden.destination);
   if (target == kNowhere) return;
   const bool is_landing_pad = hidden.kind == HiddenEdge::Kind::kLandingPad;
@@ -63,7 +63,7 @@ void ControlFlow::AddHiddenEdges(const HiddenEdge& hidden) {
 }
 
 bool ControlFlow::FallsThrough(InstructionIndex index) const {
-  const Body& body = subject_.body;
+  const Body& body = context_.body;
   const Instruction& instruction = body.instructions[index];
   if (index + 1 == body.instructions.size() ||
       body.instructions[index + 1].address != instruction.address + instruction.length) {
@@ -73,12 +73,12 @@ bool ControlFlow::FallsThrough(InstructionIndex index) const {
   if (transfer == nullptr || transfer->code == Opcode::kBranch) return true;
   return transfer->code == Opcode::kCall && (marks_[index + 1] & kIsLandingPad) == 0 &&
          (instruction.callee == nullptr ||
-          (subject_.SummaryOf(*instruction.callee).flags & Summary::kNoReturn) == 0);
+          (context_.SummaryOf(*instruction.callee).flags & Summary::kNoReturn) == 0);
 }
 
 // Leaves the blocks in address order, and the edges complete and sorted.
 void ControlFlow::CutBlocks() {
-  const InstructionIndex count = subject_.body.instructions.size();
+  const InstructionIndex count = context_.body.instructions.size();
   blocks_.clear();
   block_of_.resize(count);
   for (InstructionIndex index = 0; index < count; ++index) {
@@ -103,7 +103,7 @@ void ControlFlow::OrderBlocks() {
   std::vector<BlockIndex> stack;
   const auto search_from = [&](BlockIndex root) {
     if (std::exchange(is_seen[root], 1) != 0) return;
-    const bool is_orphan = !postorder.empty();
+    const bool is_unreached = !postorder.empty();
     blocks_[root].is_root = true;
     for (stack.push_back(root); !stack.empty();) {
       Block& block = blocks_[stack.back()];
@@ -113,7 +113,7 @@ void ControlFlow::OrderBlocks() {
         if (std::exchange(is_seen[successor], 1) == 0) stack.push_back(successor);
         continue;
       }
-      block.is_orphan = is_orphan;
+      block.is_unreached = is_unreached;
       postorder.push_back(block);
       stack.pop_back();
     }
@@ -132,11 +132,11 @@ void ControlFlow::OrderBlocks() {
   }
 }
 
-// What an orphan would add where it joins known code is a guess, and mostly it is only padding, so
-// those edges are left out.
+// What an unreached block would add where it joins known code is a guess, and mostly it is only
+// padding, so those edges are left out.
 void ControlFlow::LinkPredecessors() {
   std::erase_if(edges_, [&](const Edge& edge) {
-    return blocks_[block_of_[edge.from]].is_orphan && !blocks_[block_of_[edge.to]].is_orphan;
+    return blocks_[block_of_[edge.from]].is_unreached && !blocks_[block_of_[edge.to]].is_unreached;
   });
   for (const Edge& edge : edges_) ++blocks_[block_of_[edge.to]].predecessor_count;
   uint32_t total = 0;
@@ -164,7 +164,7 @@ void ControlFlow::FindDominators() {
 
 // Paths that end in a trap or in a call that does not return are left out.
 void ControlFlow::FindPostDominators() {
-  const Body& body = subject_.body;
+  const Body& body = context_.body;
   post_dominators_.Reset(blocks_.size());
   std::vector<uint8_t> has_edges(blocks_.size());
   for (const BlockIndex other : predecessors_) has_edges[other] = 1;

@@ -1,3 +1,6 @@
+// The control-flow graph: basic blocks, with their dominators and post-dominators. SSA is built
+// over it, and dominance decides how far a type that is known at one instruction can be trusted at
+// another.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +8,7 @@
 #include <vector>
 
 #include "core/flow/code/dominator_tree.h"
-#include "core/flow/code/subject.h"
+#include "core/flow/code/function_context.h"
 
 namespace typesight {
 
@@ -25,15 +28,14 @@ struct Block {
   uint32_t first_predecessor = 0;
   uint32_t predecessor_count = 0;
 
-  uint32_t position = 0;   // Of its first instruction, with all laid out in block order.
-  bool is_root = false;    // The entry, or an orphan that nothing leads to.
-  bool is_orphan = false;  // Not reached from the entry by any edge that we know.
+  uint32_t position = 0;      // Of its first instruction, with all laid out in block order.
+  bool is_root = false;       // The entry, or an unreached block that nothing leads to.
+  bool is_unreached = false;  // Not reached from the entry by any edge that we know.
 };
 
-// A function's basic blocks and their dominators.
 class ControlFlow {
  public:
-  explicit ControlFlow(const Subject& subject) : subject_(subject) {}
+  explicit ControlFlow(const FunctionContext& context) : context_(context) {}
 
   // `table_edges` are those of indirect jumps.
   void Build(std::span<const Edge> table_edges);
@@ -55,7 +57,7 @@ class ControlFlow {
   }
 
   // Whether every path from `earlier` reaches `later` before it returns or goes round a loop.
-  bool LeadsTo(InstructionIndex earlier, InstructionIndex later) const {
+  bool IsPostDominatedBy(InstructionIndex earlier, InstructionIndex later) const {
     const BlockIndex a = block_of_[earlier];
     const BlockIndex b = block_of_[later];
     return a == b ? earlier <= later : post_dominators_.Dominates(Mirrored(b), Mirrored(a));
@@ -81,7 +83,7 @@ class ControlFlow {
   void FindPostDominators();
   uint32_t Mirrored(BlockIndex block) const { return blocks_.size() - 1 - block; }
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   InstructionIndex entry_ = 0;
   std::vector<Edge> edges_;
   std::vector<uint8_t> marks_;  // By instruction.

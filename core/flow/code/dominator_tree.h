@@ -1,3 +1,6 @@
+// Dominators by the intersection method of Cooper, Harvey and Kennedy, in one sweep. The tree is
+// then numbered in preorder, so that a query takes constant time. Post-dominators are the same tree
+// over the reversed graph.
 #pragma once
 
 #include <cstddef>

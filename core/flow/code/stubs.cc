@@ -7,6 +7,7 @@
 namespace typesight {
 namespace {
 
+// The longest stubs, those of ppc64le, have fewer.
 constexpr int kMaxStubInstructions = 8;
 constexpr uint64_t kPltEntrySize = 16;  // Those of .plt.got may be half as long.
 

@@ -1,4 +1,5 @@
-// Code that only forwards a call, such as the PLT's.
+// Code that only forwards a call, such as the PLT's. Each linker and CPU writes stubs differently,
+// so they are recognised by running their few instructions and not by pattern.
 #pragma once
 
 #include <optional>

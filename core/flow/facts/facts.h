@@ -1,4 +1,6 @@
-// What the analysis of one function knows of all the others.
+// Interprocedural facts: what the analysis of one function knows of all the others. Summaries say
+// what a call does, and are computed before any function is analysed. Observations say which types
+// pointers turned out to have, and are what the first pass leaves for the second.
 #pragma once
 
 #include <array>
@@ -6,7 +8,7 @@
 
 #include "core/base/cold_table.h"
 #include "core/base/cpu.h"
-#include "core/flow/facts/origin_id.h"
+#include "core/flow/facts/provenance_id.h"
 #include "core/program/debug_info.h"
 
 namespace typesight {
@@ -34,29 +36,30 @@ struct Summary {
   uint32_t flags = 0;
 };
 
-// Somewhere in `unit`, a pointer of that origin was known to point `offset` bytes into a `type`.
-struct Sighting {
-  OriginId origin{};
+// Somewhere in `unit`, a pointer of that provenance was known to point `offset` bytes into a
+// `type`.
+struct Observation {
+  ProvenanceId provenance{};
   TypeId type = TypeId::kVoid;
   int32_t offset = 0;
   UnitId unit = UnitId::kNone;  // None if it only follows from the layout of `type`.
   uint32_t count = 1;           // Of the functions that showed it.
 
-  auto operator<=>(const Sighting&) const = default;
+  auto operator<=>(const Observation&) const = default;
 };
 
 // Immutable, and so thread-safe.
 struct Facts {
-  ColdTable<Summary> summaries;   // By FunctionId.
-  ColdTable<Sighting> sightings;  // Sorted.
+  ColdTable<Summary> summaries;         // By FunctionId.
+  ColdTable<Observation> observations;  // Sorted.
 
   const Summary& operator[](FunctionId id) const { return summaries[Raw(id)]; }
 
-  std::span<const Sighting> SightingsOf(OriginId origin) const {
-    return std::ranges::equal_range(sightings.Whole(), origin, {}, &Sighting::origin);
+  std::span<const Observation> ObservationsOf(ProvenanceId provenance) const {
+    return std::ranges::equal_range(observations.Whole(), provenance, {}, &Observation::provenance);
   }
 
-  static void VisitTables(auto& self, auto visit) { visit(self.summaries, self.sightings); }
+  static void VisitTables(auto& self, auto visit) { visit(self.summaries, self.observations); }
 };
 
 }  // namespace typesight

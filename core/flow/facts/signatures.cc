@@ -5,7 +5,12 @@
 namespace typesight {
 namespace {
 
+// Every supported ABI passes records of up to two words in registers.
 constexpr uint64_t kLargestInRegisters = 16;
+// Some return up to eight floating-point members in registers.
+constexpr uint64_t kLargestInFloatRegisters = 64;
+// What nests deeper is taken to hold floats, which only ends the placing of parameters early.
+constexpr int kMaxFloatSearchDepth = 4;
 
 }  // namespace
 
@@ -36,7 +41,7 @@ Signatures::Signatures(const TypeGraph& types, const Abi& abi)
 
 bool Signatures::HasFloats(TypeId id, int depth) const {
   const Type& type = types_.Stripped(id);
-  if (type.kind == TypeKind::kFloat || depth > 4) return true;
+  if (type.kind == TypeKind::kFloat || depth > kMaxFloatSearchDepth) return true;
   if (type.kind == TypeKind::kArray) return HasFloats(type.target, depth + 1);
   return type.is_record() && std::ranges::any_of(types_.MembersOf(type), [&](const Member& member) {
            return member.is_laid_out() && HasFloats(member.type, depth + 1);
@@ -46,8 +51,7 @@ bool Signatures::HasFloats(TypeId id, int depth) const {
 bool Signatures::IsReturnedInMemory(TypeId id) const {
   const Type& type = types_.Stripped(id);
   if (!type.is_record()) return false;
-  // Some CPUs return up to eight floating-point members in registers.
-  const bool may_be_floats = type.size <= 64 && HasFloats(id);
+  const bool may_be_floats = type.size <= kLargestInFloatRegisters && HasFloats(id);
   return (type.flags & Type::kNonTrivial) != 0 ||
          (type.size > kLargestInRegisters && !may_be_floats);
 }

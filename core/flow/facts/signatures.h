@@ -1,4 +1,5 @@
-// Which register carries which pointer into and out of a function.
+// Applies the calling convention to a prototype, to find which register carries which pointer into
+// and out of a function. That is how a type crosses a call, where DWARF has no variable for it.
 #pragma once
 
 #include <span>

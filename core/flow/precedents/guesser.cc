@@ -3,10 +3,16 @@
 namespace typesight {
 namespace {
 
+// Each observed type is fitted to each of them, and this many tell types apart well enough.
 constexpr size_t kMaxAccessesTried = 32;
+// The links of a red-black tree's node, which are the largest of the standard containers'.
 constexpr int64_t kLargestNodeBase = 32;
+// The share of the vote that a winner needs. It is below half because types that do not fit vote
+// too.
 constexpr int kLeastPercent = 40;
 constexpr int kLeastPercentOfResults = 80;  // The function may be an allocator.
+// What a unit does once may be the exception.
+constexpr int kObservationsOfAHabit = 2;
 
 }  // namespace
 
@@ -21,7 +27,7 @@ void Guesser::Run() {
       } else if (choice.path != nullptr && EndsInRawStorage(types_, *choice.path) &&
                  !choice.is_indexed) {
         if (in_storage.size() < kMaxAccessesTried) in_storage.push_back(access);
-      } else if (choice.path != nullptr && subject_.is_cxx()) {
+      } else if (choice.path != nullptr && context_.is_cxx()) {
         GuessContainerNode(id, access);
       }
     });
@@ -40,33 +46,33 @@ bool Guesser::IsUnexplained(OperationIndex access) const {
   const bool is_byte_in_a_record = types_[choice.path->leaf().type].size == 1 &&
                                    address.offset >= 0 &&
                                    values_[address.node].kind == NodeKind::kLinear;
-  return choice.is_beyond || is_byte_in_a_record ||
-         FitOf(types_, *choice.path, subject_.body.operations[access]) > Fit::kInexact;
+  return choice.assumes_array || is_byte_in_a_record ||
+         FitOf(types_, *choice.path, context_.body.operations[access]) > Fit::kInexact;
 }
 
 void Guesser::GuessObject(NodeId id, Accesses accesses) {
   if (FollowReturnedArgument(id, values_.operands[accesses.back()].instruction)) return;
   // The arms of a union are no casts, so only the unit's own habits can tell between them.
   const bool is_ambiguous = choices_[accesses.front()].outcome == Outcome::kAmbiguous;
-  const Ballot::Quorum quorum = {
-      .sightings_in_unit = is_ambiguous ? 2 : 0,
+  const Vote::Quorum quorum = {
+      .observations_in_unit = is_ambiguous ? kObservationsOfAHabit : 0,
       .percent = values_[id].kind == NodeKind::kResult ? kLeastPercentOfResults : kLeastPercent};
-  for (const PointerOrigin& origin : origins_.Of({id})) {
-    Ballot ballot(choices_, accesses);
-    ballot.Consider(origin);
-    if (ballot.AnyFits()) return Adopt(id, ballot.Decide(quorum), accesses);
+  for (const Provenance& provenance : provenances_.Of({id})) {
+    Vote vote(choices_, accesses);
+    vote.Consider(provenance);
+    if (vote.AnyFits()) return Adopt(id, vote.Decide(quorum), accesses);
   }
   if (!is_ambiguous) {
-    Adopt(id, BallotOfCasts(id, accesses).Decide({.percent = kLeastPercent}), accesses);
+    Adopt(id, VoteOnCasts(id, accesses).Decide({.percent = kLeastPercent}), accesses);
   }
 }
 
 void Guesser::GuessPayload(NodeId id, Accesses accesses) {
-  Ballot ballot = BallotOfCasts(id, accesses);
-  ballot.Restrict([&](const MemberPath& path) {
+  Vote vote = VoteOnCasts(id, accesses);
+  vote.Restrict([&](const MemberPath& path) {
     return IsPayloadOf(types_, path, *choices_[accesses.front()].path);
   });
-  Adopt(id, ballot.Decide({.sightings_in_unit = 1, .percent = kLeastPercent}), accesses);
+  Adopt(id, vote.Decide({.observations_in_unit = 1, .percent = kLeastPercent}), accesses);
 }
 
 // A container walks its nodes by their base class, and hands out the payload that follows it.
@@ -74,24 +80,24 @@ void Guesser::GuessContainerNode(NodeId id, OperationIndex access) {
   const MemberPath& payload = *choices_[access].path;
   const int64_t start = values_.operands[access].address.Minus(payload.steps.front().offset).offset;
   if (start <= 0 || start > kLargestNodeBase) return;
-  Ballot ballot(choices_, {&access, 1});
+  Vote vote(choices_, {&access, 1});
   views_.ForEach({id}, [&](const View& view) {
     if (view.is_of_record(types_) && view.offset == 0 &&
         std::cmp_less_equal(types_[view.type].size, start)) {
-      ballot.Consider({OriginOf(OriginKind::kCast, view.type)});
+      vote.Consider({ProvenanceOf(ProvenanceKind::kCast, view.type)});
     }
   });
-  ballot.Restrict([&](const MemberPath& path) { return Contains(path, payload); });
-  Adopt(id, ballot.Decide({}), {&access, 1});
+  vote.Restrict([&](const MemberPath& path) { return Contains(path, payload); });
+  Adopt(id, vote.Decide({}), {&access, 1});
 }
 
 bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
   const Node& node = values_[id];
   if (node.kind != NodeKind::kResult) return false;
   const Operands& call = values_.operands[node.operation];
-  const Function* callee = CalleeOf(subject_, call);
+  const Function* callee = CalleeOf(context_, call);
   if (callee == nullptr ||
-      subject_.Recall(OriginOf(OriginKind::kReturnsArgument, callee->entry)).empty()) {
+      context_.Recall(ProvenanceOf(ProvenanceKind::kReturnsArgument, callee->entry)).empty()) {
     return false;
   }
   for (const Object& object : objects_.At(values_.arguments[call.first_argument], instruction)) {
@@ -100,15 +106,16 @@ bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
   return true;
 }
 
-Ballot Guesser::BallotOfCasts(NodeId id, Accesses accesses) const {
+Vote Guesser::VoteOnCasts(NodeId id, Accesses accesses) const {
   const InstructionIndex first = values_.operands[accesses.back()].instruction;
-  Ballot ballot(choices_, accesses);
+  Vote vote(choices_, accesses);
   views_.ForEach({id}, [&](const View& view) {
-    if (view.is_of_record(types_) && views_.SupportAt(view, first).standing <= Standing::kAfter) {
-      ballot.Consider({OriginOf(OriginKind::kCast, view.type), view.offset, view.strides});
+    if (view.is_of_record(types_) &&
+        views_.SupportAt(view, first).dominance <= Dominance::kPostDominates) {
+      vote.Consider({ProvenanceOf(ProvenanceKind::kCast, view.type), view.offset, view.strides});
     }
   });
-  return ballot;
+  return vote;
 }
 
 void Guesser::Adopt(NodeId id, const std::optional<View>& view, Accesses accesses) {

@@ -1,26 +1,27 @@
+// The last resort, for pointers that nothing in their own function types. It decides which accesses
+// need a precedent and which provenances to put to the vote.
 #pragma once
 
 #include <optional>
 #include <span>
 
-#include "core/flow/precedents/ballot.h"
+#include "core/flow/precedents/vote.h"
 
 namespace typesight {
 
-// Types the pointers that nothing in their own function does, by what pointers of the same origin
-// are elsewhere. It does so only when one type fits all of a pointer's unexplained accesses.
+// Adopts a type only when it fits all of a pointer's unexplained accesses.
 class Guesser {
  public:
-  Guesser(const Subject& subject, const Values& values, const Uses& uses, const Choices& choices,
-          Views& views, Objects& objects)
-      : subject_(subject),
-        types_(subject.types()),
+  Guesser(const FunctionContext& context, const Values& values, const Uses& uses,
+          const Choices& choices, Views& views, Objects& objects)
+      : context_(context),
+        types_(context.types()),
         values_(values),
         uses_(uses),
         choices_(choices),
         views_(views),
         objects_(objects),
-        origins_(subject, values, choices) {}
+        provenances_(context, values, choices) {}
 
   void Run();
 
@@ -32,17 +33,17 @@ class Guesser {
   void GuessPayload(NodeId id, Accesses accesses);
   void GuessContainerNode(NodeId id, OperationIndex access);
   bool FollowReturnedArgument(NodeId id, InstructionIndex instruction);
-  Ballot BallotOfCasts(NodeId id, Accesses accesses) const;
+  Vote VoteOnCasts(NodeId id, Accesses accesses) const;
   void Adopt(NodeId id, const std::optional<View>& view, Accesses accesses);
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const TypeGraph& types_;
   const Values& values_;
   const Uses& uses_;
   const Choices& choices_;
   Views& views_;
   Objects& objects_;
-  Origins origins_;
+  ProvenanceFinder provenances_;
 };
 
 }  // namespace typesight

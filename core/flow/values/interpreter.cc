@@ -9,6 +9,7 @@ namespace {
 
 constexpr uint64_t kPageSize = 4096;
 constexpr uint64_t kAnchorReach = 0x8000;  // A section anchor or a TOC may lie this far outside.
+// Stretches of stack at an unknown distance from the CFA are placed beyond this offset.
 constexpr int64_t kLargestFrame = int64_t{1} << 31;
 
 struct Term {
@@ -18,9 +19,9 @@ struct Term {
 
 }  // namespace
 
-Interpreter::Interpreter(const Subject& subject, Values& values)
-    : subject_(subject), values_(values), slots_(subject, values) {
-  for (const Section& section : subject.image().sections) {
+Interpreter::Interpreter(const FunctionContext& context, Values& values)
+    : context_(context), values_(values), slots_(context, values) {
+  for (const Section& section : context.image().sections) {
     // The kernel's per-CPU variables start at 0, and look like any small number.
     if (section.kind <= SectionKind::kStubs || section.range.begin < kPageSize) continue;
     if (static_data_.end == 0) static_data_.begin = section.range.begin & ~(kPageSize - 1);
@@ -29,8 +30,8 @@ Interpreter::Interpreter(const Subject& subject, Values& values)
 }
 
 uint32_t Interpreter::Reset(size_t block_count) {
-  nodes_by_operation_.assign(subject_.body.operations.size() * kPurposes, NodeId::kZero);
-  values_.operands.assign(subject_.body.operations.size(), {});
+  nodes_by_operation_.assign(context_.body.operations.size() * kPurposes, NodeId::kZero);
+  values_.operands.assign(context_.body.operations.size(), {});
   values_.arguments.clear();
   state_ = {};
   return slots_.Reset(block_count);
@@ -40,7 +41,7 @@ void Interpreter::Run(const Block& block, std::span<Value> state, bool records_h
   state_ = state;
   records_history_ = records_history;
   scratch_.fill({});
-  const Body& body = subject_.body;
+  const Body& body = context_.body;
   for (instruction_ = block.begin; instruction_ < block.end; ++instruction_) {
     const Instruction& instruction = body.instructions[instruction_];
     for (operation_ = instruction.first_operation; operation_ < instruction.end_operation();
@@ -120,7 +121,7 @@ void Interpreter::Access(const Operation& operation, Operands& operands) {
   const Value source =
       operation.source != kNoRegister ? Get(operation.source)
       : operation.stores_constant
-          ? Constant(operation.bits, subject_.image().traits().has_fixed_address != 0)
+          ? Constant(operation.bits, context_.image().traits().has_fixed_address != 0)
           : Value{NodeId::kStale};
   const bool is_frame =
       address.node == NodeId::kFrame && std::abs(address.offset / 1024) < kLargestFrame;
@@ -150,7 +151,7 @@ void Interpreter::Access(const Operation& operation, Operands& operands) {
 }
 
 Value Interpreter::Load(const Operation& operation, Value address) {
-  const Image& image = subject_.image();
+  const Image& image = context_.image();
   const Section* section = address.node == NodeId::kImage && operation.width == 8
                                ? image.SectionAt(address.offset)
                                : nullptr;
@@ -168,12 +169,12 @@ Value Interpreter::Load(const Operation& operation, Value address) {
 
 void Interpreter::Transfer(const Operation& operation, Operands& operands) {
   operands.address = Get(operation.sum.base).Plus(operation.sum.constant);
-  operands.data = Get(subject_.abi.result);
+  operands.data = Get(context_.abi.result);
   const bool may_call = operation.code == Opcode::kCall || operation.sum.base != kNoRegister ||
-                        subject_.body.instructions[instruction_].callee != nullptr;
+                        context_.body.instructions[instruction_].callee != nullptr;
   if (!may_call) return;
 
-  const std::span<const Register> registers = subject_.signatures.registers();
+  const std::span<const Register> registers = context_.signatures.registers();
   if (operands.first_argument == kNowhere) {
     operands.first_argument = values_.arguments.size();
     values_.arguments.resize(values_.arguments.size() + registers.size());
@@ -185,8 +186,8 @@ void Interpreter::Transfer(const Operation& operation, Operands& operands) {
 }
 
 void Interpreter::Call(Operands& operands) {
-  const Abi& abi = subject_.abi;
-  const Image& image = subject_.image();
+  const Abi& abi = context_.abi;
+  const Image& image = context_.image();
   const Node& pointer = values_[operands.address.node];
   if (pointer.kind == NodeKind::kLoad && pointer.a.node == NodeId::kImage) {
     const Relocation* slot = image.RelocationAt(pointer.a.offset);
@@ -195,9 +196,9 @@ void Interpreter::Call(Operands& operands) {
     }
   }
 
-  const Function* callee = CalleeOf(subject_, operands);
+  const Function* callee = CalleeOf(context_, operands);
   const Summary summary =
-      callee != nullptr ? subject_.SummaryOf(*callee) : Summary{.clobbered = abi.caller_saved};
+      callee != nullptr ? context_.SummaryOf(*callee) : Summary{.clobbered = abi.caller_saved};
   const Value first = state_[abi.arguments.front()];
   const Relocation* tls = (summary.flags & Summary::kFindsThreadLocal) != 0
                               ? image.RelocationAt(first.offset)
@@ -217,7 +218,7 @@ void Interpreter::Call(Operands& operands) {
 }
 
 Value Interpreter::Evaluate(const Sum& sum, uint16_t width) {
-  const bool is_fixed = subject_.image().traits().has_fixed_address != 0;
+  const bool is_fixed = context_.image().traits().has_fixed_address != 0;
   if (sum.base == kNoRegister && sum.index == kNoRegister) {
     return Constant(sum.constant, is_fixed || width >= 8);
   }
@@ -235,7 +236,7 @@ Value Interpreter::Constant(int64_t number, bool may_be_address) const {
   if (!may_be_address || !static_data_.Contains(number)) return {NodeId::kZero, number};
   // The page of the first constants may start in the code.
   const Section* section =
-      subject_.image().SectionAt(number % kPageSize == 0 ? number + kPageSize - 1 : number);
+      context_.image().SectionAt(number % kPageSize == 0 ? number + kPageSize - 1 : number);
   return {
       section != nullptr && section->kind <= SectionKind::kStubs ? NodeId::kZero : NodeId::kImage,
       number};
@@ -311,9 +312,9 @@ Value Interpreter::Define(Purpose purpose, Node node) {
 
 void Interpreter::Escape(Value value) {
   if (value.node != NodeId::kFrame || std::abs(value.offset / 1024) >= kLargestFrame) return;
-  const Location& base = subject_.info.frame_base;
+  const Location& base = context_.info.frame_base;
   const Value frame_base = base.base == Location::Base::kCfa ? Value{NodeId::kFrame}
-                           : base.dwarf_register < subject_.abi.register_count
+                           : base.dwarf_register < context_.abi.register_count
                                ? state_[base.dwarf_register].Plus(base.offset)
                                : Value{};
   slots_.Escape(value.offset, frame_base.node == NodeId::kFrame ? std::optional(frame_base.offset)
@@ -330,7 +331,7 @@ Value Interpreter::Get(Register number) const {
 }
 
 void Interpreter::Set(Register number, Value value) {
-  const Abi& abi = subject_.abi;
+  const Abi& abi = context_.abi;
   if (number >= kFirstScratch) {
     if (number < kThreadPointer) scratch_[number - kFirstScratch] = value;
     return;

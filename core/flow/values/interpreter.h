@@ -1,3 +1,6 @@
+// The transfer function of SSA construction: abstract interpretation of one basic block, from the
+// values in its cells at the entry to those at the exit. It folds constants and linear sums as it
+// goes, so that each address ends up as a node plus a constant.
 #pragma once
 
 #include <array>
@@ -13,7 +16,7 @@ namespace typesight {
 // operation then redefines its own nodes.
 class Interpreter {
  public:
-  Interpreter(const Subject& subject, Values& values);
+  Interpreter(const FunctionContext& context, Values& values);
 
   // Prepares for a new function, and returns the number of cells in a state.
   uint32_t Reset(size_t block_count);
@@ -43,7 +46,7 @@ class Interpreter {
   void Set(Register number, Value value);
   void SetCell(uint32_t cell, Value value);
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   Values& values_;
   StackSlots slots_;
   AddressRange static_data_;  // Constants in here are taken for addresses.

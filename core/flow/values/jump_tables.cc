@@ -6,6 +6,8 @@
 namespace typesight {
 namespace {
 
+// Far more cases than a real `switch` has. They bound the work on data that only looks like a
+// table.
 constexpr uint64_t kMaxEntries = 4096;
 constexpr size_t kMaxTableEdges = 1 << 18;
 
@@ -20,10 +22,12 @@ struct Dispatch {
   bool is_signed = false;
 };
 
-std::optional<Dispatch> Recognize(const Subject& subject, const Values& values, Value destination) {
+std::optional<Dispatch> Recognize(const FunctionContext& context, const Values& values,
+                                  Value destination) {
   Dispatch dispatch{.base = static_cast<Address>(destination.offset)};
   const Node* node = &values[destination.node];
-  for (int depth = 0; depth < 4 && node->kind != NodeKind::kLoad; ++depth) {
+  constexpr int kMaxSteps = 4;  // An entry is widened, scaled and added to its base.
+  for (int depth = 0; depth < kMaxSteps && node->kind != NodeKind::kLoad; ++depth) {
     if (node->kind == NodeKind::kLinear && (node->a.is_constant() || node->b.is_constant())) {
       dispatch.scale *= node->a.is_constant() ? node->b_factor : node->a_factor;
       node = &values[node->a.is_constant() ? node->b.node : node->a.node];
@@ -33,13 +37,13 @@ std::optional<Dispatch> Recognize(const Subject& subject, const Values& values, 
     }
   }
   if (node->kind != NodeKind::kLoad) return std::nullopt;
-  const Operation& load = subject.body.operations[node->operation];
+  const Operation& load = context.body.operations[node->operation];
   const Progression& index = values[node->a.node].number;
   dispatch.load = node->operation;
   dispatch.table = node->a.Plus(index.start).offset;
   dispatch.entry_size = load.width;
   dispatch.is_signed |= load.data == DataClass::kSigned;
-  const Section* section = subject.image().SectionAt(dispatch.table);
+  const Section* section = context.image().SectionAt(dispatch.table);
   const bool is_table = section != nullptr && section->has_contents != 0 &&
                         section->kind != SectionKind::kGot && !node->a.is_constant() &&
                         std::has_single_bit(load.width) && load.width <= 8;
@@ -47,12 +51,12 @@ std::optional<Dispatch> Recognize(const Subject& subject, const Values& values, 
 }
 
 // The range check that guards a switch ends the block before it.
-std::optional<uint64_t> CheckedLength(const Subject& subject, const ControlFlow& flow,
+std::optional<uint64_t> CheckedLength(const FunctionContext& context, const ControlFlow& flow,
                                       const Values& values, InstructionIndex jump) {
   const Block& block = flow.blocks()[flow.BlockOf(jump)];
   if (block.predecessor_count == 0) return std::nullopt;
   const Block& guard = flow.blocks()[flow.PredecessorsOf(block).front()];
-  const Body& body = subject.body;
+  const Body& body = context.body;
   for (OperationIndex index = body.instructions[guard.end - 1].end_operation();
        index-- > body.instructions[guard.begin].first_operation;) {
     if (body.operations[index].code != Opcode::kCompare) continue;
@@ -76,9 +80,9 @@ std::optional<Address> DestinationOf(const Image& image, const Dispatch& dispatc
 }
 
 // Sorted by table.
-std::vector<Dispatch> FindDispatches(const Subject& subject, const ControlFlow& flow,
+std::vector<Dispatch> FindDispatches(const FunctionContext& context, const ControlFlow& flow,
                                      const Values& values) {
-  const Body& body = subject.body;
+  const Body& body = context.body;
   std::vector<Dispatch> dispatches;
   for (const Block& block : flow.blocks()) {
     const Instruction& last = body.instructions[block.end - 1];
@@ -89,7 +93,7 @@ std::vector<Dispatch> FindDispatches(const Subject& subject, const ControlFlow& 
     }
     const Value destination = values.operands[last.end_operation() - 1].address;
     const auto consider = [&](Value value) {
-      if (std::optional<Dispatch> dispatch = Recognize(subject, values, value)) {
+      if (std::optional<Dispatch> dispatch = Recognize(context, values, value)) {
         dispatch->jump = block.end - 1;
         dispatches.push_back(*dispatch);
       }
@@ -102,12 +106,12 @@ std::vector<Dispatch> FindDispatches(const Subject& subject, const ControlFlow& 
 }
 
 // Follows the table's entries up to `end`, or to the first that leads out of the function.
-void AddTableEdges(const Subject& subject, const Dispatch& dispatch, Address end,
+void AddTableEdges(const FunctionContext& context, const Dispatch& dispatch, Address end,
                    std::vector<Edge>& edges) {
-  const Body& body = subject.body;
+  const Body& body = context.body;
   for (Address slot = dispatch.table; slot < end && edges.size() < kMaxTableEdges;
        slot += dispatch.entry_size) {
-    const std::optional<Address> destination = DestinationOf(subject.image(), dispatch, slot);
+    const std::optional<Address> destination = DestinationOf(context.image(), dispatch, slot);
     const InstructionIndex target = destination ? body.At(*destination) : kNowhere;
     if (target != kNowhere) {
       edges.push_back({dispatch.jump, target});
@@ -119,8 +123,9 @@ void AddTableEdges(const Subject& subject, const Dispatch& dispatch, Address end
 
 }  // namespace
 
-bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const Values& values) {
-  const std::vector<Dispatch> dispatches = FindDispatches(subject, flow, values);
+bool JumpTables::Extend(const FunctionContext& context, const ControlFlow& flow,
+                        const Values& values) {
+  const std::vector<Dispatch> dispatches = FindDispatches(context, flow, values);
   const size_t edges_before = edges.size();
   const size_t jumps_before = jumps.size();
   for (const Dispatch& dispatch : dispatches) {
@@ -136,13 +141,13 @@ bool JumpTables::Extend(const Subject& subject, const ControlFlow& flow, const V
     // Wide entries soon show where a table ends; narrow ones always look valid.
     const std::optional<uint64_t> length =
         dispatch.entry_size >= 4 ? kMaxEntries
-                                 : CheckedLength(subject, flow, values, dispatch.jump);
+                                 : CheckedLength(context, flow, values, dispatch.jump);
     Address end = dispatch.table + std::min(length.value_or(0), kMaxEntries) * dispatch.entry_size;
     const auto next = std::ranges::upper_bound(dispatches, dispatch.table, {}, &Dispatch::table);
     if (next != dispatches.end()) end = std::min(end, next->table);
 
     const size_t first_edge = edges.size();
-    AddTableEdges(subject, dispatch, end, edges);
+    AddTableEdges(context, dispatch, end, edges);
     if (edges.size() == first_edge) continue;
     hubs.emplace(dispatch.table, dispatch.jump);
     loads.push_back(dispatch.load);

@@ -1,3 +1,5 @@
+// Recovers the edges of a `switch` or a computed goto from its jump table. Without them the cases
+// would be unreachable, and no type would flow into them.
 #pragma once
 
 #include <vector>
@@ -15,7 +17,7 @@ struct JumpTables {
 
   // Reads the tables of indirect jumps whose destination is an entry of a constant array, perhaps
   // scaled and added to a constant. Returns whether it found new edges, which change the values.
-  bool Extend(const Subject& subject, const ControlFlow& flow, const Values& values);
+  bool Extend(const FunctionContext& context, const ControlFlow& flow, const Values& values);
 };
 
 }  // namespace typesight

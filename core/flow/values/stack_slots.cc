@@ -5,8 +5,11 @@
 namespace typesight {
 namespace {
 
+// Each block has a state with a cell for each slot, so these two bound the memory of SSA
+// construction.
 constexpr size_t kMaxSlots = 160;
 constexpr size_t kMaxCellsInAllBlocks = 1 << 20;
+// How far a pointer is taken to reach into the frame, when no variable lies after its target.
 constexpr int64_t kLargestUnnamedObject = 1 << 16;
 
 }  // namespace
@@ -18,21 +21,21 @@ uint32_t StackSlots::Reset(size_t block_count) {
   private_slots_.clear();
 
   variables_.clear();
-  for (const Variable& variable : subject_.info.variables) {
-    for (const Location& location : subject_.info.LocationsOf(variable)) {
+  for (const Variable& variable : context_.info.variables) {
+    for (const Location& location : context_.info.LocationsOf(variable)) {
       if (location.base != Location::Base::kFrameBase || location.is_value || location.indirect ||
           location.range.size() != 0 || location.piece_size != 0) {
         continue;
       }
-      const uint64_t size = subject_.types().SizeOf(variable.type);
+      const uint64_t size = context_.types().SizeOf(variable.type);
       variables_.push_back({location.offset, WrappingAdd(location.offset, size)});
     }
   }
   std::ranges::sort(variables_, {}, &FrameRange::begin);
 
-  const Abi& abi = subject_.abi;
+  const Abi& abi = context_.abi;
   std::vector<int64_t> displacements;
-  for (const Operation& operation : subject_.body.operations) {
+  for (const Operation& operation : context_.body.operations) {
     if (operation.accesses_memory() && operation.width == 8 &&
         (operation.sum.base == abi.stack_pointer || operation.sum.base == abi.frame_pointer)) {
       displacements.push_back(operation.sum.constant);
@@ -51,7 +54,7 @@ uint32_t StackSlots::Find(int64_t offset) const {
 
 uint32_t StackSlots::FindOrAdd(int64_t offset) {
   if (const uint32_t known = Find(offset); known != kNowhere) return known;
-  const uint32_t cell = subject_.abi.register_count + values_.slot_cells.size();
+  const uint32_t cell = context_.abi.register_count + values_.slot_cells.size();
   if (cell == cell_count_ || offset % 8 != 0) return kNowhere;
   values_.slot_cells.emplace(offset, cell);
   const auto reaches = [&](FrameRange range) { return range.Overlaps({offset, offset + 8}); };

@@ -1,3 +1,6 @@
+// Promotes words of the stack frame to cells, as mem2reg does, so that a value keeps its identity
+// through a spill and a reload. A simple escape analysis says which of those words a callee could
+// change.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +12,9 @@
 
 namespace typesight {
 
-// Gives cells to the words of the stack frame, and knows which of them a callee could change.
 class StackSlots {
  public:
-  StackSlots(const Subject& subject, Values& values) : subject_(subject), values_(values) {}
+  StackSlots(const FunctionContext& context, Values& values) : context_(context), values_(values) {}
 
   // Returns the number of cells, registers included. Slots beyond them are not followed.
   uint32_t Reset(size_t block_count);
@@ -27,7 +29,7 @@ class StackSlots {
   std::span<const uint32_t> escaped_cells() const { return escaped_cells_; }
 
  private:
-  const Subject& subject_;
+  const FunctionContext& context_;
   Values& values_;
   uint32_t cell_count_ = 0;
   std::vector<FrameRange> variables_;  // From the frame base, sorted.

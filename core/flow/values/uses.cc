@@ -5,7 +5,7 @@
 namespace typesight {
 
 void Uses::Find() {
-  const std::vector<Operation>& operations = subject_.body.operations;
+  const std::vector<Operation>& operations = context_.body.operations;
   nodes_.assign(values_.nodes.size(), {});
   previous_access_.resize(operations.size());
   accesses_.clear();
@@ -46,12 +46,12 @@ void Uses::NoteMask(const Node& masked) {
                                                           : node.a.node;
   };
   const auto shift_of = [&](const Node& node) {
-    return subject_.body.operations[node.operation].shift % 64;
+    return context_.body.operations[node.operation].shift % 64;
   };
   const uint64_t picked = static_cast<uint64_t>(masked.b.offset) << shift_of(masked);
   uint64_t& bits = nodes_[Raw(source_of(masked))].bits;
-  if (subject_.body.operations[masked.operation].code == Opcode::kAnd && shift_of(masked) == 0 &&
-      masked.a.offset == 0 && subject_.body.operations[masked.operation].target != kNoRegister) {
+  if (context_.body.operations[masked.operation].code == Opcode::kAnd && shift_of(masked) == 0 &&
+      masked.a.offset == 0 && context_.body.operations[masked.operation].target != kNoRegister) {
     nodes_[Raw(source_of(masked))].cleared = ~picked;
   }
   if (bits != 0) return;
@@ -64,6 +64,7 @@ void Uses::NoteMask(const Node& masked) {
 }
 
 void Uses::MarkDereferenced(NodeId id, int depth) {
+  // Bounds the recursion. Pointers pass through far fewer phis and sums on their way to an access.
   constexpr int kMaxDepth = 16;
   if (depth > kMaxDepth || std::exchange(nodes_[Raw(id)].is_dereferenced, true)) return;
   const Node& node = values_[id];
@@ -84,7 +85,7 @@ void Uses::MarkDereferenced(NodeId id, int depth) {
 }
 
 uint64_t Uses::BitsOf(OperationIndex access) const {
-  const Operation& operation = subject_.body.operations[access];
+  const Operation& operation = context_.body.operations[access];
   const Operands& operands = values_.operands[access];
   if (operation.code != Opcode::kStore) {
     const NodeUses& loaded = nodes_[Raw(operands.data.node)];
@@ -92,12 +93,12 @@ uint64_t Uses::BitsOf(OperationIndex access) const {
     return loaded.is_written_back && loaded.cleared != 0 ? loaded.cleared : loaded.bits;
   }
   // A store to a bit-field writes back the word that was just read and masked.
-  constexpr int kAccessesLookedBack = 6;
+  constexpr int kAccessesLookedBack = 6;  // Others through the pointer may be scheduled between.
   OperationIndex earlier = previous_access_[access];
   for (int count = 0; earlier != kNowhere && count < kAccessesLookedBack;
        ++count, earlier = previous_access_[earlier]) {
     if (values_.operands[earlier].address != operands.address) continue;
-    return subject_.body.operations[earlier].code == Opcode::kLoad && !operation.stores_constant
+    return context_.body.operations[earlier].code == Opcode::kLoad && !operation.stores_constant
                ? BitsOf(earlier)
                : 0;
   }
@@ -113,16 +114,16 @@ bool Uses::IsSpillSlot(FrameRange slot) const {
 
 bool Uses::IsInSymbol(Value address, std::string_view prefix) const {
   if (address.node != NodeId::kImage) return false;
-  const Symbol* symbol = LastAtOrBefore(subject_.image().symbols,
+  const Symbol* symbol = LastAtOrBefore(context_.image().symbols,
                                         static_cast<Address>(address.offset), &Symbol::address);
-  return symbol != nullptr && subject_.image().names[symbol->name].starts_with(prefix) &&
+  return symbol != nullptr && context_.image().names[symbol->name].starts_with(prefix) &&
          address.offset - symbol->address <=
              (symbol->kind == SymbolKind::kImport ? kImportSpacing : symbol->size);
 }
 
 bool Uses::StoresVtable(OperationIndex access) const {
   const Value data = values_.operands[access].data;
-  if (subject_.body.operations[access].code != Opcode::kStore || !subject_.is_cxx()) return false;
+  if (context_.body.operations[access].code != Opcode::kStore || !context_.is_cxx()) return false;
   const Node& node = values_[data.node];
   return node.kind == NodeKind::kLoad ? IsInSymbol(node.a, "_ZTT")
                                       : IsInSymbol(data, "_ZTV") || IsInSymbol(data, "_ZTC");
@@ -130,13 +131,13 @@ bool Uses::StoresVtable(OperationIndex access) const {
 
 bool Uses::LoadsVtable(OperationIndex access) const {
   const Value data = values_.operands[access].data;
-  if (values_[data.node].operation != access || !subject_.is_cxx()) return false;
+  if (values_[data.node].operation != access || !context_.is_cxx()) return false;
   bool is_any = false;
   bool is_every = true;
   ForEachAccessThrough(data.node, [&](OperationIndex slot) {
     const Operands& operands = values_.operands[slot];
-    is_every &= subject_.body.operations[slot].code == Opcode::kLoad &&
-                subject_.body.operations[slot].width == 8;
+    is_every &= context_.body.operations[slot].code == Opcode::kLoad &&
+                context_.body.operations[slot].width == 8;
     is_any |= operands.address.offset < 0 || nodes_[Raw(operands.data.node)].is_called;
   });
   return is_any && is_every;
@@ -145,13 +146,13 @@ bool Uses::LoadsVtable(OperationIndex access) const {
 bool Uses::IsCanary(Value address) const {
   switch (address.node) {
     case NodeId::kThread:
-      return address.offset == subject_.abi.thread_canary_offset;
+      return address.offset == context_.abi.thread_canary_offset;
     case NodeId::kPerCpu:
-      return address.offset == subject_.abi.per_cpu_canary_offset;
+      return address.offset == context_.abi.per_cpu_canary_offset;
     case NodeId::kFrame:
       return address.offset == canary_slot_;
     case NodeId::kImage:
-      return static_cast<Address>(address.offset) == subject_.stack_guard;
+      return static_cast<Address>(address.offset) == context_.stack_guard;
     default:
       return false;
   }

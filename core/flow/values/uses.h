@@ -1,3 +1,5 @@
+// Def-use information: the accesses that go through each value, and whether it is dereferenced,
+// called or masked. What is done with a value tells between types that its definition leaves open.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +10,9 @@
 
 namespace typesight {
 
-// What is done with each value, which tells between types that its origin leaves open.
 class Uses {
  public:
-  Uses(const Subject& subject, const Values& values) : subject_(subject), values_(values) {}
+  Uses(const FunctionContext& context, const Values& values) : context_(context), values_(values) {}
 
   void Find();
 
@@ -59,7 +60,7 @@ class Uses {
   bool IsInSymbol(Value address, std::string_view prefix) const;
   void MarkDereferenced(NodeId id, int depth);
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const Values& values_;
   std::vector<NodeUses> nodes_;
   std::vector<OperationIndex> accesses_;

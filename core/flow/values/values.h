@@ -1,5 +1,8 @@
 // A function's values in SSA form. Copies, constant offsets, spills and reloads make no new value,
 // so whatever is learnt of a value holds for every register and stack slot that it passes through.
+//
+// A node is one SSA definition, and a Value is a node plus a constant. A cell is a place that can
+// hold a value: a general register or a word of the stack frame.
 #pragma once
 
 #include <cstdint>
@@ -49,7 +52,8 @@ enum class NodeKind : uint8_t {
   kBits,     // a, with the constant b as the operation's mask.
 };
 
-// Whatever a value is as a number, it has this form.
+// The value as a number: start + strides, for unknown indexes. It is a congruence, as in value-set
+// analysis, and tells which array an index walks.
 struct Progression {
   int64_t start = 0;
   Strides strides = {.major = 1};
@@ -88,10 +92,10 @@ struct Operands {
 };
 
 // The function that a call or a tail call reaches, or null. Its address may be in a register.
-inline const Function* CalleeOf(const Subject& subject, const Operands& call) {
-  const Function* named = subject.body.instructions[call.instruction].callee;
+inline const Function* CalleeOf(const FunctionContext& context, const Operands& call) {
+  const Function* named = context.body.instructions[call.instruction].callee;
   if (named != nullptr || !call.address.is_constant() || call.address.offset == 0) return named;
-  return subject.debug().FunctionEnteredAt(call.address.offset);
+  return context.debug().FunctionEnteredAt(call.address.offset);
 }
 
 // A register or a stack slot has `value` from `instruction` to the next change.

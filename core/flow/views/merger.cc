@@ -5,13 +5,14 @@
 namespace typesight {
 namespace {
 
+// The meet of two inputs is quadratic in their views.
 constexpr size_t kMaxOptions = 16;
 
 void AddOption(const View& view, auto& options) {
   const auto same =
       std::ranges::find_if(options, [&](const View& other) { return view.SameObject(other); });
   const auto weakness = [](const View& some) {
-    return std::tuple(bool{some.is_disputed}, some.standing, some.evidence);
+    return std::tuple(bool{some.is_disputed}, some.dominance, some.evidence);
   };
   if (same == options.end()) {
     if (options.size() < kMaxOptions) options.push_back(view);
@@ -23,16 +24,16 @@ void AddOption(const View& view, auto& options) {
 // The view as it holds from here on, whatever the place where it was learnt.
 View Settled(View view, const Support& support) {
   view.anchor = kNowhere;
-  view.standing = std::max(support.standing, Standing::kBefore);
+  view.dominance = std::max(support.dominance, Dominance::kDominates);
   view.evidence = std::max(support.evidence, Evidence::kTracked);
   return view;
 }
 
 }  // namespace
 
-ViewList Merger::Merge(NodeId id, bool is_hopeful) {
+ViewList Merger::Merge(NodeId id, bool is_optimistic) {
   const Node& node = values_[id];
-  const TypeGraph& types = subject_.types();
+  const TypeGraph& types = context_.types();
   const auto is_structured = [&](const View& view) {
     return view.space != Space::kObject || !types[view.type].is_scalar();
   };
@@ -43,7 +44,7 @@ ViewList Merger::Merge(NodeId id, bool is_hopeful) {
   for (const MergeInput& input : values_.InputsOf(node)) {
     if (input.value.node == id) steps = steps.With(input.value.offset);
     if (input.value.node == id || input.value.node == NodeId::kZero ||
-        (input.closes_loop && is_hopeful)) {
+        (input.closes_loop && is_optimistic)) {
       continue;
     }
     Options options = OptionsOf(input);
@@ -80,7 +81,7 @@ ViewList Merger::Merge(NodeId id, bool is_hopeful) {
                             (!view.strides.empty() && size != 0 && view.strides.Gcd() % size == 0);
       if (view.space > Space::kVtable || !is_whole) continue;
       view.is_single = false;
-      view.standing = Standing::kElsewhere;
+      view.dominance = Dominance::kOtherBranch;
       view.evidence = Evidence::kInferred;
     }
     view.strides = view.strides.With(steps);
@@ -111,8 +112,8 @@ void Merger::AddInnerObjects(Options& options, InstructionIndex instruction) {
     for (const MemberPath& path : objects_.PathsAt({whole.type, 1, whole.offset, whole.strides})) {
       for (size_t i = 1; i < path.steps.size(); ++i) {
         const PathStep& step = path.steps[i];
-        if (step.offset != 0 || subject_.types()[step.type].kind == TypeKind::kArray) continue;
-        AddOption({.type = step.type, .standing = whole.standing, .evidence = whole.evidence},
+        if (step.offset != 0 || context_.types()[step.type].kind == TypeKind::kArray) continue;
+        AddOption({.type = step.type, .dominance = whole.dominance, .evidence = whole.evidence},
                   options);
       }
     }
@@ -127,7 +128,7 @@ Merger::Options Merger::Intersect(const Options& left, const Options& right,
       if (a.type != b.type || a.space != b.space) continue;
       const int64_t distance = b.ShiftedBack(a.offset).offset;
       const Strides strides = a.strides.With(b.strides);
-      const auto size = static_cast<int64_t>(subject_.types()[a.type].size);
+      const auto size = static_cast<int64_t>(context_.types()[a.type].size);
       const bool is_known_step =
           distance == 0 || (!strides.empty() && distance % strides.Gcd() == 0);
       // Two places in one object are no sign of an array, unless a loop steps from one to the
@@ -142,7 +143,7 @@ Merger::Options Merger::Intersect(const Options& left, const Options& right,
       view.strides = is_known_step ? strides : strides.With(distance);
       if (!closes_loop) view.offset = std::min(a.offset, b.offset);
       view.is_single = a.is_single && b.is_single;
-      view.standing = closes_loop ? a.standing : std::max(a.standing, b.standing);
+      view.dominance = closes_loop ? a.dominance : std::max(a.dominance, b.dominance);
       view.evidence = closes_loop ? a.evidence : std::max(a.evidence, b.evidence);
       AddOption(view, common);
     }

@@ -1,17 +1,18 @@
+// The meet of views at a phi: what holds on every path into it. Two pointers into different structs
+// may still agree on a struct inside both, and a pointer that a loop steps gains a stride.
 #pragma once
 
 #include "core/flow/views/objects.h"
 
 namespace typesight {
 
-// Finds the views that hold on all paths into a merge.
 class Merger {
  public:
-  Merger(const Subject& subject, const Values& values, const Views& views, Objects& objects)
-      : subject_(subject), values_(values), views_(views), objects_(objects) {}
+  Merger(const FunctionContext& context, const Values& values, const Views& views, Objects& objects)
+      : context_(context), values_(values), views_(views), objects_(objects) {}
 
-  // With `is_hopeful`, loops are taken to change nothing, as their views are not known yet.
-  ViewList Merge(NodeId id, bool is_hopeful);
+  // With `is_optimistic`, loops are taken to change nothing, as their views are not known yet.
+  ViewList Merge(NodeId id, bool is_optimistic);
 
  private:
   using Options = absl::InlinedVector<View, 8>;
@@ -20,7 +21,7 @@ class Merger {
   void AddInnerObjects(Options& options, InstructionIndex instruction);
   Options Intersect(const Options& left, const Options& right, bool closes_loop) const;
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const Values& values_;
   const Views& views_;
   Objects& objects_;

@@ -3,6 +3,7 @@
 namespace typesight {
 namespace {
 
+// Bounds each thread's memory. Neighbouring functions use the same types, so little is lost.
 constexpr size_t kMaxRememberedProbes = 50'000;
 
 }  // namespace
@@ -23,7 +24,7 @@ std::span<const MemberPath> Objects::PathsInto(const MemberPath& storage,
 }
 
 bool Objects::IsOutside(const View& view) const {
-  const Type& type = subject_.types()[view.type];
+  const Type& type = context_.types()[view.type];
   if (view.space != Space::kObject || !view.strides.empty() || type.size == 0 ||
       type.kind == TypeKind::kArray) {
     return false;
@@ -35,12 +36,12 @@ bool Objects::IsOutside(const View& view) const {
 std::span<const MemberPath> Objects::PathsAt(const Probe& probe) {
   if (IsOutside({.offset = probe.offset, .type = probe.root, .strides = probe.strides})) return {};
   const auto [entry, is_new] = paths_.try_emplace(probe);
-  if (is_new) entry->second = MembersAt(subject_.types(), probe);
+  if (is_new) entry->second = MembersAt(context_.types(), probe);
   return entry->second;
 }
 
 bool Objects::IsPartOf(const View& inner, const View& outer, bool may_be_element) {
-  const TypeGraph& types = subject_.types();
+  const TypeGraph& types = context_.types();
   const int64_t offset = outer.ShiftedBack(inner.offset).offset;
   const uint64_t size = types[inner.type].size;
   if (size > types[outer.type].size && (types[outer.type].flags & Type::kOpenEnded) == 0) {
@@ -58,11 +59,11 @@ bool Objects::IsPartOf(const View& inner, const View& outer, bool may_be_element
 }
 
 Address Objects::StaticAddressOf(const View& view) const {
-  const ImageTraits& traits = subject_.image().traits();
+  const ImageTraits& traits = context_.image().traits();
   if (view.space != Space::kThread) return view.offset;
   if (traits.is_executable == 0) return 0;
   return kThreadLocalBase + view.offset -
-         subject_.abi.tls_block_offset(traits.tls_size, traits.tls_alignment);
+         context_.abi.tls_block_offset(traits.tls_size, traits.tls_alignment);
 }
 
 void Objects::Find(const View& view, InstructionIndex instruction, ObjectList& objects) const {
@@ -76,7 +77,7 @@ void Objects::Find(const View& view, InstructionIndex instruction, ObjectList& o
 
   // The constant part may lie outside its array, in a neighbour: see kMaxIndexBias.
   const auto is_walked = [&](const Object& object) {
-    const uint64_t size = subject_.types()[object.view.type].size;
+    const uint64_t size = context_.types()[object.view.type].size;
     return object.element >= 0 ? size != 0 && view.strides.major % size == 0
                                : size > view.strides.major;
   };
@@ -118,12 +119,12 @@ void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instructio
     return object.Shifted(place);
   };
   if (view.space != Space::kFrame) {
-    if (const Global* global = subject_.debug().GlobalAt(place)) {
+    if (const Global* global = context_.debug().GlobalAt(place)) {
       const View whole = {.offset = static_cast<int64_t>(global->piece_offset - global->address),
-                          .type = views_.Complete(subject_.types().Canonical(global->type)),
+                          .type = views_.Complete(context_.types().Canonical(global->type)),
                           .is_single = true};
       Add({.view = inside(whole),
-           .support = {Standing::kHere, Evidence::kVariable},
+           .support = {Dominance::kLive, Evidence::kVariable},
            .global = global},
           objects);
     }
@@ -132,12 +133,12 @@ void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instructio
     if (place < placed.begin || place >= placed.end) continue;
     Support support = views_.SupportAt(placed.view, instruction);
     // The entry that places a variable in a slot starts after the store that puts it there.
-    if (support.standing != Standing::kHere &&
-        instruction + 1 < subject_.body.instructions.size()) {
+    if (support.dominance != Dominance::kLive &&
+        instruction + 1 < context_.body.instructions.size()) {
       const Support next = views_.SupportAt(placed.view, instruction + 1);
-      if (next.standing == Standing::kHere) support = next;
+      if (next.dominance == Dominance::kLive) support = next;
     }
-    if (placed.is_transient && support.standing != Standing::kHere) continue;
+    if (placed.is_transient && support.dominance != Dominance::kLive) continue;
     Add({.view = inside(placed.view),
          .support = support,
          .is_in_frame = view.space == Space::kFrame},
@@ -147,7 +148,7 @@ void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instructio
 
 // An array stands for its element.
 void Objects::Add(Object object, ObjectList& objects) const {
-  const TypeGraph& types = subject_.types();
+  const TypeGraph& types = context_.types();
   View& view = object.view;
   for (int depth = 0; types[view.type].kind == TypeKind::kArray; ++depth) {
     CheckSound(depth <= kMaxTypeHeight);

@@ -1,4 +1,5 @@
-// From a view to the objects and members that it may mean.
+// From a view to the objects and members that it may mean. A view of the stack frame or of static
+// memory has no type yet: the variable that lies at its offset is found here.
 #pragma once
 
 #include <span>
@@ -25,7 +26,7 @@ using ObjectList = absl::InlinedVector<Object, 4>;
 
 class Objects {
  public:
-  Objects(const Subject& subject, const Views& views) : subject_(subject), views_(views) {}
+  Objects(const FunctionContext& context, const Views& views) : context_(context), views_(views) {}
 
   // Invalidates the paths that were handed out.
   void Trim();
@@ -58,7 +59,7 @@ class Objects {
               ObjectList& objects) const;
   void Add(Object object, ObjectList& objects) const;
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const Views& views_;
   absl::flat_hash_map<Probe, std::vector<MemberPath>> paths_;
   absl::flat_hash_map<std::pair<const MemberPath*, const MemberPath*>, std::vector<MemberPath>>

@@ -7,14 +7,14 @@ using Base = Location::Base;
 
 // What the stack or frame pointer is in the body of the function. It has other values in the
 // prologue and epilogue, and while arguments are pushed.
-Value SteadyValueOf(const Subject& subject, const Values& values, uint32_t dwarf_register) {
-  if (dwarf_register >= subject.abi.register_count) return {};
-  const Value at_entry = {NodeId::kFrame, -subject.abi.entry_cfa_offset};
+Value SteadyValueOf(const FunctionContext& context, const Values& values, uint32_t dwarf_register) {
+  if (dwarf_register >= context.abi.register_count) return {};
+  const Value at_entry = {NodeId::kFrame, -context.abi.entry_cfa_offset};
   absl::flat_hash_map<int64_t, uint32_t> lengths;
   Value steadiest = at_entry;
   uint32_t longest = 0;
   values.ForEachValue(
-      dwarf_register, 0, subject.body.instructions.size(),
+      dwarf_register, 0, context.body.instructions.size(),
       [&](Value value, InstructionIndex begin, InstructionIndex end) {
         if (value.node != NodeId::kFrame || value == at_entry) return;
         const uint32_t length = lengths[value.offset] += end - begin;
@@ -26,45 +26,46 @@ Value SteadyValueOf(const Subject& subject, const Values& values, uint32_t dwarf
   return steadiest;
 }
 
-Value FrameBaseOf(const Subject& subject, const Values& values) {
-  const Location& base = subject.info.frame_base;
+Value FrameBaseOf(const FunctionContext& context, const Values& values) {
+  const Location& base = context.info.frame_base;
   return base.base == Base::kRegister
-             ? SteadyValueOf(subject, values, base.dwarf_register).Plus(base.offset)
+             ? SteadyValueOf(context, values, base.dwarf_register).Plus(base.offset)
              : Value{NodeId::kFrame};
 }
 
 // Turns location entries into views of the values that they name.
 class VariableSeeder {
  public:
-  VariableSeeder(const Subject& subject, const Values& values, const Uses& uses, Views& views)
-      : subject_(subject),
-        types_(subject.types()),
+  VariableSeeder(const FunctionContext& context, const Values& values, const Uses& uses,
+                 Views& views)
+      : context_(context),
+        types_(context.types()),
         values_(values),
         uses_(uses),
         views_(views),
-        frame_base_(FrameBaseOf(subject, values)) {}
+        frame_base_(FrameBaseOf(context, values)) {}
 
   void Seed(const Variable& variable, const Location& location) {
     if (location.base == Base::kZero && (!location.is_value || location.offset == 0)) return;
     if (location.base <= Base::kEntryValue &&
-        location.dwarf_register >= subject_.abi.register_count) {
+        location.dwarf_register >= context_.abi.register_count) {
       return;
     }
     location_ = &location;
     type_ = views_.Complete(types_.Canonical(variable.type));
     pointee_ = PointeeOfPiece();
-    anchor_ = {.variable = static_cast<uint32_t>(&variable - subject_.info.variables.data()),
-               .location = static_cast<uint32_t>(&location - subject_.info.locations.data())};
+    anchor_ = {.variable = static_cast<uint32_t>(&variable - context_.info.variables.data()),
+               .location = static_cast<uint32_t>(&location - context_.info.locations.data())};
     const bool is_plain_register =
         location.base == Base::kRegister && location.offset == 0 && !location.indirect;
     if (location.is_value && !pointee_ && !is_plain_register) return;
 
     const std::span<const AddressRange> ranges =
         location.range.size() != 0 ? std::span(&location.range, 1)
-                                   : subject_.info.RangesOf(subject_.info.scopes[variable.scope]);
+                                   : context_.info.RangesOf(context_.info.scopes[variable.scope]);
     for (const AddressRange& range : ranges) {
-      const InstructionIndex begin = subject_.body.From(range.begin);
-      const InstructionIndex end = subject_.body.From(range.end);
+      const InstructionIndex begin = context_.body.From(range.begin);
+      const InstructionIndex end = context_.body.From(range.end);
       if (begin < end) SeedRange(begin, end);
     }
   }
@@ -94,12 +95,12 @@ class VariableSeeder {
     switch (location.base) {
       case Base::kRegister:
         // An entry may run on through an epilogue that moves the stack pointer.
-        if (location.dwarf_register == subject_.abi.stack_pointer) {
+        if (location.dwarf_register == context_.abi.stack_pointer) {
           if (location.range.size() != 0) {
             return seed(values_.ValueOf(location.dwarf_register, begin), begin, end);
           }
           if (!stack_pointer_) {
-            stack_pointer_ = SteadyValueOf(subject_, values_, location.dwarf_register);
+            stack_pointer_ = SteadyValueOf(context_, values_, location.dwarf_register);
           }
           return seed(*stack_pointer_, begin, end);
         }
@@ -111,7 +112,7 @@ class VariableSeeder {
       case Base::kCfa:
         return seed({NodeId::kFrame}, begin, end);
       case Base::kZero:
-        if (subject_.image().SectionAt(location.offset) != nullptr) {
+        if (context_.image().SectionAt(location.offset) != nullptr) {
           seed({NodeId::kImage}, begin, end);
         }
     }
@@ -126,7 +127,7 @@ class VariableSeeder {
     } else if (address.node >= NodeId::kFirstOwn) {
       uses_.ForEachAccessThrough(address.node, [&](OperationIndex index) {
         const Operands& access = values_.operands[index];
-        const Operation& operation = subject_.body.operations[index];
+        const Operation& operation = context_.body.operations[index];
         if (access.address == address && operation.code == Opcode::kLoad && operation.width == 8 &&
             begin <= access.instruction && access.instruction < end) {
           visit(access.data, access.instruction, end);
@@ -180,7 +181,7 @@ class VariableSeeder {
     }
   }
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const TypeGraph& types_;
   const Values& values_;
   const Uses& uses_;
@@ -196,45 +197,45 @@ class VariableSeeder {
 
 }  // namespace
 
-void SeedArguments(const Subject& subject, const Values& values, OperationIndex operation,
+void SeedArguments(const FunctionContext& context, const Values& values, OperationIndex operation,
                    const Signature& signature, Views& views) {
   const Operands& call = values.operands[operation];
-  for (size_t i = 0; i < subject.signatures.registers().size(); ++i) {
+  for (size_t i = 0; i < context.signatures.registers().size(); ++i) {
     if (signature.arguments[i] == TypeId::kVoid) continue;
     views.Attach(values.arguments[call.first_argument + i], {.type = signature.arguments[i]},
                  {call.instruction, call.instruction + 1, Anchor::Source::kArgument});
   }
 }
 
-void SeedViews(const Subject& subject, const ControlFlow& flow, const Values& values,
+void SeedViews(const FunctionContext& context, const ControlFlow& flow, const Values& values,
                const Uses& uses, Views& views) {
-  VariableSeeder seeder(subject, values, uses, views);
-  for (const Variable& variable : subject.info.variables) {
-    for (const Location& location : subject.info.LocationsOf(variable)) {
+  VariableSeeder seeder(context, values, uses, views);
+  for (const Variable& variable : context.info.variables) {
+    for (const Location& location : context.info.LocationsOf(variable)) {
       seeder.Seed(variable, location);
     }
   }
 
   // Callers cannot tell which of some folded functions they mean, so those have no summary of it.
-  const Function& function = *subject.function;
+  const Function& function = *context.function;
   const Signature own = (function.flags & Function::kFolded) == 0
-                            ? subject.SummaryOf(function).signature
-                            : subject.signatures.OfFunction(function, subject.info, function.entry);
-  for (size_t i = 0; i < subject.signatures.registers().size(); ++i) {
+                            ? context.SummaryOf(function).signature
+                            : context.signatures.OfFunction(function, context.info, function.entry);
+  for (size_t i = 0; i < context.signatures.registers().size(); ++i) {
     if (own.arguments[i] == TypeId::kVoid) continue;
-    views.Attach({Values::EntryValueOf(subject.signatures.registers()[i])},
+    views.Attach({Values::EntryValueOf(context.signatures.registers()[i])},
                  {.type = own.arguments[i]},
                  {flow.entry(), flow.entry() + 1, Anchor::Source::kParameter});
   }
 
   for (OperationIndex index = 0; index < values.operands.size(); ++index) {
     const Operands& operands = values.operands[index];
-    if (subject.body.operations[index].code == Opcode::kReturn && own.result != TypeId::kVoid) {
+    if (context.body.operations[index].code == Opcode::kReturn && own.result != TypeId::kVoid) {
       views.Attach(operands.data, {.type = own.result},
                    {operands.instruction, operands.instruction + 1, Anchor::Source::kReturned});
     } else if (operands.first_argument != kNowhere) {
-      if (const Function* callee = CalleeOf(subject, operands)) {
-        SeedArguments(subject, values, index, subject.SummaryOf(*callee).signature, views);
+      if (const Function* callee = CalleeOf(context, operands)) {
+        SeedArguments(context, values, index, context.SummaryOf(*callee).signature, views);
       }
     }
   }

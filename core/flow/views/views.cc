@@ -5,8 +5,10 @@
 namespace typesight {
 namespace {
 
+// Choosing is quadratic in the views of an address, and scans the objects of the frame.
 constexpr size_t kMaxViewsOfANode = 48;
 constexpr size_t kMaxPlacedObjects = 8192;
+// Only a view's best anchor counts at each access, so more of them seldom change an answer.
 constexpr int kMaxInferredAnchors = 12;
 
 }  // namespace
@@ -25,17 +27,17 @@ void Views::Reset() {
   Derive(NodeId::kFrame, {{.space = Space::kFrame}});
   Derive(NodeId::kThread, {{.space = Space::kThread}});
   Derive(NodeId::kPerCpu, {{.space = Space::kPerCpu}});
-  if (subject_.image().traits().is_kernel != 0 && task_types_.size() == 1) {
+  if (context_.image().traits().is_kernel != 0 && task_types_.size() == 1) {
     Derive(NodeId::kCurrentTask, {{.type = task_types_.front(), .is_single = true}});
   }
 }
 
 TypeId Views::Complete(TypeId type) const {
-  if (subject_.types()[type].kind != TypeKind::kDeclaration) return type;
-  const TypeGraph& types = subject_.types();
+  if (context_.types()[type].kind != TypeKind::kDeclaration) return type;
+  const TypeGraph& types = context_.types();
   TypeId definition = type;
   for (const TypeId other : types.Named(types.names[types[type].name])) {
-    if (!types[other].is_record() || !subject_.UnitDefines(other)) continue;
+    if (!types[other].is_record() || !context_.UnitDefines(other)) continue;
     if (definition != type) return type;
     definition = other;
   }
@@ -45,7 +47,7 @@ TypeId Views::Complete(TypeId type) const {
 void Views::Attach(Value value, View view, const Anchor& anchor) {
   view.type = Complete(view.type);
   if (value.node == NodeId::kFrame || value.node == NodeId::kImage) {
-    const Type& type = subject_.types()[view.type];
+    const Type& type = context_.types()[view.type];
     if (view.space != Space::kObject || type.kind == TypeKind::kVoid ||
         type.kind == TypeKind::kFunction) {
       return;
@@ -68,7 +70,8 @@ void Views::Attach(Value value, View view, const Anchor& anchor) {
 }
 
 void Views::Inherit(Value value, const View& view) {
-  int budget = 4;
+  constexpr int kMaxInheritedAnchors = 4;  // The first are the stated ones, which count most.
+  int budget = kMaxInheritedAnchors;
   for (uint32_t index = view.anchor; index != kNowhere && budget-- > 0;
        index = anchors_[index].next) {
     Attach(value, view, Anchor(anchors_[index]));
@@ -114,7 +117,7 @@ bool Views::AddAnchor(View& view, Anchor anchor) {
 }
 
 bool Views::KnowsWholeFrame() const {
-  return subject_.is_described() && in_frame_.size() < kMaxPlacedObjects;
+  return context_.is_described() && in_frame_.size() < kMaxPlacedObjects;
 }
 
 void Views::Derive(NodeId id, const ViewList& views) {
@@ -125,11 +128,11 @@ void Views::Derive(NodeId id, const ViewList& views) {
 }
 
 Support Views::SupportAt(const View& view, InstructionIndex instruction) const {
-  if (view.anchor == kNowhere) return {view.standing, view.evidence};
+  if (view.anchor == kNowhere) return {view.dominance, view.evidence};
   Support best = SupportOf(view.anchor, instruction);
   // The first anchor that holds here is of the outermost scope, which has the best name for it.
   for (uint32_t index = anchors_[view.anchor].next;
-       index != kNowhere && best.standing != Standing::kHere; index = anchors_[index].next) {
+       index != kNowhere && best.dominance != Dominance::kLive; index = anchors_[index].next) {
     best = std::min(best, SupportOf(index, instruction));
   }
   return best;
@@ -140,7 +143,7 @@ Support Views::SupportOf(uint32_t index, InstructionIndex instruction) const {
   const bool is_stated = anchor.source <= Anchor::Source::kParameter;
   if (anchor.source == Anchor::Source::kVariable && anchor.begin <= instruction &&
       instruction < anchor.end) {
-    return {Standing::kHere, Evidence::kVariable, 0, index};
+    return {Dominance::kLive, Evidence::kVariable, 0, index};
   }
   const uint32_t here = flow_.PositionOf(instruction);
   const auto distance = [&](InstructionIndex other) {
@@ -149,19 +152,20 @@ Support Views::SupportOf(uint32_t index, InstructionIndex instruction) const {
   };
   // A precedent is meant for the accesses that lacked a type.
   if (anchor.source == Anchor::Source::kPrecedent) {
-    return {anchor.begin == instruction ? Standing::kAfter : Standing::kElsewhere,
+    return {anchor.begin == instruction ? Dominance::kPostDominates : Dominance::kOtherBranch,
             Evidence::kInferred, 0, index};
   }
   for (const InstructionIndex point : {anchor.end - 1, anchor.begin}) {
     if (flow_.Dominates(point, instruction)) {
-      return {Standing::kBefore, is_stated ? Evidence::kTracked : Evidence::kInferred,
+      return {Dominance::kDominates, is_stated ? Evidence::kTracked : Evidence::kInferred,
               distance(point), index};
     }
   }
-  const Standing standing = flow_.LeadsTo(instruction, anchor.begin)     ? Standing::kAfter
-                            : flow_.Dominates(instruction, anchor.begin) ? Standing::kPerhaps
-                                                                         : Standing::kElsewhere;
-  return {standing, Evidence::kInferred, distance(anchor.begin), index};
+  const Dominance dominance =
+      flow_.IsPostDominatedBy(instruction, anchor.begin) ? Dominance::kPostDominates
+      : flow_.Dominates(instruction, anchor.begin)       ? Dominance::kOnSomePaths
+                                                         : Dominance::kOtherBranch;
+  return {dominance, Evidence::kInferred, distance(anchor.begin), index};
 }
 
 }  // namespace typesight

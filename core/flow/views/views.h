@@ -1,5 +1,8 @@
 // What is believed of each value. A value has several views rather than one type: the same pointer
 // is a `void *`, a `struct sock *` and a `struct tcp_sock *`, each for a reason of its own.
+//
+// A view remembers its anchors, the places where it was learnt. How the best of them dominates an
+// access is the view's support there.
 #pragma once
 
 #include <cstdint>
@@ -24,14 +27,14 @@ enum class Space : uint8_t {
   kNumber,      // Nothing: the value is a variable of that type, which is no pointer.
 };
 
-// How the place where a view was learnt lies to the instruction that needs it. Code casts one
-// pointer to different types on different branches, so the nearest view is the likeliest.
-enum class Standing : uint8_t {
-  kHere,
-  kBefore,   // On every path to the instruction.
-  kAfter,    // On every path from it.
-  kPerhaps,  // On some paths from it, as behind the test that guards a downcast.
-  kElsewhere,
+// How an anchor lies to the access that needs its view, from the strongest to the weakest. Code
+// casts one pointer to different types on different branches, so the nearest view is the likeliest.
+enum class Dominance : uint8_t {
+  kLive,           // A variable of that type holds the value at the access itself.
+  kDominates,      // The anchor is on every path to the access.
+  kPostDominates,  // It is on every path from the access.
+  kOnSomePaths,  // It is on some paths from the access, as behind the test that guards a downcast.
+  kOtherBranch,  // It is on another branch, where the value may well have another type.
 };
 
 // A place where a view was learnt.
@@ -43,7 +46,7 @@ struct Anchor {
     kReturned,
     kMember,  // The value is stored in a typed member, or reloaded from one.
 
-    kPrecedent,  // Pointers of the same origin have the type elsewhere.
+    kPrecedent,  // Pointers of the same provenance have the type elsewhere.
   };
 
   InstructionIndex begin = 0;
@@ -59,10 +62,10 @@ struct View {
   int64_t offset = 0;
   TypeId type = TypeId::kVoid;  // Canonical.
   Strides strides;
-  // Without an anchor, the view follows from how the value was made, with this standing and
+  // Without an anchor, the view follows from how the value was made, with this dominance and
   // evidence.
   uint32_t anchor = kNowhere;
-  Standing standing = Standing::kBefore;
+  Dominance dominance = Dominance::kDominates;
   Evidence evidence = Evidence::kTracked;
   Space space = Space::kObject;
   bool is_single : 1 = false;    // The object is known not to be an element of an array.
@@ -99,21 +102,21 @@ struct PlacedObject {
 
 // How well a view is supported at one instruction.
 struct Support {
-  Standing standing = Standing::kElsewhere;
+  Dominance dominance = Dominance::kOtherBranch;
   Evidence evidence = Evidence::kInferred;
   uint32_t distance = 0;  // To the anchor, in instructions.
   uint32_t anchor = kNowhere;
 
   bool operator<(const Support& other) const {
-    return std::tie(standing, evidence, distance) <
-           std::tie(other.standing, other.evidence, other.distance);
+    return std::tie(dominance, evidence, distance) <
+           std::tie(other.dominance, other.evidence, other.distance);
   }
 };
 
 class Views {
  public:
-  Views(const Subject& subject, const ControlFlow& flow, const Values& values)
-      : subject_(subject), flow_(flow), values_(values) {}
+  Views(const FunctionContext& context, const ControlFlow& flow, const Values& values)
+      : context_(context), flow_(flow), values_(values) {}
 
   void Reset();
 
@@ -153,7 +156,7 @@ class Views {
   const Variable* VariableOf(const Support& support) const {
     const uint32_t index =
         support.anchor != kNowhere ? anchors_[support.anchor].variable : kNowhere;
-    return index != kNowhere ? &subject_.info.variables[index] : nullptr;
+    return index != kNowhere ? &context_.info.variables[index] : nullptr;
   }
 
   // A clock that ticks with each change, so that work need only be redone where there are news.
@@ -173,10 +176,10 @@ class Views {
   bool AddAnchor(View& view, Anchor anchor);
   Support SupportOf(uint32_t index, InstructionIndex instruction) const;
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const ControlFlow& flow_;
   const Values& values_;
-  const std::span<const TypeId> task_types_ = subject_.types().Named("struct task_struct");
+  const std::span<const TypeId> task_types_ = context_.types().Named("struct task_struct");
   std::vector<NodeViews> nodes_;
   std::vector<Anchor> anchors_;
   std::vector<uint32_t> last_anchors_;  // By the first anchor of a view.

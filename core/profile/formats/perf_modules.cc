@@ -17,7 +17,7 @@ std::optional<Module> KernelImageNamed(std::string_view path) {
   const std::string_view anchor = path.substr(kKernelName.size());
   const bool is_name = !anchor.empty() && std::ranges::all_of(anchor, absl::ascii_isgraph);
   return Module{.path = std::string(kKernelName),
-                .origin = Module::Origin::kSymbol,
+                .base = Module::Base::kSymbol,
                 .anchor = std::string(is_name ? anchor : "_text")};
 }
 
@@ -48,7 +48,7 @@ Region PerfModules::Add(const PerfMapping& mapping) {
 
   Module module{.id = mapping.id, .path = std::string(mapping.path), .inode = mapping.inode};
   // A kernel module's mapping starts with its .text.
-  module.origin = mapping.is_kernel ? Module::Origin::kVirtual : Module::Origin::kFile;
+  module.base = mapping.is_kernel ? Module::Base::kVirtual : Module::Base::kFile;
   const uint64_t bias = mapping.range.begin - (mapping.is_kernel ? 0 : mapping.file_offset);
   return {mapping.range, bias, Intern(std::move(module))};
 }

@@ -116,7 +116,7 @@ void PerfTimeline::Charge(const PerfSample& sample) {
   Site site{.event = sample.event, .is_exact = sample.is_exact};
   const Region* region = RegionOf(sample, process);
   if (region != nullptr) site.module = region->module;
-  const bool is_in_file = profile_.modules[site.module].origin != Module::Origin::kNone;
+  const bool is_in_file = profile_.modules[site.module].base != Module::Base::kNone;
   if (is_in_file && region != nullptr) site.address = sample.ip - region->bias;
   profile_.sites[site] += {.samples = 1, .weight = sample.period, .latency = sample.latency};
 

@@ -21,11 +21,11 @@ bool CoversEverything(const pprof::Mapping& mapping) {
          (mapping.memory_limit() == 0 || mapping.memory_limit() == UINT64_MAX);
 }
 
-uint64_t BiasOf(const pprof::Mapping& mapping, Module::Origin origin) {
-  if (origin == Module::Origin::kFile) return mapping.memory_start() - mapping.file_offset();
+uint64_t BiasOf(const pprof::Mapping& mapping, Module::Base base) {
+  if (base == Module::Base::kFile) return mapping.memory_start() - mapping.file_offset();
   // From perf, the kernel's file offset is the address of its anchor.
   const bool is_anchor =
-      origin == Module::Origin::kSymbol && mapping.file_offset() >= mapping.memory_start();
+      base == Module::Base::kSymbol && mapping.file_offset() >= mapping.memory_start();
   return is_anchor ? mapping.file_offset() : mapping.memory_start();
 }
 
@@ -65,8 +65,8 @@ Module PprofFile::ModuleOf(const pprof::Mapping& mapping) const {
   const std::string_view path = String(mapping.filename()).substr(0, kLongestPath);
   if (IsAnonymous(path)) return {.path = "[anonymous]"};
   Module module = KernelImageNamed(path).value_or(
-      Module{.path = std::string(path), .origin = Module::Origin::kFile});
-  if (CoversEverything(mapping) || path.ends_with(".ko")) module.origin = Module::Origin::kVirtual;
+      Module{.path = std::string(path), .base = Module::Base::kFile});
+  if (CoversEverything(mapping) || path.ends_with(".ko")) module.base = Module::Base::kVirtual;
   // A longer one is Go's own id in hex, which is not the ELF note's.
   if (const std::string_view id = String(mapping.build_id()); id.size() <= 2 * kMaxBuildIdBytes) {
     module.id = ParseBuildId(id).value_or(BuildId());
@@ -86,9 +86,9 @@ void PprofFile::PlaceLocations() {
     const auto module = module_by_id.find(location.mapping_id());
     if (module == module_by_id.end() || location.address() == 0) continue;
     place.module = module->second;
-    const Module::Origin origin = modules_[place.module].origin;
-    if (origin == Module::Origin::kNone) continue;
-    place.address = location.address() - BiasOf(message_.mapping(place.module - 1), origin);
+    const Module::Base base = modules_[place.module].base;
+    if (base == Module::Base::kNone) continue;
+    place.address = location.address() - BiasOf(message_.mapping(place.module - 1), base);
   }
 }
 

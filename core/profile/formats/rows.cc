@@ -274,7 +274,7 @@ class RowReader {
     }
     const auto [module, is_new] = module_by_id_.try_emplace(*id, profile_.modules.size());
     if (is_new) {
-      profile_.modules.push_back({.id = *id, .origin = Module::Origin::kVirtual});
+      profile_.modules.push_back({.id = *id, .base = Module::Base::kVirtual});
       module_by_text_[id_text] = module->second;
     }
     return module->second;

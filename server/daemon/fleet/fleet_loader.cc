@@ -241,7 +241,7 @@ absl::Status FleetLoader::SearchFor(Job& job, Contents piece) {
                    worker.Download(options_.debuginfod, id, kind));
   ASSIGN_OR_RETURN(const Worker::Inspection found, worker.Inspect(path));
   std::error_code ignored;
-  const SourceFile file = {.origin = Origin::kDebuginfod,
+  const SourceFile file = {.source = FileSource::kDebuginfod,
                            .traits = found.traits,
                            .size = std::filesystem::file_size(path, ignored),
                            .path = path};
@@ -268,7 +268,7 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Build(Job& job) {
 
   const absl::Time start = absl::Now();
   const bool is_trusted = std::ranges::all_of(
-      inputs.files(), [](const SourceFile* file) { return file->origin == Origin::kFolder; });
+      inputs.files(), [](const SourceFile* file) { return file->source == FileSource::kFolder; });
   const absl::StatusOr<std::filesystem::path> file =
       Worker(options_.worker, job.scratch->path(), load.stop)
           .Index(inputs.paths(), is_trusted, std::bind_front(&Load::Report, &load));

@@ -11,7 +11,7 @@ namespace typesight {
 namespace {
 
 void DescribeFile(const SourceFile& file, v1::BinaryInfo::File& described) {
-  const bool is_upload = file.origin == Origin::kUpload;
+  const bool is_upload = file.source == FileSource::kUpload;
   AddPieces(file.traits.contents, *described.mutable_pieces());
   described.set_source(is_upload ? "upload" : "folder");
   described.set_name(
@@ -39,7 +39,7 @@ absl::Status Inventory::Describe(const BuildId& id, const Store::Uploads& upload
   ASSIGN_OR_RETURN(const Inputs inputs, sources_.Choose(id, uploads));
   for (const Store::Upload& upload : uploads) DescribeFile(upload.file, *info.add_files());
   for (const SourceFile* file : inputs.files()) {
-    if (file->origin != Origin::kUpload || file->traits.contents == kHasAlt) {
+    if (file->source != FileSource::kUpload || file->traits.contents == kHasAlt) {
       DescribeFile(*file, *info.add_files());
     }
   }
@@ -105,7 +105,7 @@ absl::Status Inventory::FindMissing(const Call& call, const v1::FindMissingReque
     ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
     Inputs inputs = InputsFrom(uploads);
     RETURN_IF_ERROR(sources_.AddAlt(id, inputs));
-    if (inputs.alt && inputs.alt->origin != Origin::kUpload) inputs.alt.reset();
+    if (inputs.alt && inputs.alt->source != FileSource::kUpload) inputs.alt.reset();
     // Any of the files of a malformed binary may be the one at fault.
     const Contents missing = IsAltFile(uploads) ? 0
                              : IsMalformed(id)  ? inputs.missing() | kHasCode | kHasDwarf

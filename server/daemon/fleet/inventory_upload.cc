@@ -95,7 +95,7 @@ absl::Status Inventory::Upload(const Call& call, ReadUpload read, v1::UploadResp
   ASSIGN_OR_RETURN(const ScratchDir staging, sources_.store().NewStaging());
   // Errors speak of a file by its name.
   SourceFile file = {
-      .origin = Origin::kUpload, .size = header.size(), .path = staging.path() / "the file"};
+      .source = FileSource::kUpload, .size = header.size(), .path = staging.path() / "the file"};
   const absl::Status received = Receive(header, read, file.path);
   RETURN_IF_ERROR(call.Check());
   RETURN_IF_ERROR(received);
@@ -208,7 +208,7 @@ absl::Status Inventory::CheckAgainstBuild(const BuildId& id, const SourceFile& f
   if (!is_dwp && (file.traits.contents & kHasCode) == 0) return absl::OkStatus();
 
   ASSIGN_OR_RETURN(const ScratchDir scratch, cache_.NewScratch());
-  if (other->origin == Origin::kUpload) {
+  if (other->source == FileSource::kUpload) {
     absl::Status fetched = sources_.store().Fetch(*other, scratch.path(), {});
     if (absl::IsDataLoss(fetched)) return absl::OkStatus();  // This file may be its repair.
     if (!fetched.ok()) return fetched;

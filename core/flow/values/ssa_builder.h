@@ -1,3 +1,6 @@
+// SSA construction as an optimistic fixed point over the control-flow graph. It assumes that loops
+// change nothing, and adds a phi for each cell that turns out to change. Placing phis by dominance
+// frontier would not do: which stack slot an instruction uses is known only once values are.
 #pragma once
 
 #include <span>
@@ -8,12 +11,10 @@
 
 namespace typesight {
 
-// Builds a function's values as a fixed point over its control-flow graph. It starts from the hope
-// that loops change nothing, and adds a phi for each cell that turns out to change.
-class ValueBuilder {
+class SsaBuilder {
  public:
-  ValueBuilder(const Subject& subject, const ControlFlow& flow, Values& values)
-      : subject_(subject), flow_(flow), values_(values), interpreter_(subject, values) {}
+  SsaBuilder(const FunctionContext& context, const ControlFlow& flow, Values& values)
+      : context_(context), flow_(flow), values_(values), interpreter_(context, values) {}
 
   void Build();
 
@@ -33,7 +34,7 @@ class ValueBuilder {
     return std::span(states).subspan(size_t{index} * cell_count_, cell_count_);
   }
 
-  const Subject& subject_;
+  const FunctionContext& context_;
   const ControlFlow& flow_;
   Values& values_;
   Interpreter interpreter_;

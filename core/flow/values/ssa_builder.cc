@@ -1,4 +1,4 @@
-#include "core/flow/values/value_builder.h"
+#include "core/flow/values/ssa_builder.h"
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +9,8 @@ namespace {
 
 // Each pass settles one more level of loop nesting. From here on all that loops could change is a
 // phi.
-constexpr int kMaxHopefulPasses = 12;
+constexpr int kMaxOptimisticPasses = 12;
+// Enough for a stride to go round a loop and the loop around it.
 constexpr int kProgressionPasses = 3;
 
 Progression Scaled(const Values& values, Value value, int32_t factor) {
@@ -31,17 +32,17 @@ int64_t Divisor(const Progression& number) {
 
 }  // namespace
 
-void ValueBuilder::Build() {
+void SsaBuilder::Build() {
   Reset();
-  for (int pass = 0; Pass(pass == 0) && pass < 2 * kMaxHopefulPasses; ++pass) {
-    if (pass == kMaxHopefulPasses) std::ranges::fill(is_loop_phi_, 1);
+  for (int pass = 0; Pass(pass == 0) && pass < 2 * kMaxOptimisticPasses; ++pass) {
+    if (pass == kMaxOptimisticPasses) std::ranges::fill(is_loop_phi_, 1);
   }
   RecordHistories();
   OrderUsedNodes();
   FindProgressions();
 }
 
-void ValueBuilder::Reset() {
+void SsaBuilder::Reset() {
   const size_t block_count = flow_.blocks().size();
   cell_count_ = interpreter_.Reset(block_count);
   entries_.resize(block_count * cell_count_);
@@ -55,21 +56,21 @@ void ValueBuilder::Reset() {
 
   values_.nodes.assign(Raw(NodeId::kFirstOwn), {});
   values_.nodes[Raw(NodeId::kZero)].number = values_.nodes[Raw(NodeId::kImage)].number = {0, {}};
-  for (Register number = 0; number < subject_.abi.register_count; ++number) {
+  for (Register number = 0; number < context_.abi.register_count; ++number) {
     values_.nodes.push_back(
         {.instruction = flow_.entry(), .cell = number, .kind = NodeKind::kEntry});
   }
 }
 
 // Returns whether any block had to be run.
-bool ValueBuilder::Pass(bool is_first) {
+bool SsaBuilder::Pass(bool is_first) {
   const uint32_t started = clock_;
   for (BlockIndex index = 0; index < flow_.blocks().size(); ++index) {
     const Block& block = flow_.blocks()[index];
-    const auto has_news = [&](BlockIndex other) {
+    const auto has_changed = [&](BlockIndex other) {
       return std::max(ran_at_[other], other >= index ? ran_at_[index] : 0) > checked_at_[index];
     };
-    if (!is_first && std::ranges::none_of(flow_.PredecessorsOf(block), has_news)) continue;
+    if (!is_first && std::ranges::none_of(flow_.PredecessorsOf(block), has_changed)) continue;
     checked_at_[index] = clock_;
 
     Join(index, is_first, state_);
@@ -84,24 +85,24 @@ bool ValueBuilder::Pass(bool is_first) {
   return clock_ != started;
 }
 
-void ValueBuilder::StartRoot(BlockIndex index, std::span<Value> state) {
-  const Abi& abi = subject_.abi;
+void SsaBuilder::StartRoot(BlockIndex index, std::span<Value> state) {
+  const Abi& abi = context_.abi;
   const Block& block = flow_.blocks()[index];
   std::ranges::fill(state, Value{});
-  const Body& body = subject_.body;
+  const Body& body = context_.body;
   const bool is_padding = body.instructions[block.begin].first_operation ==
                           body.instructions[block.end - 1].end_operation();
-  if (block.is_orphan && is_padding) return;
+  if (block.is_unreached && is_padding) return;
   for (Register number = 0; number < abi.register_count; ++number) {
-    state[number] = block.is_orphan ? Phi(index, number) : Value{Values::EntryValueOf(number)};
+    state[number] = block.is_unreached ? Phi(index, number) : Value{Values::EntryValueOf(number)};
   }
-  if (!block.is_orphan) state[abi.stack_pointer] = {NodeId::kFrame, -abi.entry_cfa_offset};
+  if (!block.is_unreached) state[abi.stack_pointer] = {NodeId::kFrame, -abi.entry_cfa_offset};
   if (abi.toc_pointer != kNoRegister) {
-    state[abi.toc_pointer] = {NodeId::kImage, static_cast<int64_t>(subject_.image().traits().toc)};
+    state[abi.toc_pointer] = {NodeId::kImage, static_cast<int64_t>(context_.image().traits().toc)};
   }
 }
 
-void ValueBuilder::Join(BlockIndex index, bool is_first, std::span<Value> state) {
+void SsaBuilder::Join(BlockIndex index, bool is_first, std::span<Value> state) {
   const Block& block = flow_.blocks()[index];
   const std::span<const BlockIndex> predecessors = flow_.PredecessorsOf(block);
   bool is_started = block.is_root;
@@ -139,16 +140,16 @@ void ValueBuilder::Join(BlockIndex index, bool is_first, std::span<Value> state)
   }
 
   // The unwind tables know where the frame is when we have lost it.
-  if (block.is_root || state[subject_.abi.stack_pointer].node != NodeId::kFrame) {
+  if (block.is_root || state[context_.abi.stack_pointer].node != NodeId::kFrame) {
     const FrameRule* rule =
-        subject_.image().FrameRuleAt(subject_.body.instructions[block.begin].address);
-    if (rule != nullptr && rule->base < subject_.abi.register_count) {
+        context_.image().FrameRuleAt(context_.body.instructions[block.begin].address);
+    if (rule != nullptr && rule->base < context_.abi.register_count) {
       state[rule->base] = {NodeId::kFrame, -int64_t{rule->offset}};
     }
   }
 }
 
-Value ValueBuilder::Phi(BlockIndex index, uint32_t cell) {
+Value SsaBuilder::Phi(BlockIndex index, uint32_t cell) {
   NodeId& id = phis_[size_t{index} * cell_count_ + cell];
   if (id == NodeId::kZero) {
     id = static_cast<NodeId>(values_.nodes.size());
@@ -158,7 +159,7 @@ Value ValueBuilder::Phi(BlockIndex index, uint32_t cell) {
   return {id};
 }
 
-void ValueBuilder::RecordHistories() {
+void SsaBuilder::RecordHistories() {
   if (values_.histories.size() < cell_count_) values_.histories.resize(cell_count_);
   for (uint32_t cell = 0; cell < cell_count_; ++cell) values_.histories[cell].assign(1, {});
   std::ranges::fill(state_, Value{});
@@ -174,7 +175,7 @@ void ValueBuilder::RecordHistories() {
 }
 
 // Most phis are of registers that nobody reads, so only those that are used get their inputs.
-void ValueBuilder::OrderUsedNodes() {
+void SsaBuilder::OrderUsedNodes() {
   std::vector<NodeId>& order = values_.order;
   order.clear();
   values_.merge_inputs.clear();
@@ -185,7 +186,7 @@ void ValueBuilder::OrderUsedNodes() {
     }
   };
   for (OperationIndex index = 0; index < values_.operands.size(); ++index) {
-    const Operation& operation = subject_.body.operations[index];
+    const Operation& operation = context_.body.operations[index];
     if (operation.code < Opcode::kCompare) continue;
     use(values_.operands[index].address);
     if (operation.code != Opcode::kBranch && operation.code != Opcode::kJump) {
@@ -214,7 +215,7 @@ void ValueBuilder::OrderUsedNodes() {
   std::ranges::transform(keyed, order.begin(), [](const auto& entry) { return entry.second; });
 }
 
-void ValueBuilder::FindInputs(Node& merge) {
+void SsaBuilder::FindInputs(Node& merge) {
   std::vector<MergeInput>& inputs = values_.merge_inputs;
   merge.first_input = inputs.size();
   const auto add = [&](MergeInput input) {
@@ -230,7 +231,7 @@ void ValueBuilder::FindInputs(Node& merge) {
     add({merge.b, merge.instruction});
   } else {
     const BlockIndex index = flow_.BlockOf(merge.instruction);
-    if (merge.instruction == flow_.entry() && merge.cell < subject_.abi.register_count) {
+    if (merge.instruction == flow_.entry() && merge.cell < context_.abi.register_count) {
       add({{Values::EntryValueOf(merge.cell)}, merge.instruction});
     }
     for (const BlockIndex other : flow_.PredecessorsOf(flow_.blocks()[index])) {
@@ -244,7 +245,7 @@ void ValueBuilder::FindInputs(Node& merge) {
   merge.input_count = inputs.size() - merge.first_input;
 }
 
-void ValueBuilder::FindProgressions() {
+void SsaBuilder::FindProgressions() {
   const bool has_loops = std::ranges::any_of(values_.merge_inputs, &MergeInput::closes_loop);
   for (int pass = 0; pass < (has_loops ? kProgressionPasses : 1); ++pass) {
     for (const NodeId id : values_.order) {
@@ -253,7 +254,7 @@ void ValueBuilder::FindProgressions() {
   }
 }
 
-Progression ValueBuilder::ProgressionOf(const Node& node, bool is_first) const {
+Progression SsaBuilder::ProgressionOf(const Node& node, bool is_first) const {
   const auto a = [&] { return Scaled(values_, node.a, node.a_factor); };
   const auto b = [&] { return Scaled(values_, node.b, node.b_factor); };
   switch (node.kind) {
@@ -264,7 +265,7 @@ Progression ValueBuilder::ProgressionOf(const Node& node, bool is_first) const {
     case NodeKind::kProduct:
       return {0, Strides::Of(Divisor(a()) * Divisor(b()))};
     case NodeKind::kBits: {
-      const Operation& operation = subject_.body.operations[node.operation];
+      const Operation& operation = context_.body.operations[node.operation];
       if (operation.code != Opcode::kAnd || node.b.offset == 0) return {};
       const int64_t low_zeros = int64_t{1}
                                 << std::min(std::countr_zero<uint64_t>(node.b.offset), 30);

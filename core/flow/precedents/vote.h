@@ -1,19 +1,20 @@
+// A weighted vote among the types that a pointer's provenance was observed to have. A type must fit
+// the accesses to stand, and lead clearly to win, since no answer is better than a wrong one.
 #pragma once
 
 #include <optional>
 #include <span>
 
-#include "core/flow/precedents/origins.h"
+#include "core/flow/precedents/provenance.h"
 
 namespace typesight {
 
-// Weighs the types that a pointer's origins have elsewhere against some accesses through it.
-class Ballot {
+class Vote {
  public:
-  Ballot(const Choices& choices, std::span<const OperationIndex> accesses)
+  Vote(const Choices& choices, std::span<const OperationIndex> accesses)
       : choices_(choices), accesses_(accesses), first_(choices.AccessAt(accesses.front())) {}
 
-  void Consider(const PointerOrigin& origin);
+  void Consider(const Provenance& provenance);
 
   // Types for which `is_wanted(path of the first access)` is false no longer count as fitting.
   void Restrict(auto is_wanted) {
@@ -26,9 +27,9 @@ class Ballot {
 
   // What a winner needs, beyond a clear lead over the other types that fit.
   struct Quorum {
-    int sightings_in_unit = 0;
+    int observations_in_unit = 0;
     // Of the weight of all types in the same bytes, whether they fit or not. Among many types, the
-    // true one may well be one that was never sighted.
+    // true one may well be one that was never observed.
     int percent = 0;
   };
 
@@ -43,7 +44,7 @@ class Ballot {
   };
 
   bool IsOwnView(const View& view) const;
-  int64_t WeightOf(const Sighting& sighting) const;
+  int64_t WeightOf(const Observation& observation) const;
   Entry Try(const View& view) const;
   bool Agree(const Entry& a, const Entry& b) const;
   int64_t WeightAgainst(const View& view) const;

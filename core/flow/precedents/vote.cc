@@ -1,15 +1,17 @@
-#include "core/flow/precedents/ballot.h"
+#include "core/flow/precedents/vote.h"
 
 #include <algorithm>
 
 namespace typesight {
 namespace {
 
-// What one sighting counts for.
+// What one observation counts for. A unit is mostly one driver or protocol, which casts to its own
+// types, so what it shows outweighs a dozen strangers.
 constexpr int64_t kWeightOfLayout = 1;
 constexpr int64_t kWeightElsewhere = 2;
 constexpr int64_t kWeightInUnit = 32;
 
+// A winner outweighs the other types that fit this many times over: a narrow lead is a coin toss.
 constexpr int64_t kLeadOverRivals = 6;
 
 // A guess must fit more squarely than a stated type, and not by way of an array that fits anything.
@@ -22,7 +24,7 @@ bool FitsAGuess(const Access& access, const Probe& probe, const MemberPath& path
                               operation.stores_constant || operation.data >= DataClass::kVector ||
                               access.uses.BitsOf(access.index) != 0;
   const bool is_folded =
-      path.is_loose || (path.steps_root && path.steps.front().offset != probe.offset);
+      path.has_partial_stride || (path.indexes_root && path.steps.front().offset != probe.offset);
   const bool is_in_tail = probe.strides.empty() && path.offset >= root.size;
   return fit <= (may_be_inexact ? Fit::kInexact : Fit::kExact) && !is_folded && !is_in_tail;
 }
@@ -49,22 +51,23 @@ std::optional<int> MatchOfData(const Access& access, const MemberPath& path) {
 
 }  // namespace
 
-void Ballot::Consider(const PointerOrigin& origin) {
-  const std::span<const Sighting> sightings = first_.subject.Recall(origin.id);
-  for (auto next = sightings.begin(); next != sightings.end();) {
-    const View view = {.offset = next->offset, .type = next->type, .strides = origin.strides};
+void Vote::Consider(const Provenance& provenance) {
+  const std::span<const Observation> observations = first_.context.Recall(provenance.id);
+  for (auto next = observations.begin(); next != observations.end();) {
+    const View view = {.offset = next->offset, .type = next->type, .strides = provenance.strides};
     int64_t weight = 0;
-    for (; next != sightings.end() && next->type == view.type && next->offset == view.offset;
+    for (; next != observations.end() && next->type == view.type && next->offset == view.offset;
          ++next) {
       weight += next->count * WeightOf(*next);
     }
-    // A sighting in another branch of this very function speaks for that branch alone.
-    if (weight >= kWeightInUnit && IsOwnView(view.Shifted(origin.offset))) weight -= kWeightInUnit;
-    if (weight != 0) entries_.emplace_back(Try(view.Shifted(origin.offset))).weight = weight;
+    // A observation in another branch of this very function speaks for that branch alone.
+    if (weight >= kWeightInUnit && IsOwnView(view.Shifted(provenance.offset)))
+      weight -= kWeightInUnit;
+    if (weight != 0) entries_.emplace_back(Try(view.Shifted(provenance.offset))).weight = weight;
   }
 }
 
-bool Ballot::IsOwnView(const View& view) const {
+bool Vote::IsOwnView(const View& view) const {
   const std::span<const View> own = first_.views.AttachedTo(first_.operands.address.node);
   const auto same =
       std::ranges::find_if(own, [&](const View& one) { return one.SameObject(view); });
@@ -73,16 +76,17 @@ bool Ballot::IsOwnView(const View& view) const {
 }
 
 // Code cannot cast to a type that its unit does not define. With LTO, units define nothing.
-int64_t Ballot::WeightOf(const Sighting& sighting) const {
-  const Subject& subject = first_.subject;
-  if (sighting.unit == UnitId::kNone) {
-    return subject.UnitDefines(sighting.type) ? kWeightOfLayout : 0;
+int64_t Vote::WeightOf(const Observation& observation) const {
+  const FunctionContext& context = first_.context;
+  if (observation.unit == UnitId::kNone) {
+    return context.UnitDefines(observation.type) ? kWeightOfLayout : 0;
   }
-  if (sighting.unit == subject.function->unit) return kWeightInUnit;
-  return subject.unit_records.empty() || subject.UnitDefines(sighting.type) ? kWeightElsewhere : 0;
+  if (observation.unit == context.function->unit) return kWeightInUnit;
+  return context.unit_records.empty() || context.UnitDefines(observation.type) ? kWeightElsewhere
+                                                                               : 0;
 }
 
-Ballot::Entry Ballot::Try(const View& view) const {
+Vote::Entry Vote::Try(const View& view) const {
   const Type& type = types_[view.type];
   const Strides strides =
       type.is_scalar() ? view.strides.With(static_cast<int64_t>(type.size)) : view.strides;
@@ -107,7 +111,7 @@ Ballot::Entry Ballot::Try(const View& view) const {
 }
 
 // Types that nest agree with each other, and the smallest of them is all that is shown.
-std::optional<View> Ballot::Decide(Quorum quorum) const {
+std::optional<View> Vote::Decide(Quorum quorum) const {
   const auto rank = [&](const Entry& entry) {
     return std::tuple(entry.path != nullptr, types_[entry.view.type].is_record(), entry.matches);
   };
@@ -126,7 +130,7 @@ std::optional<View> Ballot::Decide(Quorum quorum) const {
       smallest = entry.view;
     }
   }
-  const bool wins = agreeing >= quorum.sightings_in_unit * kWeightInUnit &&
+  const bool wins = agreeing >= quorum.observations_in_unit * kWeightInUnit &&
                     agreeing >= disagreeing * kLeadOverRivals &&
                     (quorum.percent == 0 ||
                      agreeing * 100 >= (agreeing + WeightAgainst(smallest)) * quorum.percent);
@@ -134,14 +138,15 @@ std::optional<View> Ballot::Decide(Quorum quorum) const {
 }
 
 // In C++, the nodes of two containers may well end in the same member of one template.
-bool Ballot::Agree(const Entry& a, const Entry& b) const {
+bool Vote::Agree(const Entry& a, const Entry& b) const {
   const Member* member = a.path->leaf().member;
   return a.view.SameObject(b.view) || Contains(*a.path, *b.path) || Contains(*b.path, *a.path) ||
-         (!first_.subject.is_cxx() && member != nullptr && member == b.path->leaf().member);
+         (!first_.context.is_cxx() && member != nullptr && member == b.path->leaf().member);
 }
 
-// Of the types that were sighted in the same bytes, and neither hold the view's nor are part of it.
-int64_t Ballot::WeightAgainst(const View& view) const {
+// Of the types that were observed in the same bytes, and neither hold the view's nor are part of
+// it.
+int64_t Vote::WeightAgainst(const View& view) const {
   int64_t weight = 0;
   for (const Entry& other : entries_) {
     const int64_t start = view.ShiftedBack(other.view.offset).offset;

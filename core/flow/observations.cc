@@ -1,26 +1,30 @@
-#include "core/flow/sightings.h"
+#include "core/flow/observations.h"
 
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/flow/precedents/origins.h"
+#include "core/flow/precedents/provenance.h"
 #include "core/flow/stages.h"
 
 namespace typesight {
 namespace {
 
-constexpr size_t kMaxTypesOfAnOrigin = 400;
+// A provenance with more types than this, such as the result of malloc, predicts nothing.
+constexpr size_t kMaxTypesOfAProvenance = 400;
+// Nor does a struct that more than this many others embed, such as a list's link.
 constexpr size_t kMaxContainers = 12;
+// A clone may have split one parameter into several.
+constexpr size_t kParametersGainedByClone = 2;
 
-class SightingCollector {
+class ObservationCollector {
  public:
-  SightingCollector(Stages& stages, std::vector<Sighting>& sightings)
+  ObservationCollector(Stages& stages, std::vector<Observation>& observations)
       : stages_(stages),
-        subject_(stages.subject),
-        types_(subject_.types()),
+        context_(stages.context),
+        types_(context_.types()),
         values_(stages.values),
-        origins_(subject_, values_, stages.choices),
-        sightings_(sightings) {}
+        provenances_(context_, values_, stages.choices),
+        observations_(observations) {}
 
   void Collect() {
     for (const NodeId id : values_.order) {
@@ -31,32 +35,32 @@ class SightingCollector {
     size_t returns_of_argument = 0;
     for (OperationIndex index = 0; index < values_.operands.size(); ++index) {
       const Operands& operands = values_.operands[index];
-      const Opcode code = subject_.body.operations[index].code;
+      const Opcode code = context_.body.operations[index].code;
       if (operands.first_argument != kNowhere) FromCall(operands);
       if (code == Opcode::kReturn) FromReturn(operands);
       returns +=
           code == Opcode::kReturn || (code != Opcode::kCall && operands.first_argument != kNowhere);
       returns_of_argument +=
           code == Opcode::kReturn &&
-          operands.data == Value{Values::EntryValueOf(subject_.abi.arguments.front())};
+          operands.data == Value{Values::EntryValueOf(context_.abi.arguments.front())};
     }
     if (returns > 0 && returns == returns_of_argument && ReturnsUntypedPointer()) {
-      Add({OriginOf(OriginKind::kReturnsArgument, subject_.function->entry)}, {});
+      Add({ProvenanceOf(ProvenanceKind::kReturnsArgument, context_.function->entry)}, {});
     }
   }
 
  private:
-  void Add(const PointerOrigin& origin, const View& view) {
-    const int64_t offset = view.ShiftedBack(origin.offset).offset;
+  void Add(const Provenance& provenance, const View& view) {
+    const int64_t offset = view.ShiftedBack(provenance.offset).offset;
     if (std::in_range<int32_t>(offset)) {
-      sightings_.push_back(
-          {origin.id, view.type, static_cast<int32_t>(offset), subject_.function->unit});
+      observations_.push_back(
+          {provenance.id, view.type, static_cast<int32_t>(offset), context_.function->unit});
     }
   }
 
   bool IsTelling(const View& view) const {
     return view.space == Space::kObject && !view.is_disputed &&
-           view.standing == Standing::kBefore && types_[view.type].size != 0 &&
+           view.dominance == Dominance::kDominates && types_[view.type].size != 0 &&
            (view.anchor == kNowhere ||
             stages_.views.anchor(view.anchor).source != Anchor::Source::kPrecedent);
   }
@@ -73,12 +77,12 @@ class SightingCollector {
                                                            : stages_.objects.IsPartOf(view, other));
       };
       if (view.anchor == kNowhere || std::ranges::any_of(views, holds_it)) continue;
-      for (const PointerOrigin& origin : origins_.Of({id})) {
-        if (origin.strides.empty() || view.offset == origin.offset) Add(origin, view);
+      for (const Provenance& provenance : provenances_.Of({id})) {
+        if (provenance.strides.empty() || view.offset == provenance.offset) Add(provenance, view);
       }
       for (const View& other : views) {
         if (IsCastOf(view, other)) {
-          Add({OriginOf(OriginKind::kCast, other.type), other.offset}, view);
+          Add({ProvenanceOf(ProvenanceKind::kCast, other.type), other.offset}, view);
         }
       }
     }
@@ -90,6 +94,7 @@ class SightingCollector {
         !types_[other.type].is_record() || view.strides != other.strides) {
       return false;
     }
+    // A payload follows its header after padding of at most a cache line.
     constexpr int64_t kLargestGap = 64;
     const int64_t start = other.ShiftedBack(view.offset).offset;
     const auto size = static_cast<int64_t>(types_[other.type].size);
@@ -105,89 +110,92 @@ class SightingCollector {
     if (choice.path == nullptr) return;
     const TypeId root = choice.path->steps.front().type;
     if (choice.is_indexed && types_[root].is_record()) {
-      Add({OriginOf(OriginKind::kElement, root)}, {});
+      Add({ProvenanceOf(ProvenanceKind::kElement, root)}, {});
     }
-    const Operation& operation = subject_.body.operations[access];
+    const Operation& operation = context_.body.operations[access];
     if (operation.code == Opcode::kStore && operation.width == 8 &&
         (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid)) {
       const Operands& operands = values_.operands[access];
       const ObjectList objects = stages_.objects.At(operands.data, operands.instruction);
-      for (const PointerOrigin& origin :
-           objects.empty() ? OriginList{} : origins_.OfContent(access)) {
-        AddAll(origin, objects);
+      for (const Provenance& provenance :
+           objects.empty() ? ProvenanceList{} : provenances_.OfContent(access)) {
+        AddAll(provenance, objects);
       }
     }
   }
 
   void FromCall(const Operands& call) {
-    const Function* callee = CalleeOf(subject_, call);
+    const Function* callee = CalleeOf(context_, call);
     if (callee == nullptr || (callee->flags & Function::kDescribed) == 0) return;
-    const Summary& summary = subject_.SummaryOf(*callee);
-    const std::span<const Register> registers = subject_.signatures.registers();
-    // Registers beyond the parameters hold leftovers. A clone may have split one into several.
-    const size_t count = types_[callee->prototype].member_count +
-                         ((callee->flags & Function::kIrregular) != 0 ? 2 : 0);
+    const Summary& summary = context_.SummaryOf(*callee);
+    const std::span<const Register> registers = context_.signatures.registers();
+    // Registers beyond the parameters hold leftovers.
+    const size_t count =
+        types_[callee->prototype].member_count +
+        ((callee->flags & Function::kIrregular) != 0 ? kParametersGainedByClone : 0);
     for (size_t i = 0; i < std::min(count, registers.size()); ++i) {
       if (types_[summary.signature.arguments[i]].is_record()) continue;
-      AddAll({OriginOf(OriginKind::kParameter, callee->entry, registers[i])},
+      AddAll({ProvenanceOf(ProvenanceKind::kParameter, callee->entry, registers[i])},
              stages_.objects.At(values_.arguments[call.first_argument + i], call.instruction));
     }
   }
 
   void FromReturn(const Operands& operands) {
     if (ReturnsUntypedPointer()) {
-      AddAll({OriginOf(OriginKind::kResult, subject_.function->entry)},
+      AddAll({ProvenanceOf(ProvenanceKind::kResult, context_.function->entry)},
              stages_.objects.At(operands.data, operands.instruction));
     }
   }
 
   bool ReturnsUntypedPointer() const {
-    const Type& result = types_.Stripped(types_[subject_.function->prototype].target);
+    const Type& result = types_.Stripped(types_[context_.function->prototype].target);
     return result.is_pointer() && types_.SizeOf(result.target) <= 1;
   }
 
-  void AddAll(const PointerOrigin& origin, const ObjectList& objects) {
+  void AddAll(const Provenance& provenance, const ObjectList& objects) {
     for (const Object& object : objects) {
       const int64_t size = types_[object.view.type].size;
-      if (IsTelling(object.view) && object.support.standing <= Standing::kAfter &&
+      if (IsTelling(object.view) && object.support.dominance <= Dominance::kPostDominates &&
           object.view.offset >= 0 && object.view.offset < size) {
-        Add(origin, object.view);
+        Add(provenance, object.view);
       }
     }
   }
 
   Stages& stages_;
-  const Subject& subject_;
+  const FunctionContext& context_;
   const TypeGraph& types_;
   const Values& values_;
-  const Origins origins_;
-  std::vector<Sighting>& sightings_;
+  const ProvenanceFinder provenances_;
+  std::vector<Observation>& observations_;
 };
 
 // A pointer to a record may be cast to one that starts with it, or to one of the few that hold it.
-void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings) {
-  absl::flat_hash_map<TypeId, std::vector<Sighting>> containers;
+void AddLayoutObservations(const TypeGraph& types, std::vector<Observation>& observations) {
+  absl::flat_hash_map<TypeId, std::vector<Observation>> containers;
   for (const Type& type : types.types) {
     if (type.kind != TypeKind::kStruct || (type.flags & Type::kUnnamed) != 0) continue;
     for (const Member& member : types.MembersOf(type)) {
       const Type* part = &types.Stripped(member.type);
       const std::string_view name = part->is_pointer() ? types.names[member.name] : "";
       if (name == "_M_start" || name == "__begin_") {  // Of a std::vector.
-        sightings.push_back({OriginOf(OriginKind::kElement, types.Canonical(part->target))});
+        observations.push_back(
+            {ProvenanceOf(ProvenanceKind::kElement, types.Canonical(part->target))});
       }
       if (!member.is_laid_out() || !part->is_record() || part->size < 8 ||
           !std::in_range<int32_t>(member.offset)) {
         continue;
       }
       if (member.offset != 0) {
-        containers[part->canonical].push_back({OriginOf(OriginKind::kCast, part->canonical),
+        containers[part->canonical].push_back({ProvenanceOf(ProvenanceKind::kCast, part->canonical),
                                                type.canonical,
                                                static_cast<int32_t>(member.offset)});
         continue;
       }
       while (part->kind == TypeKind::kStruct && part->member_count > 0) {
         if (part->size < type.size) {
-          sightings.push_back({OriginOf(OriginKind::kCast, part->canonical), type.canonical});
+          observations.push_back(
+              {ProvenanceOf(ProvenanceKind::kCast, part->canonical), type.canonical});
         }
         const Member& first = types.MembersOf(*part).front();
         part =
@@ -197,34 +205,37 @@ void AddLayoutSightings(const TypeGraph& types, std::vector<Sighting>& sightings
   }
   for (const auto& [part, holders] : containers) {
     if (holders.size() <= kMaxContainers) {
-      sightings.insert(sightings.end(), holders.begin(), holders.end());
+      observations.insert(observations.end(), holders.begin(), holders.end());
     }
   }
 }
 
-bool AreAlike(const Sighting& a, const Sighting& b) {
-  return a.origin == b.origin && a.type == b.type && a.offset == b.offset && a.unit == b.unit;
+bool AreAlike(const Observation& a, const Observation& b) {
+  return a.provenance == b.provenance && a.type == b.type && a.offset == b.offset &&
+         a.unit == b.unit;
 }
 
 }  // namespace
 
-void CollectSightings(Stages& stages, std::vector<Sighting>& sightings) {
-  if (stages.subject.function->unit == UnitId::kNone) return;
-  const size_t first = sightings.size();
-  SightingCollector(stages, sightings).Collect();
-  std::sort(sightings.begin() + first, sightings.end());
-  sightings.erase(std::unique(sightings.begin() + first, sightings.end()), sightings.end());
+void CollectObservations(Stages& stages, std::vector<Observation>& observations) {
+  if (stages.context.function->unit == UnitId::kNone) return;
+  const size_t first = observations.size();
+  ObservationCollector(stages, observations).Collect();
+  std::sort(observations.begin() + first, observations.end());
+  observations.erase(std::unique(observations.begin() + first, observations.end()),
+                     observations.end());
 }
 
-std::vector<Sighting> SettleSightings(const TypeGraph& types, std::vector<Sighting> sightings) {
-  AddLayoutSightings(types, sightings);
-  std::ranges::sort(sightings);
-  std::vector<Sighting> settled;
-  for (auto next = sightings.begin(); next != sightings.end();) {
+std::vector<Observation> MergeObservations(const TypeGraph& types,
+                                           std::vector<Observation> observations) {
+  AddLayoutObservations(types, observations);
+  std::ranges::sort(observations);
+  std::vector<Observation> settled;
+  for (auto next = observations.begin(); next != observations.end();) {
     const size_t first = settled.size();
     size_t type_count = 1;
     for (settled.push_back(*next++);
-         next != sightings.end() && next->origin == settled.back().origin; ++next) {
+         next != observations.end() && next->provenance == settled.back().provenance; ++next) {
       type_count += next->type != settled.back().type;
       if (AreAlike(*next, settled.back())) {
         ++settled.back().count;
@@ -232,7 +243,7 @@ std::vector<Sighting> SettleSightings(const TypeGraph& types, std::vector<Sighti
         settled.push_back(*next);
       }
     }
-    if (type_count > kMaxTypesOfAnOrigin) settled.resize(first);
+    if (type_count > kMaxTypesOfAProvenance) settled.resize(first);
   }
   return settled;
 }

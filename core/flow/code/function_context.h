@@ -1,3 +1,5 @@
+// The function that is being analysed, and the binary around it. Every step reads this, and none
+// changes it.
 #pragma once
 
 #include "core/arch/abi.h"
@@ -8,8 +10,7 @@
 
 namespace typesight {
 
-// The function that is being analysed, and the binary around it. Every stage reads this.
-struct Subject {
+struct FunctionContext {
   const Program& program;
   const Facts& facts;
   const Abi& abi;
@@ -19,17 +20,17 @@ struct Subject {
   const Function* function = nullptr;
   FunctionInfo info;
   Body body;
-  mutable std::vector<OriginId> questions;
+  mutable std::vector<ProvenanceId> lookups;
   std::vector<TypeId> unit_records;  // Those that the function's unit defines, sorted.
 
   const Image& image() const { return program.image; }
   const TypeGraph& types() const { return program.types; }
   const DebugInfo& debug() const { return program.debug; }
 
-  // What other functions have shown of an origin. Asking marks this one for the second pass.
-  std::span<const Sighting> Recall(OriginId origin) const {
-    questions.push_back(origin);
-    return facts.SightingsOf(origin);
+  // What other functions have shown of a provenance. Asking marks this one for the second pass.
+  std::span<const Observation> Recall(ProvenanceId provenance) const {
+    lookups.push_back(provenance);
+    return facts.ObservationsOf(provenance);
   }
 
   bool is_described() const { return !info.scopes.empty(); }
