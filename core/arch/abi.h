@@ -25,6 +25,9 @@ struct Intrinsic {
   RegisterSet clobbered = 0;
 };
 
+// The stack protector's guard, where it is an ordinary variable.
+inline constexpr std::string_view kStackGuardSymbol = "__stack_chk_guard";
+
 // All that the analysis needs to know of one CPU's conventions.
 struct Abi {
   Register register_count;  // General registers are those below this.

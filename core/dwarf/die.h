@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <type_traits>
 
 #include "core/base/byte_stream.h"
 
@@ -15,12 +16,16 @@ namespace typesight {
 
 inline constexpr int kMaxOriginDepth = 8;
 
-// Calls `visit` with each child of `parent`.
+// Calls `visit` with each child of `parent`. A visitor that returns a bool stops with false.
 void ForEachChild(Dwarf_Die parent, auto visit) {
   Dwarf_Die child;
   if (dwarf_child(&parent, &child) != 0) return;
   do {
-    visit(child);
+    if constexpr (std::is_void_v<decltype(visit(child))>) {
+      visit(child);
+    } else if (!visit(child)) {
+      return;
+    }
   } while (dwarf_siblingof(&child, &child) == 0);
 }
 

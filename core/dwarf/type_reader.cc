@@ -16,13 +16,6 @@ constexpr int kMaxTypeDepth = 200;
 // containers are small, so small structs that variables name are always read.
 constexpr uint64_t kAlwaysReadSize = 128;
 
-// Compilers spell lambdas and unnamed types alike, so a template's name may not identify it.
-bool IsUniqueName(std::string_view name) {
-  return std::ranges::none_of(
-      std::array{"lambda", "(anonymous", "unnamed"},
-      [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
-}
-
 uint64_t LengthOf(Dwarf_Die& subrange) {
   Attributes attributes(subrange);
   if (const std::optional<uint64_t> count = attributes.Number(DW_AT_count)) return *count;
@@ -36,10 +29,9 @@ std::string_view QualifierName(int tag) {
 
 }  // namespace
 
-void TypeReader::BeginUnit(Dwarf* dwarf, Language language) {
+void TypeReader::BeginUnit(Dwarf* dwarf, const Language& language) {
   dwarf_ = dwarf;
-  is_rust_ = language == Language::kRust;
-  is_qualified_ = language != Language::kC;
+  language_ = &language;
 }
 
 std::vector<TypeId> TypeReader::TakeDefinitions() {
@@ -65,7 +57,7 @@ void TypeReader::NoteDefinition(Dwarf_Die& die) {
   if (dwarf_tag(&die) == DW_TAG_typedef) {
     Attributes attributes(die);
     NameAfterTypedef(die, attributes);
-  } else if (dwarf_haschildren(&die) > 0 && dwarf_bytesize(&die) > (is_qualified_ ? 1 : 0)) {
+  } else if (dwarf_haschildren(&die) > 0 && dwarf_bytesize(&die) > (language_->has_tags ? 0 : 1)) {
     pending_definitions_.push_back(die);  // C++ has countless empty classes, which hold no data.
   }
 }
@@ -86,7 +78,8 @@ TypeId TypeReader::Target(Attributes& attributes, Reach reach, unsigned name) {
 }
 
 TypeId TypeReader::Read(Dwarf_Die& die, Reach reach) {
-  const uintptr_t key = reinterpret_cast<uintptr_t>(die.addr) * 8 + Raw(reach) * 2 + is_qualified_;
+  const uintptr_t key =
+      reinterpret_cast<uintptr_t>(die.addr) * 8 + Raw(reach) * 2 + language_->has_tags;
   // While it is being read, a type that leads back to itself finds void.
   const auto [known, is_new] = by_die_.try_emplace(key, TypeId::kVoid);
   if (!is_new || depth_ >= kMaxTypeDepth) return known->second;
@@ -193,14 +186,15 @@ TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reac
   if (tag.empty()) {
     record.flags |= Type::kUnnamed;
     if (!typedef_of_unnamed_.contains(die.addr)) return DefineRecord(die, record, name);
-  } else if (is_qualified_ && !qualifier_.PrefixOf(placed).is_local && IsUniqueName(name)) {
+  } else if (!language_->has_tags && !qualifier_.PrefixOf(placed).is_local &&
+             language_->is_unique_type_name(name)) {
     record.flags |= Type::kOneDefinition;
   }
 
   const char* file = dwarf_decl_file(&die);
   const uint64_t place = HashNumbers(HashText(name), *size, HashText(file != nullptr ? file : ""),
                                      attributes.Number(DW_AT_decl_line).value_or(0));
-  const bool may_reuse = is_qualified_
+  const bool may_reuse = !language_->has_tags
                              ? (record.flags & Type::kOneDefinition) != 0
                              : reach != Reach::kThroughPointers || *size > kAlwaysReadSize;
   const auto known = may_reuse ? by_source_place_.find(place) : by_source_place_.end();
@@ -237,7 +231,7 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
     }
   });
 
-  if (is_rust_) RetypeRustPointer(name, members);
+  language_->correct_members(name, members, types_);
   // A template that is nothing but bytes, as many as its argument has, is storage for one.
   if (first_argument && members.size() == 1 && IsRawStorage(members.front().type)) {
     const TypeId payload = Read(*first_argument, Reach::kUntilPointer);
@@ -251,12 +245,13 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
   return types_.Add(record, name, members);
 }
 
-// A Rust enum becomes a union of its variants and its tag, which may lie in a niche of one of them.
+// A tagged union becomes a union of its variants and its tag, which may lie in a niche of one of
+// them.
 void TypeReader::ReadVariants(Dwarf_Die& part, std::vector<Member>& members) {
   const auto add = [&](Dwarf_Die& die) {
     if (dwarf_tag(&die) != DW_TAG_member) return;
     if (std::optional<Member> field = ReadField(die, MemberRole::kField)) {
-      if (field->name == StringId::kEmpty) field->name = types_.Intern("_tag");
+      if (field->name == StringId::kEmpty) field->name = types_.Intern(kTagName);
       members.push_back(*field);
     }
   };
@@ -264,21 +259,6 @@ void TypeReader::ReadVariants(Dwarf_Die& part, std::vector<Member>& members) {
     if (dwarf_tag(&child) == DW_TAG_variant) ForEachChild(child, add);
   });
   ForEachChild(part, add);
-}
-
-// A slice points to many elements where its DWARF says one. Vec and its kin erase the type of
-// theirs to bytes, which must not be taken at its word.
-void TypeReader::RetypeRustPointer(std::string_view record, std::vector<Member>& members) {
-  if (members.empty() || !types_.Stripped(members[0].type).is_pointer()) return;
-  Type pointer = types_.Stripped(members[0].type);
-  if (members.size() == 2 && members[0].name == types_.Intern("data_ptr")) {
-    pointer.target = types_.Add({.target = pointer.target, .kind = TypeKind::kArray}, "");
-  } else if (record.ends_with("::NonNull<u8>")) {
-    pointer.target = TypeId::kVoid;
-  } else {
-    return;
-  }
-  members[0].type = types_.Add(pointer, "");
 }
 
 bool TypeReader::IsRawStorage(TypeId id) const {
@@ -296,8 +276,8 @@ std::optional<Member> TypeReader::ReadField(Dwarf_Die& die, MemberRole role) {
   Attributes attributes(die);
   if (attributes.Has(DW_AT_declaration) || attributes.Has(DW_AT_external)) return std::nullopt;
   const std::string_view name = attributes.Text(DW_AT_name);
-  const bool is_vptr = name.starts_with("_vptr") && attributes.Has(DW_AT_artificial);
-  Member member{.name = types_.Intern(is_vptr ? "_vptr" : name),
+  const bool is_vptr = attributes.Has(DW_AT_artificial) && language_->is_vptr(name);
+  Member member{.name = types_.Intern(is_vptr ? kVptrName : name),
                 .type = Target(attributes, Reach::kUntilPointer),
                 .role = attributes.Has(DW_AT_virtuality) ? MemberRole::kVirtualBase : role};
   member.stated_alignment = attributes.Number(DW_AT_alignment).value_or(0);
@@ -349,7 +329,7 @@ void TypeReader::ReadParameters(Dwarf_Die& die, Type& function, std::vector<Memb
       ReadParameters(child, function, parameters, 1);
     }
     // In C, this alone stands for a function without a prototype: `int f()`.
-    if (tag == DW_TAG_unspecified_parameters && (is_qualified_ || !parameters.empty())) {
+    if (tag == DW_TAG_unspecified_parameters && (!language_->has_tags || !parameters.empty())) {
       function.flags |= Type::kVariadic;
     }
     if (tag != DW_TAG_formal_parameter) return;
@@ -373,7 +353,7 @@ std::string TypeReader::QualifiedName(Dwarf_Die& die, std::string_view keyword,
     Dwarf_Die typedef_die = alias->second;
     return QualifiedName(typedef_die, "", Attributes(typedef_die).Text(DW_AT_name));
   }
-  std::string qualified(is_qualified_ ? std::string_view(qualifier_.PrefixOf(die).text) : keyword);
+  std::string qualified(language_->has_tags ? keyword : qualifier_.PrefixOf(die).text);
   return qualified += name;
 }
 

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/dwarf/die.h"
 #include "core/dwarf/qualifier.h"
+#include "core/flow/languages/language.h"
 #include "core/program/debug_info.h"
 #include "core/types/type_collector.h"
 
@@ -19,7 +20,7 @@ class TypeReader {
   explicit TypeReader(TypeCollector& types) : types_(types) {}
 
   // `dwarf` is the main file's, as opposed to the alt file's.
-  void BeginUnit(Dwarf* dwarf, Language language);
+  void BeginUnit(Dwarf* dwarf, const Language& language);
 
   // Returns the named records whose definitions were seen since the last call.
   std::vector<TypeId> TakeDefinitions();
@@ -48,7 +49,6 @@ class TypeReader {
   TypeId DefineRecord(Dwarf_Die& die, Type record, const std::string& name);
   std::optional<Member> ReadField(Dwarf_Die& die, MemberRole role);
   void ReadVariants(Dwarf_Die& part, std::vector<Member>& members);
-  void RetypeRustPointer(std::string_view record, std::vector<Member>& members);
   void ReadMethod(Dwarf_Die& die, Type& record, std::vector<Member>& members);
   void ReadParameters(Dwarf_Die& die, Type& function, std::vector<Member>& parameters,
                       int depth = 0);
@@ -60,8 +60,7 @@ class TypeReader {
 
   TypeCollector& types_;
   Dwarf* dwarf_ = nullptr;
-  bool is_qualified_ = false;  // The language has namespaces rather than tags.
-  bool is_rust_ = false;
+  const Language* language_ = nullptr;
   int depth_ = 0;
   Qualifier qualifier_;
   absl::flat_hash_map<uintptr_t, TypeId> by_die_;

@@ -12,30 +12,6 @@ namespace {
 constexpr int kMaxScopeDepth = 1000;
 constexpr int kResumedScopeDepth = 8;
 
-Language LanguageOf(Dwarf_Die& unit) {
-  switch (dwarf_srclang(&unit)) {
-    case DW_LANG_C89:
-    case DW_LANG_C:
-    case DW_LANG_C99:
-    case DW_LANG_C11:
-    case 0x2c:  // C17, which elfutils 0.191 has no name for.
-      return Language::kC;
-    case DW_LANG_C_plus_plus:
-    case DW_LANG_C_plus_plus_03:
-    case DW_LANG_C_plus_plus_11:
-    case DW_LANG_C_plus_plus_14:
-    case 0x2a:  // C++17
-    case 0x2b:  // C++20
-      return Language::kCxx;
-    case DW_LANG_Rust:
-      return Language::kRust;
-    case DW_LANG_Mips_Assembler:
-      return Language::kAssembly;
-    default:
-      return Language::kOther;
-  }
-}
-
 // Before DWARF 3 had a way to name the CFA, GCC spelled it out as a location list.
 Location FrameBaseIn(std::span<const Location> entries) {
   const bool is_register = entries.size() == 1 && entries.front().range.size() == 0 &&
@@ -54,15 +30,16 @@ bool IsStatic(const Location& location) {
 
 void UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
   skeleton_ = skeleton;
-  const Language language = LanguageOf(unit);
+  const uint32_t language = std::max(dwarf_srclang(&unit), 0);
+  language_ = &LanguageOf(language);
   unit_ = static_cast<UnitId>(part_.units.size());
   part_.units.push_back({.die_offset = dwarf_dieoffset(&unit),
                          .name = part_.names.Intern(Attributes(unit).Text(DW_AT_name)),
                          .language = language});
   part_.records.emplace_back();
-  if (language == Language::kAssembly) return;
+  if (!language_->has_types) return;
   dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, nullptr, &split_id_, nullptr, nullptr);
-  types_.BeginUnit(dwarf_cu_getdwarf(unit.cu), language);
+  types_.BeginUnit(dwarf_cu_getdwarf(unit.cu), *language_);
   ReadChildren(unit, {});
   CollectRecords();
 }
@@ -83,12 +60,12 @@ void UnitReader::ForgetDies() {
 // from near its top, rather than passed over again at each of a thousand levels.
 void UnitReader::ReadChildren(Dwarf_Die& parent, Place place) {
   is_too_deep_ = ++place.depth > kMaxScopeDepth;
-  Dwarf_Die child;
-  if (is_too_deep_ || dwarf_child(&parent, &child) != 0) return;
-  do {
+  if (is_too_deep_) return;
+  ForEachChild(parent, [&](Dwarf_Die& child) {
     ReadChild(child, place);
     is_too_deep_ &= place.depth > kResumedScopeDepth;
-  } while (!is_too_deep_ && dwarf_siblingof(&child, &child) == 0);
+    return !is_too_deep_;
+  });
 }
 
 void UnitReader::ReadChild(Dwarf_Die& die, Place place) {
@@ -115,8 +92,8 @@ void UnitReader::ReadChild(Dwarf_Die& die, Place place) {
     default:
       if (!IsRecordTag(tag)) return;
       types_.NoteDefinition(die);
-      // GCC defines the methods of a lambda or a local class inside it, and Rust those of any type.
-      if (place.is_local || part_.units.back().language == Language::kRust) {
+      // GCC defines the methods of a lambda or a local class inside it.
+      if (place.is_local || language_->defines_methods_in_types) {
         ReadChildren(die, {.depth = place.depth, .is_local = true});
       }
   }
@@ -287,7 +264,7 @@ std::span<const Location> UnitReader::LocationsIn(Attributes& attributes, unsign
 
 // The walk does not enter classes, so this is how it learns of methods in other libraries.
 void UnitReader::ReadCallSite(Dwarf_Die& die) {
-  if (part_.units.back().language != Language::kCxx) return;
+  if (!language_->declares_methods_in_types) return;
   Attributes attributes(die);
   std::optional<Dwarf_Die> callee = attributes.Has(DW_AT_call_origin)
                                         ? attributes.Reference(DW_AT_call_origin)

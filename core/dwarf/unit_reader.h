@@ -72,6 +72,7 @@ class UnitReader {
   SourceReader& source_;
   TypeReader types_;
   UnitId unit_ = UnitId::kNone;
+  const Language* language_ = nullptr;
   Dwarf_Die skeleton_ = {};
   uint64_t split_id_ = 0;  // Of the current unit, or 0 if it is whole.
   bool is_too_deep_ = false;

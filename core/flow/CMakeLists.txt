@@ -9,4 +9,4 @@ typesight_library(flow
           choice/memory_kind.cc choice/ranking.cc
           precedents/vote.cc precedents/guesser.cc precedents/provenance.cc
           analyzer.cc explainer.cc propagation.cc observations.cc stages.cc summaries.cc
-  PUBLIC typesight_arch typesight_program)
+  PUBLIC typesight_arch typesight_languages)

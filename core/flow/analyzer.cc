@@ -141,7 +141,7 @@ const FunctionFindings& Analyzer::Analyze(const Function& function) {
   return result_;
 }
 
-std::span<const ProvenanceId> Analyzer::lookups() const { return stages_->context.lookups; }
+std::span<const ProvenanceId> Analyzer::lookups() const { return stages_->observations.asked(); }
 
 void Analyzer::CollectObservations(std::vector<Observation>& observations) {
   if (!result_.instructions.empty()) typesight::CollectObservations(*stages_, observations);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/flow/languages/kernel.h"
 #include "core/flow/views/seeds.h"
 
 namespace typesight {
@@ -139,11 +140,8 @@ ViewList Propagation::OfLoad(const Node& load) {
     view.space = Space::kVtable;
     return {view};
   }
-  if (context_.image().traits().is_kernel != 0 && choice.path->steps.size() == 1) {
-    const std::string_view variable = context_.debug().names[choice.variable];
-    if (variable == "this_cpu_off" || variable == "__per_cpu_offset") {
-      return {{.space = Space::kPerCpu}};
-    }
+  if (choice.path->steps.size() == 1 && HoldsPerCpuOffset(context_.program, choice.variable)) {
+    return {{.space = Space::kPerCpu}};
   }
   ViewList views;
   // The arms of an undecided union must not outrank what else is known of the value.

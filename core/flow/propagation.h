@@ -15,14 +15,14 @@ namespace typesight {
 class Propagation {
  public:
   Propagation(const FunctionContext& context, const Values& values, const Uses& uses, Views& views,
-              Objects& objects, Choices& choices)
+              Objects& objects, ObservationLookup& observations, Choices& choices)
       : context_(context),
         values_(values),
         uses_(uses),
         views_(views),
         choices_(choices),
         merger_(context, values, views, objects),
-        guesser_(context, values, uses, choices, views, objects) {}
+        guesser_(context, values, uses, choices, views, objects, observations) {}
 
   void Run();
 

@@ -9,9 +9,11 @@ bool Stages::Run(const Function& function) {
   constexpr int kMaxNestedSwitches = 4;
   if (context.function == nullptr || context.function->unit != function.unit) {
     context.unit_records = context.debug().RecordsOf(function.unit);
+    context.language =
+        &LanguageOf(function.unit != UnitId::kNone ? context.debug()[function.unit].language : 0);
   }
   context.function = &function;
-  context.lookups.clear();
+  observations.Reset();
   context.debug().Unpack(function, context.info);
   reader.Read(context.debug().CodeOf(function, context.info), context.body);
   if (context.body.instructions.empty()) return false;

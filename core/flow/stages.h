@@ -29,8 +29,9 @@ struct Stages {
   Uses uses{context, values};
   Views views{context, flow, values};
   Objects objects{context, views};
-  Choices choices{context, values, uses, views, objects};
-  Propagation propagation{context, values, uses, views, objects, choices};
+  ObservationLookup observations{context.facts};
+  Choices choices{context, values, uses, views, objects, observations};
+  Propagation propagation{context, values, uses, views, objects, observations, choices};
 };
 
 }  // namespace typesight

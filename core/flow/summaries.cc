@@ -7,6 +7,7 @@
 #include "core/base/parallel.h"
 #include "core/flow/code/body.h"
 #include "core/flow/facts/signatures.h"
+#include "core/flow/languages/language.h"
 
 namespace typesight {
 namespace {
@@ -16,32 +17,17 @@ constexpr size_t kFunctionsPerTask = 256;
 // The depth of calls that is followed. If that does not settle, every caller clobbers all it may.
 constexpr int kMaxPasses = 8;
 
-// Library functions that compilers know by name, and often call without declaring.
-uint32_t FlagsByName(std::string_view name) {
-  static constexpr std::array kNoReturn = {"_Unwind_Resume",
-                                           "__assert_fail",
-                                           "__cxa_bad_cast",
-                                           "__cxa_bad_typeid",
-                                           "__cxa_call_unexpected",
-                                           "__cxa_rethrow",
-                                           "__cxa_throw",
-                                           "__cxa_throw_bad_array_new_length",
-                                           "__longjmp_chk",
-                                           "__stack_chk_fail",
-                                           "_ZSt9terminatev",
-                                           "_exit",
-                                           "_longjmp",
-                                           "abort",
-                                           "exit",
-                                           "longjmp"};
-  static constexpr std::array kReturnsFirst = {
-      "memcpy",       "memmove",       "memset",      "strcat",    "strcpy",
-      "strncat",      "strncpy",       "__memcpy",    "__memmove", "__memset",
-      "__memcpy_chk", "__memmove_chk", "__memset_chk"};
-  const bool is_standard_thrower = name.starts_with("_ZSt") && name.find("__throw_") < 8;
-  if (is_standard_thrower || std::ranges::count(kNoReturn, name) != 0) return Summary::kNoReturn;
-  if (std::ranges::count(kReturnsFirst, name) != 0) return Summary::kReturnsFirstArgument;
-  return name.starts_with("__tls_get_addr") ? uint32_t{Summary::kFindsThreadLocal} : 0;
+uint32_t FlagsOf(SymbolRole role) {
+  switch (role) {
+    case SymbolRole::kNoReturn:
+      return Summary::kNoReturn;
+    case SymbolRole::kReturnsFirstArgument:
+      return Summary::kReturnsFirstArgument;
+    case SymbolRole::kFindsThreadLocal:
+      return Summary::kFindsThreadLocal;
+    default:
+      return 0;
+  }
 }
 
 // What a function's own instructions say. Its callees are added afterwards.
@@ -61,7 +47,7 @@ class Summarizer {
     Summary summary;
     Address first_instruction = function.entry;
     if (const Symbol* symbol = program_.image.SymbolAt(function.entry)) {
-      summary.flags = FlagsByName(program_.image.names[symbol->name]);
+      summary.flags = FlagsOf(RoleOfSymbol(program_.image.names[symbol->name]));
       first_instruction += symbol->local_entry;
     }
     if ((function.flags & Function::kNoReturn) != 0) summary.flags |= Summary::kNoReturn;

@@ -16,13 +16,11 @@ namespace typesight {
 enum class UnitId : uint32_t { kNone = UINT32_MAX };
 enum class FunctionId : uint32_t {};
 
-enum class Language : uint32_t { kC, kCxx, kRust, kAssembly, kOther };
-
 struct Unit {
   uint64_t die_offset = 0;
   Extent records;  // In DebugInfo::packed_records.
   StringId name = StringId::kEmpty;
-  Language language = Language::kOther;
+  uint32_t language = 0;  // Its DW_AT_language.
 };
 
 // A function that DWARF describes, that only has a symbol, or that is imported.

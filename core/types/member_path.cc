@@ -216,7 +216,7 @@ std::string MemberPath::Text(const TypeGraph& types) const {
       text += types.names[step.member->name];
     }
   }
-  if (ends_in_vptr) text += text.empty() ? "_vptr" : "._vptr";
+  if (ends_in_vptr) text.append(text.empty() ? "" : ".").append(kVptrName);
   return text;
 }
 

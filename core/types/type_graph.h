@@ -58,8 +58,12 @@ struct Type {
   bool is_scalar() const { return kind >= TypeKind::kInteger && kind <= TypeKind::kReference; }
 };
 
+// What we call the members that have no name in the source.
+inline constexpr std::string_view kVptrName = "_vptr";
+inline constexpr std::string_view kTagName = "_tag";  // The discriminant of a tagged union.
+
 enum class MemberRole : uint32_t {
-  kField,  // Also a parameter. The vtable pointer is a field named "_vptr".
+  kField,  // Also a parameter. The vtable pointer is a field named kVptrName.
   kBase,
   // The roles below take no place in the record's own layout.
   kPayload,        // What a record that is only raw storage holds at its start.
@@ -99,8 +103,17 @@ struct TypeGraph {
   }
 
   bool IsVptr(const Member* member) const {
-    return member != nullptr && names[member->name] == "_vptr";
+    return member != nullptr && names[member->name] == kVptrName;
   }
+
+  // The scalar or record that `offset` bytes into a type lie in, through any depth of arrays.
+  struct Element {
+    TypeId type = TypeId::kVoid;  // Canonical.
+    int64_t offset = 0;
+    int64_t index = -1;  // The outermost that is not 0. Negative if it is in no array's bounds.
+  };
+  // With `is_unbounded`, arrays go on past their length. An offset outside an array is kept whole.
+  Element ElementAt(TypeId type, int64_t offset, bool is_unbounded) const;
 
   // Several where units define the name differently.
   std::span<const TypeId> Named(std::string_view name) const;

@@ -172,9 +172,10 @@ class CandidateFinder {
       return static_cast<uint64_t>(view.Shifted(cast.offset).offset) < types_[cast.type].size &&
              context.UnitDefines(cast.type) && (cast.unit != UnitId::kNone || cast.offset == 0);
     };
-    return !context.Recall(ProvenanceOf(ProvenanceKind::kElement, view.type)).empty() &&
-           std::ranges::none_of(context.Recall(ProvenanceOf(ProvenanceKind::kCast, view.type)),
-                                explains_it);
+    return !access_.observations.Find(ProvenanceOf(ProvenanceKind::kElement, view.type)).empty() &&
+           std::ranges::none_of(
+               access_.observations.Find(ProvenanceOf(ProvenanceKind::kCast, view.type)),
+               explains_it);
   }
 
   const Access& access_;

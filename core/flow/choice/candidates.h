@@ -17,6 +17,7 @@ struct Access {
   const Uses& uses;
   const Views& views;
   Objects& objects;
+  ObservationLookup& observations;
   OperationIndex index;
 
   const TypeGraph& types = context.types();

@@ -11,13 +11,18 @@ namespace typesight {
 class Choices {
  public:
   Choices(const FunctionContext& context, const Values& values, const Uses& uses,
-          const Views& views, Objects& objects)
-      : context_(context), values_(values), uses_(uses), views_(views), objects_(objects) {}
+          const Views& views, Objects& objects, ObservationLookup& observations)
+      : context_(context),
+        values_(values),
+        uses_(uses),
+        views_(views),
+        objects_(objects),
+        observations_(observations) {}
 
   void Reset();
 
   Access AccessAt(OperationIndex index) const {
-    return {context_, values_, uses_, views_, objects_, index};
+    return {context_, values_, uses_, views_, objects_, observations_, index};
   }
 
   // Chooses again if the views that the choice rests on have changed.
@@ -41,6 +46,7 @@ class Choices {
   const Uses& uses_;
   const Views& views_;
   Objects& objects_;
+  ObservationLookup& observations_;
   std::vector<DatedChoice> choices_;
   std::vector<uint32_t> positions_;  // By operation.
 };

@@ -11,13 +11,12 @@ MemoryKind KindOfStatic(const FunctionContext& context, Address address) {
   if (section == nullptr) return MemoryKind::kNone;
   if (section->kind == SectionKind::kGot) return MemoryKind::kGot;
   const Symbol* symbol = image.SymbolAt(address);
-  const std::string_view name = symbol != nullptr ? image.names[symbol->name] : "";
-  if (name.starts_with("_ZTV") || name.starts_with("_ZTT") || name.starts_with("_ZTC")) {
-    return MemoryKind::kVtable;
-  }
+  const SymbolRole role =
+      symbol != nullptr ? RoleOfSymbol(image.names[symbol->name]) : SymbolRole::kNone;
+  if (role == SymbolRole::kVtable || role == SymbolRole::kVtableList) return MemoryKind::kVtable;
   // Without debug information, a constant variable looks the same as a literal.
-  const bool is_compilers_own = symbol == nullptr || symbol->size == 0 ||
-                                name.starts_with("CSWTCH.") || name.starts_with('.');
+  const bool is_compilers_own =
+      symbol == nullptr || symbol->size == 0 || role == SymbolRole::kCompilerConstant;
   return section->kind == SectionKind::kReadOnly && context.is_described() && is_compilers_own
              ? MemoryKind::kLiteral
              : MemoryKind::kNone;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "core/base/cold_table.h"
 #include "core/base/cpu.h"
@@ -55,11 +56,26 @@ struct Facts {
 
   const Summary& operator[](FunctionId id) const { return summaries[Raw(id)]; }
 
-  std::span<const Observation> ObservationsOf(ProvenanceId provenance) const {
-    return std::ranges::equal_range(observations.Whole(), provenance, {}, &Observation::provenance);
-  }
-
   static void VisitTables(auto& self, auto visit) { visit(self.summaries, self.observations); }
+};
+
+// Looks up observations for one function, and keeps the provenances that were asked for. The first
+// pass has no observations yet, so a function that asked for any is analysed again in the second.
+class ObservationLookup {
+ public:
+  explicit ObservationLookup(const Facts& facts) : facts_(facts) {}
+
+  std::span<const Observation> Find(ProvenanceId provenance) {
+    asked_.push_back(provenance);
+    return std::ranges::equal_range(facts_.observations.Whole(), provenance, {},
+                                    &Observation::provenance);
+  }
+  std::span<const ProvenanceId> asked() const { return asked_; }
+  void Reset() { asked_.clear(); }
+
+ private:
+  const Facts& facts_;
+  std::vector<ProvenanceId> asked_;
 };
 
 }  // namespace typesight

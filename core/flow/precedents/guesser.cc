@@ -5,8 +5,6 @@ namespace {
 
 // Each observed type is fitted to each of them, and this many tell types apart well enough.
 constexpr size_t kMaxAccessesTried = 32;
-// The links of a red-black tree's node, which are the largest of the standard containers'.
-constexpr int64_t kLargestNodeBase = 32;
 // The share of the vote that a winner needs. It is below half because types that do not fit vote
 // too.
 constexpr int kLeastPercent = 40;
@@ -27,7 +25,7 @@ void Guesser::Run() {
       } else if (choice.path != nullptr && EndsInRawStorage(types_, *choice.path) &&
                  !choice.is_indexed) {
         if (in_storage.size() < kMaxAccessesTried) in_storage.push_back(access);
-      } else if (choice.path != nullptr && context_.is_cxx()) {
+      } else if (choice.path != nullptr && context_.language->largest_node_base != 0) {
         GuessContainerNode(id, access);
       }
     });
@@ -79,7 +77,7 @@ void Guesser::GuessPayload(NodeId id, Accesses accesses) {
 void Guesser::GuessContainerNode(NodeId id, OperationIndex access) {
   const MemberPath& payload = *choices_[access].path;
   const int64_t start = values_.operands[access].address.Minus(payload.steps.front().offset).offset;
-  if (start <= 0 || start > kLargestNodeBase) return;
+  if (start <= 0 || start > context_.language->largest_node_base) return;
   Vote vote(choices_, {&access, 1});
   views_.ForEach({id}, [&](const View& view) {
     if (view.is_of_record(types_) && view.offset == 0 &&
@@ -97,7 +95,7 @@ bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
   const Operands& call = values_.operands[node.operation];
   const Function* callee = CalleeOf(context_, call);
   if (callee == nullptr ||
-      context_.Recall(ProvenanceOf(ProvenanceKind::kReturnsArgument, callee->entry)).empty()) {
+      observations_.Find(ProvenanceOf(ProvenanceKind::kReturnsArgument, callee->entry)).empty()) {
     return false;
   }
   for (const Object& object : objects_.At(values_.arguments[call.first_argument], instruction)) {

@@ -13,7 +13,7 @@ namespace typesight {
 class Guesser {
  public:
   Guesser(const FunctionContext& context, const Values& values, const Uses& uses,
-          const Choices& choices, Views& views, Objects& objects)
+          const Choices& choices, Views& views, Objects& objects, ObservationLookup& observations)
       : context_(context),
         types_(context.types()),
         values_(values),
@@ -21,6 +21,7 @@ class Guesser {
         choices_(choices),
         views_(views),
         objects_(objects),
+        observations_(observations),
         provenances_(context, values, choices) {}
 
   void Run();
@@ -43,6 +44,7 @@ class Guesser {
   const Choices& choices_;
   Views& views_;
   Objects& objects_;
+  ObservationLookup& observations_;
   ProvenanceFinder provenances_;
 };
 

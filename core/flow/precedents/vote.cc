@@ -52,7 +52,7 @@ std::optional<int> MatchOfData(const Access& access, const MemberPath& path) {
 }  // namespace
 
 void Vote::Consider(const Provenance& provenance) {
-  const std::span<const Observation> observations = first_.context.Recall(provenance.id);
+  const std::span<const Observation> observations = first_.observations.Find(provenance.id);
   for (auto next = observations.begin(); next != observations.end();) {
     const View view = {.offset = next->offset, .type = next->type, .strides = provenance.strides};
     int64_t weight = 0;
@@ -137,11 +137,12 @@ std::optional<View> Vote::Decide(Quorum quorum) const {
   return wins ? std::optional(smallest) : std::nullopt;
 }
 
-// In C++, the nodes of two containers may well end in the same member of one template.
+// Where containers have nodes, those of two may well end in the same member of one template.
 bool Vote::Agree(const Entry& a, const Entry& b) const {
   const Member* member = a.path->leaf().member;
   return a.view.SameObject(b.view) || Contains(*a.path, *b.path) || Contains(*b.path, *a.path) ||
-         (!first_.context.is_cxx() && member != nullptr && member == b.path->leaf().member);
+         (first_.context.language->largest_node_base == 0 && member != nullptr &&
+          member == b.path->leaf().member);
 }
 
 // Of the types that were observed in the same bytes, and neither hold the view's nor are part of

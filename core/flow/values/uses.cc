@@ -112,26 +112,28 @@ bool Uses::IsSpillSlot(FrameRange slot) const {
              values_.escaped, [&](FrameRange range) { return range.Overlaps(slot); });
 }
 
-bool Uses::IsInSymbol(Value address, std::string_view prefix) const {
-  if (address.node != NodeId::kImage) return false;
+SymbolRole Uses::RoleAt(Value address) const {
+  if (address.node != NodeId::kImage) return SymbolRole::kNone;
   const Symbol* symbol = LastAtOrBefore(context_.image().symbols,
                                         static_cast<Address>(address.offset), &Symbol::address);
-  return symbol != nullptr && context_.image().names[symbol->name].starts_with(prefix) &&
-         address.offset - symbol->address <=
-             (symbol->kind == SymbolKind::kImport ? kImportSpacing : symbol->size);
+  const bool is_inside = symbol != nullptr &&
+                         address.offset - symbol->address <=
+                             (symbol->kind == SymbolKind::kImport ? kImportSpacing : symbol->size);
+  return is_inside ? RoleOfSymbol(context_.image().names[symbol->name]) : SymbolRole::kNone;
 }
 
 bool Uses::StoresVtable(OperationIndex access) const {
   const Value data = values_.operands[access].data;
-  if (context_.body.operations[access].code != Opcode::kStore || !context_.is_cxx()) return false;
+  if (context_.body.operations[access].code != Opcode::kStore || !context_.language->has_vtables)
+    return false;
   const Node& node = values_[data.node];
-  return node.kind == NodeKind::kLoad ? IsInSymbol(node.a, "_ZTT")
-                                      : IsInSymbol(data, "_ZTV") || IsInSymbol(data, "_ZTC");
+  return node.kind == NodeKind::kLoad ? RoleAt(node.a) == SymbolRole::kVtableList
+                                      : RoleAt(data) == SymbolRole::kVtable;
 }
 
 bool Uses::LoadsVtable(OperationIndex access) const {
   const Value data = values_.operands[access].data;
-  if (values_[data.node].operation != access || !context_.is_cxx()) return false;
+  if (values_[data.node].operation != access || !context_.language->has_vtables) return false;
   bool is_any = false;
   bool is_every = true;
   ForEachAccessThrough(data.node, [&](OperationIndex slot) {

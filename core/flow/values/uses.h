@@ -57,7 +57,7 @@ class Uses {
   };
 
   void NoteMask(const Node& masked);
-  bool IsInSymbol(Value address, std::string_view prefix) const;
+  SymbolRole RoleAt(Value address) const;  // Of the symbol around it.
   void MarkDereferenced(NodeId id, int depth);
 
   const FunctionContext& context_;

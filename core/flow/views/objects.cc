@@ -146,21 +146,16 @@ void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instructio
   }
 }
 
-// An array stands for its element.
+// An array stands for its element. A global may be longer than its type, by its initialiser.
 void Objects::Add(Object object, ObjectList& objects) const {
-  const TypeGraph& types = context_.types();
   View& view = object.view;
-  for (int depth = 0; types[view.type].kind == TypeKind::kArray; ++depth) {
-    CheckSound(depth <= kMaxTypeHeight);
-    const Type& array = types[view.type];
-    const auto element = static_cast<int64_t>(types.SizeOf(array.target));
-    const bool is_inside = view.offset >= 0 && (array.size == 0 || object.global != nullptr ||
-                                                std::cmp_less(view.offset, array.size));
-    const int64_t index = element != 0 && is_inside ? view.offset / element : 0;
-    view.offset -= index * element;
-    view.type = views_.Complete(types.Canonical(array.target));
+  if (context_.types()[view.type].kind == TypeKind::kArray) {
+    const TypeGraph::Element element =
+        context_.types().ElementAt(view.type, view.offset, object.global != nullptr);
+    view.type = views_.Complete(element.type);
+    view.offset = element.offset;
     view.is_single = false;
-    object.element = !is_inside ? -1 : object.element > 0 ? object.element : index;
+    object.element = element.index;
   }
   objects.push_back(object);
 }

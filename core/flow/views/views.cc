@@ -27,8 +27,8 @@ void Views::Reset() {
   Derive(NodeId::kFrame, {{.space = Space::kFrame}});
   Derive(NodeId::kThread, {{.space = Space::kThread}});
   Derive(NodeId::kPerCpu, {{.space = Space::kPerCpu}});
-  if (context_.image().traits().is_kernel != 0 && task_types_.size() == 1) {
-    Derive(NodeId::kCurrentTask, {{.type = task_types_.front(), .is_single = true}});
+  if (task_type_ != TypeId::kVoid) {
+    Derive(NodeId::kCurrentTask, {{.type = task_type_, .is_single = true}});
   }
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "core/flow/languages/kernel.h"
 #include "core/flow/values/values.h"
 #include "core/program/answer.h"
 
@@ -179,7 +180,7 @@ class Views {
   const FunctionContext& context_;
   const ControlFlow& flow_;
   const Values& values_;
-  const std::span<const TypeId> task_types_ = context_.types().Named("struct task_struct");
+  const TypeId task_type_ = CurrentTaskType(context_.program);
   std::vector<NodeViews> nodes_;
   std::vector<Anchor> anchors_;
   std::vector<uint32_t> last_anchors_;  // By the first anchor of a view.

@@ -21,15 +21,9 @@ std::optional<Datum> DatumAt(const Program& program, Address address) {
   const TypeGraph& types = program.types;
   const Global* global = program.debug.GlobalAt(address);
   if (!global || types.Canonical(global->type) == TypeId::kVoid) return std::nullopt;
-  TypeId type = types.Canonical(global->type);
-  uint64_t offset = address - global->address + global->piece_offset;
-  for (int depth = 0; types[type].kind == TypeKind::kArray && types.SizeOf(types[type].target) != 0;
-       ++depth) {
-    CheckSound(depth <= kMaxTypeHeight);
-    type = types.Canonical(types[type].target);
-    offset %= types[type].size;
-  }
-  return Datum{global->name, type, offset};
+  const auto offset = static_cast<int64_t>(address - global->address + global->piece_offset);
+  const TypeGraph::Element element = types.ElementAt(global->type, offset, /*is_unbounded=*/true);
+  return Datum{global->name, element.type, static_cast<uint64_t>(element.offset)};
 }
 
 v1::Answer DatumAnswer(const LoadedIndex& binary, const Datum& datum) {

@@ -1,0 +1,38 @@
+// The list of languages.
+#include <algorithm>
+#include <array>
+
+#include "core/flow/languages/language.h"
+
+namespace typesight {
+
+extern const Language kAssembly, kC, kCxx, kRust;
+
+namespace {
+
+constexpr std::array kLanguages = {&kC, &kCxx, &kRust, &kAssembly};
+constexpr Language kUnknownLanguage;
+
+}  // namespace
+
+const Language& LanguageOf(uint32_t dwarf_code) {
+  for (const Language* language : kLanguages) {
+    if (std::ranges::count(language->dwarf_codes, dwarf_code) != 0) return *language;
+  }
+  return kUnknownLanguage;
+}
+
+SymbolRole RoleOfSymbol(std::string_view symbol) {
+  for (const Language* language : kLanguages) {
+    const SymbolRole role = language->role_of_symbol(symbol);
+    if (role != SymbolRole::kNone) return role;
+  }
+  return SymbolRole::kNone;
+}
+
+bool PointsToArray(std::string_view member) {
+  return std::ranges::any_of(
+      kLanguages, [&](const Language* language) { return language->points_to_array(member); });
+}
+
+}  // namespace typesight
