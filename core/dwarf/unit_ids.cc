@@ -63,10 +63,4 @@ absl::StatusOr<size_t> CountPackagedUnits(const std::filesystem::path& dwp,
       skeletons, [&](uint64_t id) { return std::ranges::binary_search(packaged, id); });
 }
 
-absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
-                                 const std::filesystem::path& debug_file) {
-  ASSIGN_OR_RETURN(const size_t count, CountPackagedUnits(dwp, debug_file));
-  return !debug_file.empty() && count != 0;
-}
-
 }  // namespace typesight

@@ -20,8 +20,4 @@ absl::StatusOr<std::vector<uint64_t>> PackagedUnitIds(const std::filesystem::pat
 absl::StatusOr<size_t> CountPackagedUnits(const std::filesystem::path& dwp,
                                           const std::filesystem::path& debug_file);
 
-// Whether `dwp` holds any of the split units of `debug_file`.
-absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
-                                 const std::filesystem::path& debug_file);
-
 }  // namespace typesight

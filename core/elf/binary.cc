@@ -50,6 +50,9 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
     ASSIGN_OR_RETURN(binary->executable_, ElfFile::Open(files.executable));
     RETURN_IF_ERROR(LinkModule(*binary->executable_));
   }
+  if (!files.symbols.empty()) {
+    ASSIGN_OR_RETURN(binary->symbols_, ElfFile::Open(files.symbols));
+  }
   if (!files.alt.empty()) {
     ASSIGN_OR_RETURN(binary->alt_, OpenForDwarf(files.alt, threads));
   } else if (binary->debug_.Section(".gnu_debugaltlink") != nullptr ||
@@ -66,7 +69,7 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
   return binary;
 }
 
-Image Binary::ReadImage() const { return ImageOf(main_file(), debug_); }
+Image Binary::ReadImage() const { return ImageOf(main_file(), symbols_ ? *symbols_ : debug_); }
 
 Elf* Binary::debug_elf() const {
   return DebugSection(debug_, "info").empty() ? nullptr : debug_.elf();

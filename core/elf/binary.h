@@ -46,6 +46,7 @@ class Binary {
   std::unique_ptr<PackageLink> package_link_;
   std::optional<ElfFile> executable_;  // Empty also where the debug file has the code.
   ElfFile debug_;
+  std::optional<ElfFile> symbols_;
   std::optional<ElfFile> alt_;
 };
 

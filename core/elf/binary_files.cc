@@ -10,6 +10,7 @@
 
 #include "core/base/mapping.h"
 #include "core/base/status_macros.h"
+#include "core/elf/file_choice.h"
 #include "core/elf/file_identity.h"
 
 namespace typesight {
@@ -50,13 +51,18 @@ class Search {
   Search(const BuildId& id, const SearchPlaces& places) : places_(places) { found_.id = id; }
 
   void Adopt(const fs::path& path, const FileIdentity& identity) {
-    if (std::pair(identity.dwarf_sections, identity.has_symbols) >
-        std::pair(debug_.dwarf_sections, debug_.has_symbols)) {
-      found_.has_dwarf = identity.has_dwarf;
-      // The best DWARF may come without the symbols of the file that it displaces.
-      AdoptCode(std::exchange(found_.files.debug, path), std::exchange(debug_, identity));
-    }
-    AdoptCode(path, identity);
+    paths_.push_back(path);
+    identities_.push_back(identity);
+    traits_.push_back(TraitsOf(identity));
+    const FileChoice choice = ChooseFiles(traits_);
+    const auto path_of = [&](std::optional<size_t> file) { return file ? paths_[*file] : ""; };
+    found_.files.executable = path_of(choice.executable);
+    found_.files.debug = path_of(choice.debug);
+    found_.files.symbols = path_of(choice.symbols);
+    found_.files.dwp = path_of(choice.dwp);
+    if (choice.executable) executable_ = identities_[*choice.executable];
+    if (choice.debug) debug_ = identities_[*choice.debug];
+    found_.has_dwarf = debug_.has_dwarf;
   }
 
   FoundFiles Run() && {
@@ -75,15 +81,6 @@ class Search {
   }
 
  private:
-  void AdoptCode(const fs::path& path, const FileIdentity& identity) {
-    const bool adds_symbols =
-        identity.has_symbols && !executable_.has_symbols && !debug_.has_symbols;
-    if (identity.has_code && (found_.files.executable.empty() || adds_symbols)) {
-      found_.files.executable = path;
-      executable_ = identity;
-    }
-  }
-
   bool is_complete() const { return found_.has_dwarf && !found_.files.executable.empty(); }
 
   std::vector<fs::path> KnownFiles(const BuildId& id) const {
@@ -195,14 +192,18 @@ class Search {
     for (const fs::path& path : paths) {
       if (path == found_.files.executable || path == found_.files.debug) continue;
       if (const auto identity = Identify(path); identity.ok() && identity->is_dwp) {
-        found_.files.dwp = path;
-        return;
+        Adopt(path, *identity);
       }
     }
   }
 
   const SearchPlaces& places_;
   FoundFiles found_;
+  // All the files of the build so far.
+  std::vector<fs::path> paths_;
+  std::vector<FileIdentity> identities_;
+  std::vector<FileTraits> traits_;
+  // Of those that are chosen.
   FileIdentity executable_;
   FileIdentity debug_;
 };

@@ -1,6 +1,7 @@
 // Finds the files that make up one build.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -15,12 +16,16 @@ namespace typesight {
 struct BinaryFiles {
   std::filesystem::path executable;  // Has the code.
   std::filesystem::path debug;       // Has the DWARF, or else symbols. May be the executable.
+  std::filesystem::path symbols;     // Has the symbols, if neither of those does.
   std::filesystem::path alt;         // Has what dwz moved out of the debug file.
   std::filesystem::path dwp;         // Has the split units.
 
   // Whether split units may be read from the .dwo paths that the debug file names.
   bool may_read_dwo = false;
 
+  std::array<std::filesystem::path, 5> all() const {
+    return {executable, debug, symbols, alt, dwp};
+  }
   bool operator==(const BinaryFiles&) const = default;
 };
 

@@ -26,7 +26,7 @@ bool IsProgram(const ElfFile& file) {
   return !has_name && file.Section(".interp") != nullptr;
 }
 
-ImageTraits TraitsOf(const ElfFile& file, const Image& image) {
+ImageTraits ImageTraitsOf(const ElfFile& file, const Image& image) {
   ImageTraits traits = {.cpu = file.cpu()};
   traits.is_kernel = std::ranges::any_of(file.sections(), [](const ElfSection& section) {
     return IsOneOf(section.name, {".data..percpu", "__ex_table", "__ksymtab", ".modinfo"});
@@ -138,7 +138,7 @@ class MemoryBuilder {
 Image ImageOf(const ElfFile& main, const ElfFile& debug) {
   Image image;
   ReadSymbols(main, debug, image);
-  image.traits_row = Table(std::vector{TraitsOf(main, image)});
+  image.traits_row = Table(std::vector{ImageTraitsOf(main, image)});
   image.segments = Table(SegmentsOf(main));
 
   MemoryBuilder memory(main, image.RangeBetween("__start_ro_after_init", "__end_ro_after_init"));

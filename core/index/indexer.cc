@@ -65,11 +65,10 @@ absl::Status BuildIndex(const BinaryFiles& files, const std::filesystem::path& o
 // A file that is replaced or rewritten gets another inode or change time.
 absl::StatusOr<std::string> IndexKey(const BinaryFiles& files) {
   uint64_t key = kIndexVersion;
-  for (const std::filesystem::path* path :
-       {&files.executable, &files.debug, &files.alt, &files.dwp}) {
+  for (const std::filesystem::path& path : files.all()) {
     struct stat file{};
-    if (!path->empty() && stat(path->c_str(), &file) != 0) {
-      return absl::ErrnoToStatus(errno, path->string());
+    if (!path.empty() && stat(path.c_str(), &file) != 0) {
+      return absl::ErrnoToStatus(errno, path.string());
     }
     key = HashNumbers(key, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
   }

@@ -34,9 +34,7 @@ void PrepareProcess() {
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  if (argc > 1 && argv[1] == typesight::kWorkerFlag) {
-    typesight::WorkerMain({argv, static_cast<size_t>(argc)});
-  }
+  if (argc == 3 && argv[1] == typesight::kWorkerFlag) typesight::WorkerMain(argv[2]);
   const std::variant<typesight::Config, int> read = typesight::ReadConfig(argc, argv);
   const auto* config = std::get_if<typesight::Config>(&read);
   if (config == nullptr) return std::get<int>(read);

@@ -1,12 +1,9 @@
 find_package(CURL 7.85 REQUIRED)
 find_package(pugixml REQUIRED)
-if(NOT TARGET lib::debuginfod)
-  typesight_find_library(debuginfod elfutils/debuginfod.h)
-endif()
 
 # Where the daemon gets binaries from.
 typesight_library(sources
-  SOURCES binary_dirs.cc debuginfod.cc folder_store.cc inputs.cc s3_request.cc s3_store.cc
+  SOURCES binary_dirs.cc folder_store.cc inputs.cc s3_request.cc s3_store.cc
           sources.cc store.cc
   PUBLIC typesight_catalog absl::btree
-  PRIVATE CURL::libcurl lib::debuginfod pugixml::pugixml)
+  PRIVATE CURL::libcurl pugixml::pugixml)

@@ -24,9 +24,7 @@ std::optional<SourceFile> FileInFolder(const fs::path& path) {
   if (!identity.ok()) return std::nullopt;
   std::error_code ignored;
   return SourceFile{.source = FileSource::kFolder,
-                    .traits = {.contents = ContentsOf(*identity),
-                               .dwarf_sections = identity->dwarf_sections,
-                               .alt_id = identity->alt_id},
+                    .traits = TraitsOf(*identity),
                     .size = fs::file_size(path, ignored),
                     .path = path};
 }
@@ -74,7 +72,7 @@ void BinaryDirs::ScanFolder(const fs::path& folder, SeenFiles& found) const {
         before != seen_.end() && before->second.stamp == file.stamp) {
       file = before->second;
     } else if (const auto identity = Identify(path); identity.ok() && !identity->is_dwp) {
-      file.id = ContentsOf(*identity) != 0 ? identity->id : BuildId();
+      file.id = TraitsOf(*identity).contents != 0 ? identity->id : BuildId();
       file.is_alt = identity->is_alt;
     }
   }
@@ -122,7 +120,7 @@ std::vector<fs::path> BinaryDirs::PathsOf(const BuildId& id) {
 
 void BinaryDirs::Offer(const BuildId& id, Inputs& inputs) {
   const BinaryFiles files = FindFiles(id, places_).files;
-  for (const fs::path& path : {files.debug, files.executable, files.dwp}) {
+  for (const fs::path& path : {files.executable, files.debug, files.symbols, files.dwp}) {
     if (const std::optional<SourceFile> file = FileInFolder(path)) inputs.Offer(*file);
   }
 }

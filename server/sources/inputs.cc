@@ -14,17 +14,6 @@ Contents Has(const std::optional<SourceFile>& file, Contents mask) {
   return file ? file->traits.contents & mask : 0;
 }
 
-bool IsBetterDebugFile(const SourceFile& file, const std::optional<SourceFile>& chosen) {
-  const int ours = file.traits.dwarf_sections;
-  const int theirs = chosen ? chosen->traits.dwarf_sections : 0;
-  if (ours != 0 && theirs != 0 && ours != theirs) {
-    // Thinner DWARF is stored after fuller only to take the place of a file that is at fault.
-    return ours > theirs && file.source != FileSource::kUpload;
-  }
-  constexpr Contents kMask = kHasDwarf | kHasSymbols;
-  return (file.traits.contents & kMask) > Has(chosen, kMask);
-}
-
 std::filesystem::path PathIn(const std::optional<SourceFile>& file) {
   return file ? file->path : std::filesystem::path();
 }
@@ -33,24 +22,28 @@ std::filesystem::path PathIn(const std::optional<SourceFile>& file) {
 
 bool Inputs::Offer(const SourceFile& file) {
   const Contents before = contents();
-  const auto offer_code = [&](const SourceFile& some) {
-    const Contents lacking = ~contents() & some.traits.contents;
-    if ((some.traits.contents & kHasCode) != 0 && (lacking & (kHasCode | kHasSymbols)) != 0)
-      executable = some;
+  offered.push_back(file);
+  const FileChoice choice = ChooseFiles(TraitsOffered());
+  const auto chosen = [&](std::optional<size_t> position) {
+    return position ? std::optional(offered[*position]) : std::nullopt;
   };
-  if (IsBetterDebugFile(file, debug)) {
-    const std::optional<SourceFile> displaced = std::exchange(debug, file);
-    if (displaced) offer_code(*displaced);  // The best DWARF may come without symbols.
-  }
-  offer_code(file);
-  if ((~contents() & file.traits.contents & kHasDwp) != 0) dwp = file;
+  executable = chosen(choice.executable);
+  debug = chosen(choice.debug);
+  symbols = chosen(choice.symbols);
+  dwp = chosen(choice.dwp);
   return !Includes(before, contents());
+}
+
+std::vector<FileTraits> Inputs::TraitsOffered() const {
+  std::vector<FileTraits> traits(offered.size());
+  std::ranges::transform(offered, traits.begin(), &SourceFile::traits);
+  return traits;
 }
 
 Contents Inputs::contents() const {
   const bool has_alt = Has(debug, kHasDwarf) != 0 && (alt || debug->traits.alt_id.empty());
   return Has(executable, kHasCode | kHasSymbols) | Has(debug, kHasDwarf | kHasSymbols) |
-         Has(dwp, kHasDwp) | (has_alt ? kHasAlt : 0);
+         Has(symbols, kHasSymbols) | Has(dwp, kHasDwp) | (has_alt ? kHasAlt : 0);
 }
 
 Contents Inputs::missing() const {
@@ -61,7 +54,7 @@ Contents Inputs::missing() const {
 
 std::vector<const SourceFile*> Inputs::files() const {
   std::vector<const SourceFile*> files;
-  for (const std::optional<SourceFile>* file : {&executable, &debug, &alt, &dwp}) {
+  for (const std::optional<SourceFile>* file : {&executable, &debug, &symbols, &alt, &dwp}) {
     const auto is_same = [&](const SourceFile* other) {
       return other->key == (*file)->key && other->path == (*file)->path;
     };
@@ -71,7 +64,7 @@ std::vector<const SourceFile*> Inputs::files() const {
 }
 
 BinaryFiles Inputs::paths() const {
-  return {PathIn(executable), PathIn(debug), PathIn(alt), PathIn(dwp)};
+  return {PathIn(executable), PathIn(debug), PathIn(symbols), PathIn(alt), PathIn(dwp)};
 }
 
 absl::StatusOr<IndexName> Inputs::Name() const {
@@ -83,8 +76,8 @@ absl::StatusOr<IndexName> Inputs::Name() const {
     hash = HashNumbers(hash, file->source, file->size, HashText(file->key));
     return {};
   };
-  const BinaryFiles local = {local_path(executable), local_path(debug), local_path(alt),
-                             local_path(dwp)};
+  const BinaryFiles local = {local_path(executable), local_path(debug), local_path(symbols),
+                             local_path(alt), local_path(dwp)};
   ASSIGN_OR_RETURN(const std::string key, IndexKey(local));
   return IndexName{
       .contents = contents(), .inputs = HashNumbers(hash, HashText(key)), .uploads = uploads};

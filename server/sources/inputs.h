@@ -1,4 +1,4 @@
-// Choosing a binary's files among those that the sources offer.
+// The files that the daemon has for one binary, from all of its sources.
 #pragma once
 
 #include <cstdint>
@@ -16,14 +16,6 @@ namespace typesight {
 
 enum class FileSource { kUpload, kFolder, kDebuginfod };
 
-// What a file is, told from its content.
-struct FileTraits {
-  Contents contents = 0;
-  int dwarf_sections = 0;  // As in FileIdentity, or 0 if an upload's name does not say.
-  bool is_split = false;   // Its DWARF needs a dwp.
-  BuildId alt_id;          // Of the alt file that its DWARF needs, if any.
-};
-
 struct SourceFile {
   FileSource source = FileSource::kFolder;
   FileTraits traits;
@@ -32,18 +24,20 @@ struct SourceFile {
   std::filesystem::path path;  // Empty for an upload until it has been fetched.
 };
 
-// The best files of one binary. Among equals, the first that was offered stays. Uploads are offered
-// first, from the latest back.
+// The files of one binary that ChooseFiles picks. Uploads are offered first, from the latest back.
 struct Inputs {
   std::optional<SourceFile> executable;
   std::optional<SourceFile> debug;  // May be the executable.
+  std::optional<SourceFile> symbols;
   std::optional<SourceFile> alt;
   std::optional<SourceFile> dwp;
+  std::vector<SourceFile> offered;
   uint64_t uploads = 0;  // As in IndexName.
 
-  // Takes a file of this binary, though not its alt file, if it is better than what there is.
-  // Returns whether that adds to the contents.
+  // Takes a file of this binary, though not its alt file, and chooses again. Returns whether that
+  // adds to the contents.
   bool Offer(const SourceFile& file);
+  std::vector<FileTraits> TraitsOffered() const;
 
   // Whether there is nothing to index.
   bool empty() const { return !executable && !debug; }

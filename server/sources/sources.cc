@@ -38,7 +38,7 @@ absl::Status Sources::FetchUploads(Inputs& inputs, const std::filesystem::path& 
                                    const std::stop_token& stop) {
   const SourceFile* previous = nullptr;
   for (std::optional<SourceFile>* file :
-       {&inputs.executable, &inputs.debug, &inputs.alt, &inputs.dwp}) {
+       {&inputs.executable, &inputs.debug, &inputs.symbols, &inputs.alt, &inputs.dwp}) {
     if (!*file || (*file)->source != FileSource::kUpload) continue;
     if (previous && previous->key == (*file)->key) {
       *file = *previous;

@@ -162,10 +162,17 @@ bool IsAltFile(const Store::Uploads& uploads) {
   return !uploads.empty() && uploads.front().file.traits.contents == kHasAlt;
 }
 
+FileTraits WithoutDwarf(const FileTraits& traits) {
+  return {.contents = traits.contents & ~kHasDwarf};
+}
+
 Inputs InputsFrom(const Store::Uploads& uploads) {
   Inputs inputs;
   for (const Store::Upload& upload : uploads) {
-    inputs.Offer(upload.file);
+    // Thinner DWARF is stored after fuller only to take the place of a file that is at fault.
+    SourceFile file = upload.file;
+    if ((inputs.contents() & kHasDwarf) != 0) file.traits = WithoutDwarf(file.traits);
+    inputs.Offer(file);
     inputs.uploads = HashNumbers(inputs.uploads, HashText(upload.file.key));
   }
   return inputs;

@@ -64,7 +64,9 @@ class Store {
 // An alt file is filed under an id of its own, but is no binary.
 bool IsAltFile(const Store::Uploads& uploads);
 
-// The best of a binary's uploads, without its alt file.
+FileTraits WithoutDwarf(const FileTraits& traits);
+
+// The best of a binary's uploads, without its alt file. Only the latest DWARF among them counts.
 Inputs InputsFrom(const Store::Uploads& uploads);
 
 }  // namespace typesight

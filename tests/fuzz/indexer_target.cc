@@ -36,7 +36,7 @@ void FuzzIndexer(Bytes input) {
     if (file->is_alt) files.alt = path;
     if (file->is_dwp) files.dwp = path;
   }
-  IsPackageOf(files.dwp, files.debug).IgnoreError();
+  CountPackagedUnits(files.dwp, files.debug).IgnoreError();
   CheckSameCode({files.executable, files.debug}).IgnoreError();
   const std::filesystem::path index = FuzzBench() / "index";
   if (BuildIndex(files, index, {}).ok()) Require(AskAboutIndex(index, HashText(AsText(input))));

@@ -264,6 +264,25 @@ class RichnessTest(DaemonTest):
         for daemon in uploaded, self.start("--binary-dir", out):
             self.assertEqual(self.listing(daemon), self.expected)
 
+    def test_symbols_come_from_thinner_dwarf_if_no_other_file_has_them(self) -> None:
+        (out := self.folder / "out").mkdir()
+        run("objcopy", "--only-keep-debug", self.thin, out / "thin")
+        for path in (self.stripped, self.nameless):
+            shutil.copy(path, out)
+        uploaded = self.start(name="uploaded")
+        self.typesight(uploaded, "upload", out)
+        for daemon in uploaded, self.start("--binary-dir", out):
+            self.assertEqual(self.listing(daemon), self.expected)
+
+    def test_an_upload_whose_name_has_no_count_of_sections_is_weighed_like_any_other(self) -> None:
+        for name, stored, in_folder in ("a", self.thin, self.full), ("b", self.full, self.thin):
+            folder = self.folder / f"{name}/store/v1/binaries/{self.program.id.hex()}"
+            folder.mkdir(parents=True)
+            digest = run("sha256sum", stored)[:64]
+            shutil.copy(stored, folder / f"000001-code.symbols.dwarf-{digest}")
+            shutil.copy(in_folder, self.served / "node")
+            self.assertEqual(self.listing(self.start(name=name)), self.expected)
+
     def test_a_declined_file_is_not_sent_again_while_the_stored_ones_are_sound(self) -> None:
         daemon = self.start()
         for path in (self.stripped, self.separate):

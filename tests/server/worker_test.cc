@@ -17,6 +17,11 @@ namespace {
 
 using testing::HasSubstr;
 
+// A command that reports INVALID_ARGUMENT.
+std::string Failure(const std::string& message) {
+  return "echo \"result { code: 3 message: '" + message + "' }\"";
+}
+
 // Stands a shell script in for the indexer.
 class WorkerTest : public testing::Test {
  protected:
@@ -46,18 +51,19 @@ TEST_F(WorkerTest, BeingKilledMayPass) { EXPECT_TRUE(absl::IsUnavailable(Index("
 TEST_F(WorkerTest, AHangIsEnded) {
   EXPECT_THAT(Index("exec /bin/sleep 1000", absl::Milliseconds(50)).ToString(),
               HasSubstr("--build-timeout"));
-  EXPECT_TRUE(absl::IsCancelled(Index("echo progress 0.5 stop me; exec /bin/sleep 1000")));
+  EXPECT_TRUE(
+      absl::IsCancelled(Index(R"(echo 'progress { phase: "stop me" }'; exec /bin/sleep 1000)")));
 }
 
 TEST_F(WorkerTest, ErrorsDoNotShowWhereFilesAreKept) {
-  EXPECT_EQ(Index("echo result 3 /private/place/prog is cut short"),
+  EXPECT_EQ(Index(Failure("/private/place/prog is cut short")),
             absl::InvalidArgumentError("prog is cut short"));
 }
 
 TEST_F(WorkerTest, ItInheritsNoSecretsAndNoFiles) {
   setenv("TYPESIGHT_TEST_SECRET", "s3cret", 1);
   const int inheritable = fcntl(STDOUT_FILENO, F_DUPFD, 77);
-  EXPECT_EQ(Index("[ -e /dev/fd/77 ] || echo result 3 secret=$TYPESIGHT_TEST_SECRET"),
+  EXPECT_EQ(Index("[ -e /dev/fd/77 ] || " + Failure("secret=$TYPESIGHT_TEST_SECRET")),
             absl::InvalidArgumentError("secret="));
   close(inheritable);
 }
@@ -73,14 +79,22 @@ TEST_F(WorkerTest, ItInheritsNoSecretsAndNoFiles) {
     can += " socket";
   }
   if (kill(getppid(), 0) == 0) can += " signal";
-  if (CanConfineFiles() && std::ifstream(bench / "key")) can += " read-key";
-  if (CanConfineFiles() && std::ofstream(bench / "input")) can += " write-input";
+  if (std::ifstream(bench / "key")) can += " read-key";
+  if (std::ofstream(bench / "input")) can += " write-input";
   execl("/bin/false", "false", nullptr);
   fprintf(stderr, "<%s>", can.c_str());
   _exit(0);
 }
 
+TEST(SandboxDeathTest, LeavesNoNetworkAndNoOtherProcess) {
+  const Workbench bench;
+  bench.Run("mkdir scratch; touch input");
+  EXPECT_EXIT(ProbeSandbox(bench), testing::ExitedWithCode(0),
+              "<OK read-input write-scratch( write-input)?>");
+}
+
 TEST(SandboxDeathTest, LeavesOnlyTheInputsAndTheScratchFolder) {
+  if (!CanConfineFiles()) GTEST_SKIP() << "this kernel has no Landlock";
   const Workbench bench;
   bench.Run("mkdir scratch; touch input key");
   EXPECT_EXIT(ProbeSandbox(bench), testing::ExitedWithCode(0), "<OK read-input write-scratch>");

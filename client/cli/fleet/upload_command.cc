@@ -33,6 +33,7 @@ class BuildUploader {
     }
     RETURN_IF_ERROR(Offer(build_.id, files.debug, Tell::kIfStored));
     RETURN_IF_ERROR(Offer(build_.id, files.executable, Tell::kIfStored));
+    RETURN_IF_ERROR(Offer(build_.id, files.symbols, Tell::kIfStored));
     RETURN_IF_ERROR(Offer(build_.alt_id, files.alt, Tell::kIfStored));
     RETURN_IF_ERROR(Offer(build_.id, files.dwp, Tell::kAlways));
     if (files.dwp.empty() && HasSplitDwarf(files.debug)) RETURN_IF_ERROR(PackAndOffer());

@@ -6,12 +6,24 @@
 #include <map>
 
 #include "core/dwarf/unit_ids.h"
+#include "core/elf/file_choice.h"
 #include "core/elf/file_identity.h"
 
 namespace typesight {
 namespace {
 
 namespace fs = std::filesystem;
+
+uintmax_t SizeOnDisk(const fs::path& file) {
+  std::error_code ignored;
+  return fs::file_size(file, ignored);
+}
+
+FileTraits TraitsOfPackage(const fs::path& dwp, const PlannedBuild& build) {
+  if (build.files.debug.empty()) return {};
+  return {.contents = kHasDwp,
+          .packaged_units = CountPackagedUnits(dwp, build.files.debug).value_or(0)};
+}
 
 class UploadPlanner {
  public:
@@ -37,7 +49,9 @@ class UploadPlanner {
   }
 
   UploadPlan Finish() && {
-    for (const auto& [id, files] : seen_) {
+    for (auto& [id, files] : seen_) {
+      // The first of equals wins, and a full file saves sending its stripped copy.
+      std::ranges::stable_sort(files.all, std::greater(), SizeOnDisk);
       if (const absl::Status conflict = CheckSameCode(files.all); !conflict.ok()) {
         plan_.problems.push_back(conflict);
       } else if (!files.is_alt || !files.named.empty()) {
@@ -83,10 +97,6 @@ class UploadPlanner {
     PlannedBuild& build = plan_.builds.emplace_back(PlannedBuild{.id = id, .named = files.named});
     if (files.is_alt) return;
     build.files = FindFiles(id, places_).files;
-    if (const auto debug = Identify(build.files.debug);
-        debug.ok() && debug->has_code && debug->has_symbols) {
-      build.files.executable = build.files.debug;  // A stripped copy would add nothing.
-    }
     // A package that merely lies beside the program may be left from an earlier build.
     if (!Holds(build.files.dwp, build)) build.files.dwp.clear();
     if (!build.files.alt.empty()) {
@@ -95,7 +105,7 @@ class UploadPlanner {
   }
 
   static bool Holds(const fs::path& dwp, const PlannedBuild& build) {
-    return IsPackageOf(dwp, build.files.debug).value_or(false);
+    return TraitsOfPackage(dwp, build).packaged_units != 0;
   }
 
   void AddPackage(const fs::path& dwp, bool is_named) {
@@ -106,7 +116,9 @@ class UploadPlanner {
     const auto owner =
         std::ranges::find_if(plan_.builds, [&](const auto& build) { return Holds(dwp, build); });
     if (owner != plan_.builds.end()) {
-      owner->files.dwp = dwp;
+      const std::array rivals = {TraitsOfPackage(dwp, *owner),
+                                 TraitsOfPackage(owner->files.dwp, *owner)};
+      if (ChooseFiles(rivals).dwp == 0) owner->files.dwp = dwp;
     } else if (!dwp_owner_.empty()) {
       plan_.builds.push_back({.id = dwp_owner_, .files = {.dwp = dwp}});
     } else if (is_named) {

@@ -1,4 +1,3 @@
 typesight_library(cli_session
-  SOURCES debuginfod_client.cc form_flags.cc local_transport.cc session.cc terminal.cc
-  PUBLIC typesight_client typesight_render typesight_service
-  PRIVATE ${CMAKE_DL_LIBS})
+  SOURCES form_flags.cc local_transport.cc session.cc terminal.cc
+  PUBLIC typesight_client typesight_render typesight_service)

@@ -9,11 +9,11 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "client/cli/session/debuginfod_client.h"
 #include "client/cli/session/local_transport.h"
 #include "client/cli/session/terminal.h"
 #include "core/base/status_macros.h"
 #include "core/base/typed_text.h"
+#include "core/elf/debuginfod.h"
 #include "core/elf/file_identity.h"
 #include "server/service/service.h"
 
@@ -60,13 +60,17 @@ absl::StatusOr<ConnectionOptions> ConnectionOptionsFor(const SessionOptions& opt
 
 FoundFiles CompleteByDebuginfod(FoundFiles found, SearchPlaces places) {
   std::map<BuildId, std::vector<fs::path>> known = {{found.id, {}}};
-  for (const fs::path& file : {found.files.executable, found.files.debug}) {
+  for (const fs::path& file : {found.files.executable, found.files.debug, found.files.symbols}) {
     if (!file.empty()) known[found.id].push_back(file);
   }
   places.known_files = [&](const BuildId& id) { return known[id]; };
   std::string failure;
-  const auto fetch = [&](auto fetch_file, const BuildId& id) {
-    const absl::StatusOr<fs::path> file = fetch_file(id);
+  const auto show = [](double done) {
+    if (CanShowProgress()) ShowProgress("fetching from debuginfod", done);
+  };
+  const auto fetch = [&](DebuginfodFile kind, const BuildId& id) {
+    const absl::StatusOr<fs::path> file = FetchFromDebuginfod(id, kind, show);
+    ClearProgress();
     if (!file.ok()) {
       failure = std::string(file.status().message());
       return;
@@ -74,9 +78,9 @@ FoundFiles CompleteByDebuginfod(FoundFiles found, SearchPlaces places) {
     known[id].push_back(*file);
     found = FindFiles(BuildId(found.id), places);
   };
-  if (found.files.executable.empty()) fetch(FetchExecutable, found.id);
-  if (!found.has_dwarf) fetch(FetchDebugFile, found.id);
-  if (!found.missing_alt.empty()) fetch(FetchDebugFile, found.missing_alt);
+  if (found.files.executable.empty()) fetch(DebuginfodFile::kExecutable, found.id);
+  if (!found.has_dwarf) fetch(DebuginfodFile::kDebug, found.id);
+  if (!found.missing_alt.empty()) fetch(DebuginfodFile::kDebug, found.missing_alt);
   if (!failure.empty()) found.looked_in.push_back(fmt::format("debuginfod ({})", failure));
   return found;
 }

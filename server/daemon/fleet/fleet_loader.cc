@@ -121,8 +121,17 @@ void FleetLoader::Finish(Job& job, absl::StatusOr<IndexPtr> result) {
 
 absl::Status FleetLoader::ChooseInputs(Job& job) {
   const BuildId& id = job.load->id;
-  ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
+  ASSIGN_OR_RETURN(Store::Uploads uploads, sources_.store().UploadsOf(id));
   ASSIGN_OR_RETURN(job.inputs, sources_.Choose(id, uploads));
+  // An upload's name need not say how full its DWARF is, and then it loses to any in a folder.
+  const auto debug = std::ranges::find_if(uploads, [](const Store::Upload& upload) {
+    return (upload.file.traits.contents & kHasDwarf) != 0;
+  });
+  if (debug != uploads.end() && debug->file.traits.dwarf_sections == 0 &&
+      job.inputs.debug->source != FileSource::kUpload) {
+    ASSIGN_OR_RETURN(debug->file.traits.dwarf_sections, CountDwarfSections(job, debug->file));
+    ASSIGN_OR_RETURN(job.inputs, sources_.Choose(id, uploads));
+  }
   // A file may have come a moment ago. If so, this load is stopped and another starts.
   if (job.inputs.missing() != 0) sources_.Rescan();
   RETURN_IF_ERROR(sources_.folders().CheckConflict(id));
@@ -130,6 +139,22 @@ absl::Status FleetLoader::ChooseInputs(Job& job) {
   if (!name.ok()) return absl::UnavailableError(name.status().message());
   job.name = *name;
   return absl::OkStatus();
+}
+
+// A damaged file has none.
+absl::StatusOr<int> FleetLoader::CountDwarfSections(Job& job, SourceFile upload) {
+  std::unique_lock lock(sections_mutex_);
+  if (const auto known = sections_.find(upload.key); known != sections_.end()) return known->second;
+  lock.unlock();
+  RETURN_IF_ERROR(job.NeedScratch(cache_));
+  const std::filesystem::path& scratch = job.scratch->path();
+  const absl::Status fetched = sources_.store().Fetch(upload, scratch, job.load->stop);
+  const absl::StatusOr<Worker::Inspection> found =
+      fetched.ok() ? Worker(options_.worker, scratch, job.load->stop).Inspect(upload.path)
+                   : fetched;
+  if (MayPass(found.status()) || absl::IsCancelled(found.status())) return found.status();
+  lock.lock();
+  return sections_[upload.key] = found.ok() ? found->traits.dwarf_sections : 0;
 }
 
 bool FleetLoader::ShouldSearch(const Job& job) const {

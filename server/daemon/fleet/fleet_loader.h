@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 
 #include "server/daemon/monitoring/metrics.h"
 #include "server/daemon/worker/worker.h"
@@ -51,6 +52,7 @@ class FleetLoader final : public Loader {
 
   void WatchBucket(Job& job, absl::Time deadline);
   absl::Status ChooseInputs(Job& job);
+  absl::StatusOr<int> CountDwarfSections(Job& job, SourceFile upload);
   bool ShouldSearch(const Job& job) const;
   void TakeSharedIndex(Job& job);
   absl::Status Search(Job& job);
@@ -61,6 +63,8 @@ class FleetLoader final : public Loader {
   IndexCache& cache_;
   Metrics& metrics_;
   std::atomic<int> queued_ = 0;
+  std::mutex sections_mutex_;
+  absl::flat_hash_map<std::string, int> sections_;  // By the key of an upload.
 
   WorkQueue watches_{2};
   WorkQueue looks_{8};

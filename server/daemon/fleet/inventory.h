@@ -54,14 +54,14 @@ class Inventory {
   absl::StatusOr<std::optional<Contents>> AlreadyStored(const BuildId& id,
                                                         const v1::UploadRequest::Header& header);
 
-  std::optional<Contents> AlreadyDeclined(const std::string& sha256, const Store::Uploads& uploads);
-  void NoteDeclined(const std::string& sha256, const Store::Uploads& uploads, Contents contents);
-
+  std::optional<Contents> AlreadyDeclined(const std::string& sha256, const Inputs& stored);
+  void NoteDeclined(const std::string& sha256, const Inputs& stored, Contents contents);
   // Returns whether the file was stored.
   absl::StatusOr<bool> Commit(const BuildId& id, SourceFile file, const std::string& sha256);
 
-  // As Worker::Rank, against the uploaded package or DWARF that is in use.
-  absl::StatusOr<int> RankAmong(const SourceFile& file, const Store::Uploads& uploads);
+  // The traits of the stored files, and last those of `file`, as far as they bear on the choice
+  // between them. A name does not say how many units a dwp has, nor whether the file is damaged.
+  absl::StatusOr<std::vector<FileTraits>> Weigh(const SourceFile& file, const Inputs& stored);
   absl::Status CheckAgainstBuild(const BuildId& id, const SourceFile& file,
                                  const Store::Uploads& uploads);
 

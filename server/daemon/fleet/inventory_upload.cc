@@ -113,12 +113,12 @@ absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(
   if (IsMalformed(id)) return std::nullopt;
   const std::lock_guard lock(MutexFor(id));
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
+  const Inputs stored = InputsFrom(uploads);
   const auto same = std::ranges::find(uploads, header.sha256(), &Store::Upload::sha256);
-  if (same == uploads.end()) return AlreadyDeclined(header.sha256(), uploads);
+  if (same == uploads.end()) return AlreadyDeclined(header.sha256(), stored);
   if (!IsIntact(sources_.store(), same->file, header.size())) return std::nullopt;
   // A package that displaced it may have come before there was a debug file to judge them by.
-  if (const std::optional<SourceFile> dwp = InputsFrom(uploads).dwp;
-      same->file.traits.contents == kHasDwp && dwp && dwp->key != same->file.key) {
+  if (same->file.traits.contents == kHasDwp && stored.dwp->key != same->file.key) {
     return std::nullopt;
   }
   // Another replica may have taken it since this one found it missing.
@@ -130,8 +130,7 @@ absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(
 }
 
 std::optional<Contents> Inventory::AlreadyDeclined(const std::string& sha256,
-                                                   const Store::Uploads& uploads) {
-  const Inputs stored = InputsFrom(uploads);
+                                                   const Inputs& stored) {
   std::unique_lock lock(declined_mutex_);
   const auto declined = declined_.find({sha256, stored.uploads});
   if (declined == declined_.end()) return std::nullopt;
@@ -143,12 +142,11 @@ std::optional<Contents> Inventory::AlreadyDeclined(const std::string& sha256,
   return std::ranges::all_of(stored.files(), is_intact) ? std::optional(contents) : std::nullopt;
 }
 
-void Inventory::NoteDeclined(const std::string& sha256, const Store::Uploads& uploads,
-                             Contents contents) {
+void Inventory::NoteDeclined(const std::string& sha256, const Inputs& stored, Contents contents) {
   constexpr size_t kMaxDeclined = 100'000;
   const std::lock_guard lock(declined_mutex_);
   if (declined_.size() == kMaxDeclined) declined_.clear();
-  declined_[{sha256, InputsFrom(uploads).uploads}] = contents;
+  declined_[{sha256, stored.uploads}] = contents;
 }
 
 absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
@@ -158,22 +156,28 @@ absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
   RETURN_IF_ERROR(CheckAgainstBuild(id, file, uploads));
 
   if (!IsMalformed(id)) {
+    const Inputs stored = InputsFrom(uploads);
     const Contents offered = file.traits.contents;
-    // The latest upload is the one used, so it must not offer what it has less of.
-    ASSIGN_OR_RETURN(const int rank, RankAmong(file, uploads));
-    if (rank < 0) file.traits = {.contents = file.traits.contents & (kHasCode | kHasSymbols)};
     const auto same = std::ranges::find(uploads, sha256, &Store::Upload::sha256);
     const bool is_new = same == uploads.end();
     const bool repairs = !is_new && !IsIntact(sources_.store(), same->file, file.size);
-    // Of two alt files, or two packages that rank alike, the later one is taken.
-    const bool is_supplement = (file.traits.contents & (kHasAlt | kHasDwp)) != 0;
-    const bool adds = rank > 0 || (is_supplement ? is_new : InputsFrom(uploads).Offer(file));
+
+    ASSIGN_OR_RETURN(std::vector<FileTraits> rivals, Weigh(file, stored));
+    // Of two packages that hold as much, the later one is taken, and so of two alt files.
+    const bool wins_ties = is_new && offered == kHasDwp;
+    if (wins_ties) std::ranges::rotate(rivals, rivals.end() - 1);
+    const size_t position = wins_ties ? 0 : rivals.size() - 1;
+    const FileChoice choice = ChooseFiles(rivals);
+    const bool adds = offered == kHasAlt ? is_new : choice.Uses(position);
+
+    // The latest DWARF and the latest dwp are the ones used, so a loser must not offer its own.
+    if (choice.debug != position) file.traits = WithoutDwarf(file.traits);
+    if (choice.dwp != position) file.traits.contents &= ~kHasDwp;
     if (file.traits.contents == 0 || (!adds && !repairs)) {
-      NoteDeclined(sha256, uploads, offered);
+      NoteDeclined(sha256, stored, offered);
       return false;
     }
   }
-
   RETURN_IF_ERROR(sources_.store().Add(id, file.path, file.traits, sha256, uploads));
   sources_.NoteChange(id);
   metrics_.CountUpload(file.size);
@@ -181,20 +185,35 @@ absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
   return true;
 }
 
-absl::StatusOr<int> Inventory::RankAmong(const SourceFile& file, const Store::Uploads& uploads) {
-  Inputs stored = InputsFrom(uploads);
-  stored.executable.reset();
-  if (stored.debug && (stored.debug->traits.contents & kHasDwarf) == 0) stored.debug.reset();
-  const bool is_dwp = file.traits.contents == kHasDwp;
-  if (!is_dwp) stored.dwp.reset();
-  const std::optional<SourceFile>& rival = is_dwp ? stored.dwp : stored.debug;
-  if (!rival || (file.traits.contents & (kHasDwarf | kHasDwp)) == 0) return 0;
+absl::StatusOr<std::vector<FileTraits>> Inventory::Weigh(const SourceFile& file,
+                                                         const Inputs& stored) {
+  std::vector<FileTraits> traits = stored.TraitsOffered();
+  traits.push_back(file.traits);
+  const Contents contested = file.traits.contents & stored.contents() & (kHasDwarf | kHasDwp);
+  if (contested == 0) return traits;
+
+  Inputs needed;
+  if ((stored.contents() & kHasDwarf) != 0) needed.debug = stored.debug;
+  if (contested == kHasDwp) needed.dwp = stored.dwp;
+  const SourceFile& rival = contested == kHasDwp ? *needed.dwp : *needed.debug;
+  FileTraits& theirs = traits[std::ranges::find(stored.offered, rival.key, &SourceFile::key) -
+                              stored.offered.begin()];
+  theirs = {};  // Any file is better than a damaged one.
 
   ASSIGN_OR_RETURN(const ScratchDir scratch, cache_.NewScratch());
-  absl::Status fetched = sources_.FetchUploads(stored, scratch.path(), {});
-  if (absl::IsDataLoss(fetched)) return 1;  // Any file is better than a damaged one.
+  absl::Status fetched = sources_.FetchUploads(needed, scratch.path(), {});
+  if (absl::IsDataLoss(fetched)) return traits;
   if (!fetched.ok()) return fetched;
-  return Worker(options_.worker, scratch.path()).Rank(file.path, rival->path, stored.paths().debug);
+  const Worker worker(options_.worker, scratch.path());
+  const absl::StatusOr<Worker::Inspection> found = worker.Inspect(rival.path, needed.paths().debug);
+  if (MayPass(found.status())) return found.status();
+  if (found.ok()) theirs = found->traits;
+  if (contested == kHasDwp) {
+    ASSIGN_OR_RETURN(const Worker::Inspection ours,
+                     worker.Inspect(file.path, needed.paths().debug));
+    traits.back() = ours.traits;
+  }
+  return traits;
 }
 
 // Refuses code that is not the build's, and a package that holds none of its units.
@@ -215,10 +234,11 @@ absl::Status Inventory::CheckAgainstBuild(const BuildId& id, const SourceFile& f
   }
   const Worker worker(options_.worker, scratch.path());
   if (is_dwp) {
-    ASSIGN_OR_RETURN(const bool belongs, worker.IsPackageOf(file.path, other->path));
-    return belongs ? absl::OkStatus()
-                   : absl::InvalidArgumentError(
-                         fmt::format("the dwp holds none of the units of build-id {}", id.Hex()));
+    ASSIGN_OR_RETURN(const Worker::Inspection dwp, worker.Inspect(file.path, other->path));
+    return dwp.traits.packaged_units != 0
+               ? absl::OkStatus()
+               : absl::InvalidArgumentError(
+                     fmt::format("the dwp holds none of the units of build-id {}", id.Hex()));
   }
   ASSIGN_OR_RETURN(const bool differs, worker.CodeDiffers(file.path, other->path));
   if (!differs) return absl::OkStatus();

@@ -1,19 +1,19 @@
 #include "server/daemon/worker/worker.h"
 
+#include <elfutils/debuginfod.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
 
-#include "absl/strings/escaping.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "core/base/status_macros.h"
 #include "proto/limits.h"
 #include "server/daemon/worker/child_process.h"
+#include "server/daemon/worker/worker.pb.h"
 #include "server/daemon/worker/worker_protocol.h"
 
 namespace typesight {
@@ -21,23 +21,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What a child has written so far.
+// What a child has written so far. It has read untrusted files, so it is not trusted either.
 struct Transcript {
   void Add(std::string_view line, const Worker::Progress& progress) {
-    const std::vector<std::string> words =
-        absl::StrSplit(std::string(line), absl::MaxSplits(' ', 2));
-    double done = 0;
-    if (words.size() == 3 && words[0] == "progress" && absl::SimpleAtod(words[1], &done)) {
-      if (progress) progress(words[2].substr(0, 100), done);
-    } else if (words.size() == 3 && words[0] == "result" && absl::SimpleAtoi(words[1], &code)) {
-      absl::CUnescape(words[2], &text);
-    } else {
-      last_words = line.substr(0, 300);
+    constexpr size_t kLongestPhase = 100;
+    constexpr size_t kLongestLastWords = 300;
+    worker::Report report;
+    if (!ParseLine(line, report)) {
+      last_words = line.substr(0, kLongestLastWords);
+    } else if (report.has_result()) {
+      result = report.result();
+    } else if (report.has_progress() && progress) {
+      progress(report.progress().phase().substr(0, kLongestPhase), report.progress().done());
     }
   }
 
-  int code = -1;  // Of its result, once it has given one.
-  std::string text;
+  std::optional<worker::Result> result;
   std::string last_words;
 };
 
@@ -48,39 +47,58 @@ bool SpeaksOfMemory(const std::string& text) {
          absl::StrContains(text, std::strerror(EAGAIN));
 }
 
-absl::StatusOr<bool> IsYes(const absl::StatusOr<std::string>& outcome) {
-  if (!outcome.ok()) return outcome.status();
-  return *outcome == "1";
+// For a process that fetches into `folder`, as NAME=VALUE.
+std::vector<std::string> DebuginfodEnvironment(const DebuginfodOptions& options,
+                                               const std::filesystem::path& folder) {
+  std::vector<std::string> environment = {
+      fmt::format(DEBUGINFOD_URLS_ENV_VAR "={}", fmt::join(options.urls, " ")),
+      fmt::format(DEBUGINFOD_CACHE_PATH_ENV_VAR "={}", folder.string()),
+      fmt::format(DEBUGINFOD_TIMEOUT_ENV_VAR "={}", options.stall_seconds),
+      fmt::format(DEBUGINFOD_MAXSIZE_ENV_VAR "={}", options.max_file_bytes),
+      DEBUGINFOD_RETRY_LIMIT_ENV_VAR "=0",  // The catalog retries, and backs off.
+  };
+  for (char** next = environ; *next != nullptr; ++next) {
+    const std::string variable = *next;
+    const std::string name = absl::AsciiStrToUpper(variable.substr(0, variable.find('=')));
+    if (name.ends_with("_PROXY") || name == DEBUGINFOD_HEADERS_FILE_ENV_VAR) {
+      environment.push_back(variable);
+    }
+  }
+  return environment;
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> Worker::Run(const Task& task) const {
+absl::StatusOr<worker::Result> Worker::Run(worker::Task task, const Progress& progress,
+                                           std::vector<std::string> environment) const {
+  task.set_parent(getpid());
+  task.set_memory(options_.memory);
+  task.set_scratch(scratch_);
   Transcript transcript;
-  ChildCommand command = {
+  const ChildCommand command = {
       .program = options_.program,
-      .arguments = {"typesightd", std::string(kWorkerFlag), std::string(task.name),
-                    std::to_string(getpid()), std::to_string(options_.memory),
-                    std::to_string(options_.threads), task.is_trusted ? "1" : "0", scratch_},
-      .environment = task.environment,
+      .arguments = {"typesightd", std::string(kWorkerFlag), ToLine(task)},
+      .environment = std::move(environment),
       .time_limit = options_.time_limit,
       .stop = stop_,
-      .on_line = [&](std::string_view line) { transcript.Add(line, task.progress); },
+      .on_line = [&](std::string_view line) { transcript.Add(line, progress); },
   };
-  command.arguments.insert(command.arguments.end(), task.files.begin(), task.files.end());
   ASSIGN_OR_RETURN(const int ending, RunChild(command));
-  if (transcript.code == 0) return std::move(transcript.text);
-  if (transcript.code < 0) return ExplainDeath(ending, transcript.last_words);
-  if (SpeaksOfMemory(transcript.text)) return ExplainDeath(ending, transcript.text);
-  return absl::Status(static_cast<absl::StatusCode>(transcript.code), transcript.text);
+  if (!transcript.result) return ExplainDeath(ending, transcript.last_words);
+  const worker::Result& result = *transcript.result;
+  if (result.code() == 0) return result;
+  if (SpeaksOfMemory(result.message())) return ExplainDeath(ending, result.message());
+  return absl::Status(static_cast<absl::StatusCode>(result.code()), result.message());
 }
 
 // Runs a task on binaries, and tells their faults from the machine's.
-absl::StatusOr<std::string> Worker::Read(const Task& task) const {
-  absl::StatusOr<std::string> outcome = Run(task);
+absl::StatusOr<worker::Result> Worker::Read(const worker::Task& task,
+                                            std::span<const fs::path> files,
+                                            const Progress& progress) const {
+  absl::StatusOr<worker::Result> outcome = Run(task, progress, {});
   if (outcome.ok()) return outcome;
   std::string message(outcome.status().message());
-  for (const fs::path& file : task.files) {
+  for (const fs::path& file : files) {
     if (!file.empty()) absl::StrReplaceAll({{file.string(), file.filename().string()}}, &message);
   }
   switch (const absl::StatusCode code = outcome.status().code()) {
@@ -114,52 +132,57 @@ absl::Status Worker::ExplainDeath(int status, const std::string& last_words) con
                   last_words.empty() ? "" : ": ", last_words));
 }
 
-absl::StatusOr<Worker::Inspection> Worker::Inspect(const fs::path& file) const {
-  ASSIGN_OR_RETURN(const std::string outcome, Read({kInspectTask, {file}}));
-  const std::vector<std::string> words = absl::StrSplit(outcome, ' ');
-  Inspection found;
-  if (words.size() != 5 || !absl::SimpleAtoi(words[0], &found.traits.contents) ||
-      !absl::SimpleAtoi(words[1], &found.traits.dwarf_sections) ||
-      std::max(words[3].size(), words[4].size()) > 2 * kMaxBuildIdBytes) {
-    return absl::InvalidArgumentError(fmt::format("{} has a build-id of more than {} bytes",
-                                                  file.filename().string(), kMaxBuildIdBytes));
-  }
-  found.traits.is_split = words[2] == "1";
-  found.id = BuildId::FromHex(words[3]).value_or(BuildId());
-  found.traits.alt_id = BuildId::FromHex(words[4]).value_or(BuildId());
-  return found;
+absl::StatusOr<Worker::Inspection> Worker::Inspect(const fs::path& file,
+                                                   const fs::path& debug) const {
+  worker::Task task;
+  task.mutable_inspect()->set_file(file);
+  task.mutable_inspect()->set_debug(debug);
+  ASSIGN_OR_RETURN(const worker::Result result, Read(task, std::array{file, debug}));
+  const worker::Inspection& found = result.inspection();
+  return Inspection{
+      .id = BuildId::FromBytes(found.build_id().substr(0, kMaxBuildIdBytes)),
+      .traits = {.contents = found.contents(),
+                 .dwarf_sections = found.dwarf_sections(),
+                 .packaged_units = found.packaged_units(),
+                 .is_split = found.is_split(),
+                 .alt_id = BuildId::FromBytes(found.alt_id().substr(0, kMaxBuildIdBytes))}};
 }
 
 absl::StatusOr<bool> Worker::CodeDiffers(const fs::path& a, const fs::path& b) const {
-  return IsYes(Read({kCompareTask, {a, b}}));
-}
-
-absl::StatusOr<bool> Worker::IsPackageOf(const fs::path& dwp, const fs::path& debug) const {
-  return IsYes(Read({kMatchTask, {dwp, debug}}));
-}
-
-absl::StatusOr<int> Worker::Rank(const fs::path& file, const fs::path& rival,
-                                 const fs::path& debug) const {
-  ASSIGN_OR_RETURN(const std::string outcome, Read({kRankTask, {file, rival, debug}}));
-  int rank = 0;
-  if (absl::SimpleAtoi(outcome, &rank)) return rank;
-  return absl::InternalError("the indexer did not rank the files");
+  worker::Task task;
+  task.mutable_compare_code()->set_first(a);
+  task.mutable_compare_code()->set_second(b);
+  ASSIGN_OR_RETURN(const worker::Result result, Read(task, std::array{a, b}));
+  return result.code_differs();
 }
 
 absl::StatusOr<fs::path> Worker::Index(const BinaryFiles& files, bool is_trusted,
                                        const Progress& progress) const {
-  const std::vector<fs::path> paths = {files.executable, files.debug, files.alt, files.dwp};
-  RETURN_IF_ERROR(Read({kIndexTask, paths, is_trusted, progress}).status());
+  worker::Task task;
+  worker::Task::Index& index = *task.mutable_index();
+  index.set_executable(files.executable);
+  index.set_debug(files.debug);
+  index.set_symbols(files.symbols);
+  index.set_alt(files.alt);
+  index.set_dwp(files.dwp);
+  index.set_is_trusted(is_trusted);
+  index.set_threads(options_.threads);
+  RETURN_IF_ERROR(Read(task, files.all(), progress).status());
   return scratch_ / kWorkerIndexName;
 }
 
 absl::StatusOr<fs::path> Worker::Download(const DebuginfodOptions& options, const BuildId& id,
                                           DebuginfodFile kind) const {
-  const absl::StatusOr<std::string> path =
-      Run({.name = kind == DebuginfodFile::kDebug ? kDownloadDebugTask : kDownloadExecutableTask,
-           .files = {id.Hex()},
-           .environment = DebuginfodEnvironment(options, scratch_ / "debuginfod")});
-  if (!absl::IsDeadlineExceeded(path.status())) return path;
+  worker::Task task;
+  task.mutable_download()->set_build_id(id.bytes());
+  task.mutable_download()->set_is_executable(kind == DebuginfodFile::kExecutable);
+  const absl::StatusOr<worker::Result> result =
+      Run(task, {}, DebuginfodEnvironment(options, scratch_ / "debuginfod"));
+  if (result.ok()) return result->downloaded();
+  if (absl::IsResourceExhausted(result.status())) {
+    return absl::ResourceExhaustedError("the file on debuginfod exceeds --max-file-size");
+  }
+  if (!absl::IsDeadlineExceeded(result.status())) return result.status();
   return absl::UnavailableError("the download from debuginfod took longer than --build-timeout");
 }
 

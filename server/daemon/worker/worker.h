@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -11,10 +12,21 @@
 #include "absl/time/time.h"
 #include "core/base/build_id.h"
 #include "core/elf/binary_files.h"
-#include "server/sources/debuginfod.h"
+#include "core/elf/debuginfod.h"
 #include "server/sources/inputs.h"
 
 namespace typesight {
+
+namespace worker {
+class Result;
+class Task;
+}  // namespace worker
+
+struct DebuginfodOptions {
+  std::vector<std::string> urls;
+  int stall_seconds = 30;
+  uint64_t max_file_bytes = 0;
+};
 
 struct WorkerOptions {
   // The running program, even after an upgrade has replaced its file.
@@ -38,19 +50,12 @@ class Worker {
   Worker(WorkerOptions options, std::filesystem::path scratch, std::stop_token stop = {})
       : options_(std::move(options)), scratch_(std::move(scratch)), stop_(std::move(stop)) {}
 
-  absl::StatusOr<Inspection> Inspect(const std::filesystem::path& file) const;
+  // Of a dwp's units, only those of `debug` count, unless that is empty.
+  absl::StatusOr<Inspection> Inspect(const std::filesystem::path& file,
+                                     const std::filesystem::path& debug = {}) const;
 
   absl::StatusOr<bool> CodeDiffers(const std::filesystem::path& a,
                                    const std::filesystem::path& b) const;
-
-  // Whether `dwp` holds any of the split units of `debug`.
-  absl::StatusOr<bool> IsPackageOf(const std::filesystem::path& dwp,
-                                   const std::filesystem::path& debug) const;
-
-  // Whether `file` holds less than `rival` (-1), as much (0) or more (1). Both are debug files of
-  // one build, or else packages. Of those, only the units of `debug` count, unless it is empty.
-  absl::StatusOr<int> Rank(const std::filesystem::path& file, const std::filesystem::path& rival,
-                           const std::filesystem::path& debug) const;
 
   // Returns the index, in the scratch folder. Unless `is_trusted`, no other file can be read,
   // whatever paths these name.
@@ -63,16 +68,11 @@ class Worker {
                                                  const BuildId& id, DebuginfodFile kind) const;
 
  private:
-  struct Task {
-    std::string_view name;
-    std::vector<std::filesystem::path> files;
-    bool is_trusted = false;
-    Progress progress;
-    std::vector<std::string> environment;
-  };
-
-  absl::StatusOr<std::string> Run(const Task& task) const;
-  absl::StatusOr<std::string> Read(const Task& task) const;
+  absl::StatusOr<worker::Result> Run(worker::Task task, const Progress& progress,
+                                     std::vector<std::string> environment) const;
+  absl::StatusOr<worker::Result> Read(const worker::Task& task,
+                                      std::span<const std::filesystem::path> files,
+                                      const Progress& progress = {}) const;
   absl::Status ExplainDeath(int status, const std::string& last_words) const;
 
   const WorkerOptions options_;

@@ -8,100 +8,119 @@
 #include <cstdlib>
 #include <new>
 
-#include "absl/strings/escaping.h"
 #include "core/base/files.h"
 #include "core/base/status_macros.h"
 #include "core/dwarf/unit_ids.h"
+#include "core/elf/debuginfod.h"
+#include "core/elf/file_choice.h"
 #include "core/elf/file_identity.h"
 #include "core/index/indexer.h"
+#include "proto/limits.h"
 #include "server/daemon/worker/sandbox.h"
+#include "server/daemon/worker/worker.pb.h"
 #include "server/daemon/worker/worker_protocol.h"
-#include "server/service/catalog/index_name.h"
-#include "server/sources/debuginfod.h"
 
 namespace typesight {
 namespace {
 
 namespace fs = std::filesystem;
 
-absl::StatusOr<std::string> InspectFile(const fs::path& path) {
-  ASSIGN_OR_RETURN(const FileIdentity file, Identify(path));
-  return fmt::format("{} {} {:d} {} {}", ContentsOf(file), file.dwarf_sections,
-                     file.has_dwarf && HasSplitDwarf(path), file.id.Hex(), file.alt_id.Hex());
+void Send(const worker::Report& report) { WriteAll(STDOUT_FILENO, ToLine(report) + "\n"); }
+
+// Leaves this process able to read `inputs`, and to write in the task's scratch folder.
+absl::Status Confine(const worker::Task& task, std::vector<fs::path> inputs,
+                     bool reads_anything = false) {
+  std::erase(inputs, fs::path());
+  setenv("TMPDIR", task.scratch().c_str(), /*replace=*/1);
+  return EnterSandbox({.memory = task.memory(),
+                       .writable = task.scratch(),
+                       .readable = std::move(inputs),
+                       .reads_anything = reads_anything});
 }
 
-absl::StatusOr<std::string> YesOrNo(const absl::StatusOr<bool>& answer) {
-  if (!answer.ok()) return answer.status();
-  return *answer ? "1" : "0";
-}
-
-// A package is weighed by its units, and a debug file by its kinds of section.
-absl::StatusOr<size_t> Weigh(const fs::path& path, const fs::path& debug) {
-  ASSIGN_OR_RETURN(const FileIdentity file, Identify(path));
-  if (file.is_dwp) return CountPackagedUnits(path, debug);
-  return file.dwarf_sections;
-}
-
-absl::StatusOr<std::string> RankFiles(const fs::path& file, const fs::path& rival,
-                                      const fs::path& debug) {
-  ASSIGN_OR_RETURN(const size_t ours, Weigh(file, debug));
-  const size_t theirs = Weigh(rival, debug).value_or(0);
-  if (ours == theirs) return "0";
-  return ours > theirs ? "1" : "-1";
-}
-
-absl::StatusOr<std::string> IndexFiles(const BinaryFiles& files, const SandboxRules& rules,
-                                       int threads) {
+absl::Status RunIndex(const worker::Task& task) {
+  const worker::Task::Index& index = task.index();
+  const BinaryFiles files = {index.executable(), index.debug(), index.symbols(),
+                             index.alt(),        index.dwp(),   index.is_trusted()};
+  const std::array inputs = files.all();
+  RETURN_IF_ERROR(Confine(task, {inputs.begin(), inputs.end()}, index.is_trusted()));
   RETURN_IF_ERROR(CheckSameCode({files.executable, files.debug}));
-  const auto report = [](std::string_view phase, double done) {
-    WriteAll(STDOUT_FILENO, fmt::format("progress {:.3f} {}\n", done, phase));
+  const auto progress = [](std::string_view phase, double done) {
+    worker::Report report;
+    report.mutable_progress()->set_phase(std::string(phase));
+    report.mutable_progress()->set_done(done);
+    Send(report);
   };
-  RETURN_IF_ERROR(BuildIndex(files, rules.writable / kWorkerIndexName, {threads, report}));
-  return "";
+  return BuildIndex(files, fs::path(task.scratch()) / kWorkerIndexName,
+                    {index.threads(), progress});
 }
 
-absl::StatusOr<std::string> RunTask(std::span<char* const> arguments) {
-  if (arguments.size() <= kWorkerFiles) return absl::InternalError("this flag is for the daemon");
-  const auto number = [&](WorkerArgument at) { return std::strtoull(arguments[at], nullptr, 10); };
+absl::Status RunInspect(const worker::Task& task, worker::Inspection& found) {
+  const fs::path path = task.inspect().file();
+  RETURN_IF_ERROR(Confine(task, {path, task.inspect().debug()}));
+  ASSIGN_OR_RETURN(const FileIdentity file, Identify(path));
+  if (std::max(file.id.bytes().size(), file.alt_id.bytes().size()) > kMaxBuildIdBytes) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} has a build-id of more than {} bytes", path.native(), kMaxBuildIdBytes));
+  }
+  const FileTraits traits = TraitsOf(file);
+  found.set_build_id(file.id.bytes());
+  found.set_contents(traits.contents);
+  found.set_dwarf_sections(traits.dwarf_sections);
+  found.set_is_split(file.has_dwarf && HasSplitDwarf(path));
+  found.set_alt_id(traits.alt_id.bytes());
+  if (!file.is_dwp) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const size_t units, CountPackagedUnits(path, task.inspect().debug()));
+  found.set_packaged_units(units);
+  return absl::OkStatus();
+}
+
+absl::Status RunCompareCode(const worker::Task& task, worker::Result& result) {
+  const worker::Task::CompareCode& files = task.compare_code();
+  RETURN_IF_ERROR(Confine(task, {files.first(), files.second()}));
+  ASSIGN_OR_RETURN(const bool differs, CodeDiffers(files.first(), files.second()));
+  result.set_code_differs(differs);
+  return absl::OkStatus();
+}
+
+absl::Status RunDownload(const worker::Task::Download& wanted, worker::Result& result) {
+  const DebuginfodFile kind =
+      wanted.is_executable() ? DebuginfodFile::kExecutable : DebuginfodFile::kDebug;
+  ASSIGN_OR_RETURN(const fs::path path,
+                   FetchFromDebuginfod(BuildId::FromBytes(wanted.build_id()), kind));
+  result.set_downloaded(path);
+  return absl::OkStatus();
+}
+
+absl::Status RunTask(std::string_view line, worker::Result& result) {
+  worker::Task task;
+  if (!ParseLine(line, task)) task.Clear();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (std::cmp_not_equal(getppid(), number(kWorkerParent))) {
-    return absl::CancelledError("the daemon is gone");
+  if (getppid() != task.parent()) return absl::CancelledError("no daemon waits for this task");
+  switch (task.kind_case()) {
+    case worker::Task::kIndex:
+      return RunIndex(task);
+    case worker::Task::kInspect:
+      return RunInspect(task, *result.mutable_inspection());
+    case worker::Task::kCompareCode:
+      return RunCompareCode(task, result);
+    default:
+      return RunDownload(task.download(), result);
   }
-
-  const std::string_view task = arguments[kWorkerTask];
-  if (task == kDownloadDebugTask || task == kDownloadExecutableTask) {
-    return FetchFromDebuginfod(
-        BuildId::FromHex(arguments[kWorkerFiles]).value_or(BuildId()),
-        task == kDownloadDebugTask ? DebuginfodFile::kDebug : DebuginfodFile::kExecutable);
-  }
-
-  std::vector<fs::path> files(arguments.begin() + kWorkerFiles, arguments.end());
-  SandboxRules rules = {.memory = number(kWorkerMemory),
-                        .writable = arguments[kWorkerScratch],
-                        .readable = files,
-                        .reads_anything = number(kWorkerTrusts) != 0};
-  std::erase(rules.readable, fs::path());
-  setenv("TMPDIR", rules.writable.c_str(), /*replace=*/1);
-  RETURN_IF_ERROR(EnterSandbox(rules));
-
-  files.resize(4);
-  if (task == kInspectTask) return InspectFile(files[0]);
-  if (task == kCompareTask) return YesOrNo(CodeDiffers(files[0], files[1]));
-  if (task == kMatchTask) return YesOrNo(IsPackageOf(files[0], files[1]));
-  if (task == kRankTask) return RankFiles(files[0], files[1], files[2]);
-  return IndexFiles({files[0], files[1], files[2], files[3], rules.reads_anything}, rules,
-                    static_cast<int>(number(kWorkerThreads)));
 }
 
 }  // namespace
 
-void WorkerMain(std::span<char* const> arguments) {
+void WorkerMain(std::string_view task) {
+  constexpr size_t kLongestMessage = 2000;
   std::set_new_handler([] { _exit(kOutOfMemoryExit); });
-  const absl::StatusOr<std::string> result = RunTask(arguments);
-  const std::string text = result.ok() ? *result : std::string(result.status().message());
-  WriteAll(STDOUT_FILENO, fmt::format("result {} {}\n", result.status().raw_code(),
-                                      absl::CEscape(text.substr(0, 2000))));
-  _exit(result.ok() ? 0 : 1);
+  worker::Report report;
+  worker::Result& result = *report.mutable_result();
+  const absl::Status status = RunTask(task, result);
+  result.set_code(status.raw_code());
+  result.set_message(std::string(status.message().substr(0, kLongestMessage)));
+  Send(report);
+  _exit(status.ok() ? 0 : 1);
 }
 
 }  // namespace typesight

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <span>
+#include <string_view>
 
 namespace typesight {
 
-// The child's side of worker_protocol.h.
-[[noreturn]] void WorkerMain(std::span<char* const> arguments);
+// The child's side of worker.proto.
+[[noreturn]] void WorkerMain(std::string_view task);
 
 }  // namespace typesight

@@ -9,13 +9,6 @@
 
 namespace typesight {
 
-Contents ContentsOf(const FileIdentity& file) {
-  if (file.is_dwp) return kHasDwp;
-  if (file.is_alt) return kHasAlt;
-  return (file.has_code ? kHasCode : 0) | (file.has_dwarf ? kHasDwarf : 0) |
-         (file.has_symbols ? kHasSymbols : 0);
-}
-
 std::optional<IndexName> IndexName::Parse(std::string_view text) {
   const std::vector<absl::string_view> parts =
       absl::StrSplit(absl::string_view(text.data(), text.size()), absl::ByAnyChar("-."));

@@ -5,21 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/elf/file_identity.h"
+#include "core/elf/file_choice.h"
 
 namespace typesight {
-
-// What a file, or a set of files, offers. A higher bit is worth more than all those below it.
-using Contents = uint32_t;
-inline constexpr Contents kHasSymbols = 1;
-inline constexpr Contents kHasDwp = 2;
-inline constexpr Contents kHasAlt = 4;  // In a set: also if its DWARF needs no alt file.
-inline constexpr Contents kHasCode = 8;
-inline constexpr Contents kHasDwarf = 16;
-
-constexpr bool Includes(Contents whole, Contents part) { return (whole & part) == part; }
-
-Contents ContentsOf(const FileIdentity& file);
 
 // Says what an index was made from. It is the name of the index's file.
 struct IndexName {

@@ -14,10 +14,11 @@ namespace {
 absl::StatusOr<IndexName> NameOfLocalIndex(const BinaryFiles& files) {
   ASSIGN_OR_RETURN(const std::string key, IndexKey(files));
   IndexName name = {.inputs = HashText(key)};
-  for (const std::filesystem::path& path : {files.executable, files.debug, files.alt, files.dwp}) {
+  for (const std::filesystem::path& path : files.all()) {
     if (path.empty()) continue;
     ASSIGN_OR_RETURN(const FileIdentity file, Identify(path));
-    name.contents |= ContentsOf(file) | (file.has_dwarf && file.alt_id.empty() ? kHasAlt : 0);
+    name.contents |=
+        TraitsOf(file).contents | (file.has_dwarf && file.alt_id.empty() ? kHasAlt : 0);
   }
   return name;
 }

@@ -1,5 +1,6 @@
-#include "server/sources/debuginfod.h"
+#include "core/elf/debuginfod.h"
 
+#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -8,11 +9,26 @@
 #include <cstdlib>
 #include <memory>
 
-#include "absl/strings/ascii.h"
 #include "core/base/file_descriptor.h"
 
 namespace typesight {
 namespace {
+
+// The library brings thirty others, which would slow every start. So it is loaded on first use.
+template <typename Function>
+Function* DebuginfodFunction(const char* name) {
+  static void* const library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+  return library == nullptr ? nullptr : reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+#define TYPESIGHT_DEBUGINFOD(name) DebuginfodFunction<decltype(name)>(#name)
+
+int ReportDownload(debuginfod_client* client, long done, long total) {
+  const auto& progress = *static_cast<std::function<void(double)>*>(
+      TYPESIGHT_DEBUGINFOD(debuginfod_get_user_data)(client));
+  progress(total > 0 ? static_cast<double>(done) / static_cast<double>(total) : 0);
+  return 0;
+}
 
 std::string ReadTrace(const FileDescriptor& trace) {
   std::string text(64 << 10, '\0');
@@ -24,12 +40,16 @@ std::string ReadTrace(const FileDescriptor& trace) {
 // its servers. Its trace has what each one said. The trace also has URLs, which may hold secrets.
 absl::Status ExplainFailure(int cause, std::string_view trace) {
   if (cause == EFBIG) {
-    return absl::ResourceExhaustedError("the file on debuginfod exceeds --max-file-size");
+    return absl::ResourceExhaustedError("the file on debuginfod is larger than the limit");
   }
   if (cause != ENOENT) {
     return absl::UnavailableError(
         "debuginfod is unreachable: " +
         (cause == ETIME ? "it stalled" : std::generic_category().message(cause)));
+  }
+  // For some minutes it repeats its last failure from its cache, and asks no server.
+  if (trace.find("init server") == std::string_view::npos) {
+    return absl::NotFoundError("debuginfod did not send the file when it was last asked");
   }
   constexpr std::string_view kResponse = "server response ";
   constexpr std::string_view kHttpError = "returned error: ";
@@ -53,39 +73,32 @@ absl::Status ExplainFailure(int cause, std::string_view trace) {
 
 }  // namespace
 
-std::vector<std::string> DebuginfodEnvironment(const DebuginfodOptions& options,
-                                               const std::filesystem::path& folder) {
-  std::vector<std::string> environment = {
-      fmt::format(DEBUGINFOD_URLS_ENV_VAR "={}", fmt::join(options.urls, " ")),
-      fmt::format(DEBUGINFOD_CACHE_PATH_ENV_VAR "={}", folder.string()),
-      fmt::format(DEBUGINFOD_TIMEOUT_ENV_VAR "={}", options.stall_seconds),
-      fmt::format(DEBUGINFOD_MAXSIZE_ENV_VAR "={}", options.max_file_bytes),
-      DEBUGINFOD_RETRY_LIMIT_ENV_VAR "=0",  // The catalog retries, and backs off.
-  };
-  for (char** next = environ; *next != nullptr; ++next) {
-    const std::string variable = *next;
-    const std::string name = absl::AsciiStrToUpper(variable.substr(0, variable.find('=')));
-    if (name.ends_with("_PROXY") || name == DEBUGINFOD_HEADERS_FILE_ENV_VAR) {
-      environment.push_back(variable);
-    }
-  }
-  return environment;
+bool HasDebuginfodServers() {
+  const char* urls = std::getenv(DEBUGINFOD_URLS_ENV_VAR);
+  return urls != nullptr && *urls != '\0';
 }
 
-absl::StatusOr<std::string> FetchFromDebuginfod(const BuildId& id, DebuginfodFile kind) {
-  const std::unique_ptr<debuginfod_client, void (*)(debuginfod_client*)> client(debuginfod_begin(),
-                                                                                debuginfod_end);
+absl::StatusOr<std::filesystem::path> FetchFromDebuginfod(const BuildId& id, DebuginfodFile kind,
+                                                          std::function<void(double)> progress) {
+  const auto find = kind == DebuginfodFile::kDebug
+                        ? TYPESIGHT_DEBUGINFOD(debuginfod_find_debuginfo)
+                        : TYPESIGHT_DEBUGINFOD(debuginfod_find_executable);
+  if (find == nullptr) return absl::UnavailableError("cannot load " DEBUGINFOD_SONAME);
+  const std::unique_ptr<debuginfod_client, decltype(&debuginfod_end)> client(
+      TYPESIGHT_DEBUGINFOD(debuginfod_begin)(), TYPESIGHT_DEBUGINFOD(debuginfod_end));
   const FileDescriptor trace(memfd_create("debuginfod-trace", MFD_CLOEXEC));
   if (!client || trace.get() < 0) return absl::UnavailableError("cannot start libdebuginfod");
-  debuginfod_set_verbose_fd(client.get(), trace.get());
+  TYPESIGHT_DEBUGINFOD(debuginfod_set_verbose_fd)(client.get(), trace.get());
+  if (progress) {
+    TYPESIGHT_DEBUGINFOD(debuginfod_set_user_data)(client.get(), &progress);
+    TYPESIGHT_DEBUGINFOD(debuginfod_set_progressfn)(client.get(), ReportDownload);
+  }
 
-  const auto find =
-      kind == DebuginfodFile::kDebug ? debuginfod_find_debuginfo : debuginfod_find_executable;
   char* path = nullptr;
   const FileDescriptor file(find(client.get(),
                                  reinterpret_cast<const unsigned char*>(id.bytes().data()),
                                  static_cast<int>(id.bytes().size()), &path));
-  const std::unique_ptr<char, void (*)(void*)> owned_path(path, free);
+  const std::unique_ptr<char, decltype(&std::free)> owned_path(path, std::free);
   if (file.get() < 0) return ExplainFailure(-file.get(), ReadTrace(trace));
   return path;
 }
