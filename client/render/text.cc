@@ -35,12 +35,6 @@ bool StartsWithC1Control(std::string_view text) {
 
 }  // namespace
 
-bool IsPrintableAscii(std::string_view text) {
-  uint8_t highest = 0;
-  for (const char byte : text) highest = std::max(highest, static_cast<uint8_t>(byte - ' '));
-  return highest <= '~' - ' ';
-}
-
 std::string Printable(std::string_view text) {
   if (IsPrintableAscii(text)) return std::string(text);
   std::string printable;

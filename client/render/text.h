@@ -7,12 +7,11 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/utf8.h"
+
 namespace typesight {
 
 enum class Style : uint8_t { kPlain, kHeading, kDim, kType, kMember, kProblem };
-
-// Whether all of it is from " " to "~", as nearly all names are. It looks at many bytes at a time.
-bool IsPrintableAscii(std::string_view text);
 
 // Writes control characters as \xNN, so that text from a binary cannot drive the terminal.
 std::string Printable(std::string_view text);

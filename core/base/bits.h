@@ -5,11 +5,15 @@
 
 namespace typesight {
 
-constexpr uint64_t LowBits(unsigned count) {
-  return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
+template <typename Word = uint64_t>
+constexpr Word LowBits(unsigned count) {
+  return count >= 8 * sizeof(Word) ? ~Word{0} : (Word{1} << count) - 1;
 }
 
-constexpr uint64_t LowBytes(unsigned count) { return LowBits(8 * count); }
+template <typename Word = uint64_t>
+constexpr Word LowBytes(unsigned count) {
+  return LowBits<Word>(8 * count);
+}
 
 // Reads the low `count` bits, from 1 to 64, as a two's complement number.
 constexpr int64_t SignExtend(uint64_t number, unsigned count) {

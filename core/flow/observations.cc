@@ -177,8 +177,7 @@ void AddLayoutObservations(const TypeGraph& types, std::vector<Observation>& obs
     if (type.kind != TypeKind::kStruct || (type.flags & Type::kUnnamed) != 0) continue;
     for (const Member& member : types.MembersOf(type)) {
       const Type* part = &types.Stripped(member.type);
-      const std::string_view name = part->is_pointer() ? types.names[member.name] : "";
-      if (name == "_M_start" || name == "__begin_") {  // Of a std::vector.
+      if (part->is_pointer() && PointsToArray(types.names[member.name])) {
         observations.push_back(
             {ProvenanceOf(ProvenanceKind::kElement, types.Canonical(part->target))});
       }

@@ -68,6 +68,7 @@ void Index::Resolve(std::span<const Address> addresses, std::span<AnswerId> answ
 Outcome Index::WhyNoInstructionAt(Address address) const {
   const Image& image = program().image;
   if (image.traits().cpu == Cpu::kUnsupported) return Outcome::kUnsupportedArchitecture;
+  if (address - kThreadLocalBase < image.traits().tls_size) return Outcome::kNoCode;
   if (image.SectionAt(address) == nullptr) return Outcome::kNoSymbol;
   if (!image.IsCode(address) || !image.HasBytesAt(address)) return Outcome::kNoCode;
   if (program().debug.FunctionAt(address) != nullptr) return Outcome::kNotInstruction;

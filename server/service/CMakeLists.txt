@@ -3,6 +3,6 @@ add_subdirectory(queries)
 
 # The service without a transport, which the command line embeds.
 typesight_library(service
-  SOURCES profile_queries.cc service.cc
+  SOURCES service.cc
   PUBLIC typesight_catalog
   PRIVATE typesight_queries)

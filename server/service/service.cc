@@ -6,6 +6,7 @@
 #include "server/service/queries/batch_queries.h"
 #include "server/service/queries/binary_queries.h"
 #include "server/service/queries/code_queries.h"
+#include "server/service/queries/pprof_annotator.h"
 #include "server/service/queries/request_checks.h"
 #include "server/service/queries/type_queries.h"
 
@@ -26,17 +27,24 @@ absl::StatusOr<IndexPtr> ReadyIndex(Catalog& catalog, const Call& call, const Re
   return std::move(lookup.index);
 }
 
-absl::StatusOr<std::vector<BuildId>> CheckGroups(
-    const google::protobuf::RepeatedPtrField<v1::AddressGroup>& groups) {
-  RETURN_IF_ERROR(CheckCount(groups.size(), kMaxBatchGroups, "groups"));
+const v1::AddressGroup& AddressesOf(const v1::AddressGroup& group) { return group; }
+const v1::AddressGroup& AddressesOf(const v1::AggregateRequest::Group& group) {
+  return group.addresses();
+}
+
+// One lookup for each group. `Request` is any of those that are about many binaries.
+template <typename Request>
+absl::StatusOr<std::vector<Lookup>> LookUpGroups(Catalog& catalog, const Call& call,
+                                                 const Request& request) {
+  RETURN_IF_ERROR(CheckCount(request.groups_size(), kMaxBatchGroups, "groups"));
   std::vector<BuildId> ids;
   size_t addresses = 0;
-  for (const v1::AddressGroup& group : groups) {
-    ASSIGN_OR_RETURN(ids.emplace_back(), CheckBuildId(group.build_id()));
-    addresses += group.addresses_size();
+  for (const auto& group : request.groups()) {
+    ASSIGN_OR_RETURN(ids.emplace_back(), CheckBuildId(AddressesOf(group).build_id()));
+    addresses += AddressesOf(group).addresses_size();
   }
   RETURN_IF_ERROR(CheckCount(addresses, kMaxBatchAddresses, "addresses"));
-  return ids;
+  return catalog.Find(ids, absl::Milliseconds(request.wait_ms()), call);
 }
 
 }  // namespace
@@ -64,16 +72,14 @@ absl::Status Service::Prefetch(const Call& call, const v1::PrefetchRequest& requ
 
 absl::Status Service::Resolve(const Call& call, const v1::ResolveRequest& request,
                               v1::ResolveResponse& response) {
-  ASSIGN_OR_RETURN(const std::vector<BuildId> ids, CheckGroups(request.groups()));
-  return ResolveGroups(call, request,
-                       catalog_->Find(ids, absl::Milliseconds(request.wait_ms()), call), response);
+  ASSIGN_OR_RETURN(const auto lookups, LookUpGroups(*catalog_, call, request));
+  return ResolveGroups(call, request, lookups, response);
 }
 
 absl::Status Service::Symbolize(const Call& call, const v1::SymbolizeRequest& request,
                                 v1::SymbolizeResponse& response) {
-  ASSIGN_OR_RETURN(const std::vector<BuildId> ids, CheckGroups(request.groups()));
-  return SymbolizeGroups(
-      call, request, catalog_->Find(ids, absl::Milliseconds(request.wait_ms()), call), response);
+  ASSIGN_OR_RETURN(const auto lookups, LookUpGroups(*catalog_, call, request));
+  return SymbolizeGroups(call, request, lookups, response);
 }
 
 absl::Status Service::Explain(const Call& call, const v1::ExplainRequest& request,
@@ -130,6 +136,21 @@ absl::Status Service::FindSymbols(const Call& call, const v1::FindSymbolsRequest
   ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
   ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
   return FindNamedSymbols(locator, request, response);
+}
+
+absl::Status Service::Aggregate(const Call& call, const v1::AggregateRequest& request,
+                                v1::AggregateResponse& response) {
+  ASSIGN_OR_RETURN(const auto lookups, LookUpGroups(*catalog_, call, request));
+  return AggregateGroups(call, request, lookups, response);
+}
+
+absl::Status Service::AnnotateProfile(const Call& call, const v1::AnnotateProfileRequest& request,
+                                      v1::AnnotateProfileResponse& response) {
+  const auto resolve = [&](const v1::ResolveRequest& batch, v1::ResolveResponse& resolved) {
+    RETURN_IF_ERROR(call.Check());
+    return Resolve(call, batch, resolved);
+  };
+  return AnnotatePprof(request, resolve, response);
 }
 
 }  // namespace typesight

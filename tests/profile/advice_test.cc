@@ -106,7 +106,9 @@ TEST_F(AdviceTest, KeepsBasesFirstAndATrailingArrayLast) {
   for (const auto& [name, size] : {std::pair("x", 64), {"a", 8}, {"y", 64}, {"b", 8}}) {
     Member(name, size);
   }
-  Member("tail", 4, 4).set_type("int[1]");
+  v1::TypeLayout::Field& tail = Member("tail", 4, 4);
+  tail.set_is_array(true);
+  tail.set_array_length(1);
   Member("", 4).set_role(v1::TypeLayout::ROLE_PADDING);
   for (const char* member : {"a", "b", "tail"}) Touch("f", Access(member));
   Touch("f", Access("base"));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/base/cpu.h"
+
 namespace typesight::x86_64 {
 namespace {
 
@@ -52,7 +54,8 @@ static_assert(kOneByteOpcodes.size() == 256 && kTwoByteOpcodes.size() == 256);
 
 class Scanner {
  public:
-  explicit Scanner(Bytes code) : code_(code.first(std::min(code.size(), kMaxLength))) {}
+  explicit Scanner(Bytes code)
+      : code_(code.first(std::min<size_t>(code.size(), kLongestInstruction))) {}
 
   Encoding Scan() {
     const uint8_t opcode = SkipPrefixes();

@@ -7,8 +7,6 @@
 
 namespace typesight::x86_64 {
 
-inline constexpr size_t kMaxLength = 15;
-
 // The layout of an instruction, which is much cheaper to find than its meaning and is the same
 // for instructions that are newer than Capstone.
 struct Encoding {

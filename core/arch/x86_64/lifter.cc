@@ -27,6 +27,7 @@
 #include "core/arch/x86_64/syntax.h"
 #include "core/arch/x86_64/translate.h"
 #include "core/arch/x86_64/x86_64.h"
+#include "core/base/bits.h"
 
 namespace typesight::x86_64 {
 namespace {
@@ -69,7 +70,7 @@ class ShapeLifter final : public Lifter {
       Emitter(operations).ClobberAll(kAllRegisters);
       return 1;
     }
-    Shape shape = LoadShape(code) & LowBytes(encoding.length);
+    Shape shape = LoadShape(code) & LowBytes<Shape>(encoding.length);
     const int64_t displacement = TakeDisplacement(encoding, shape);
 
     const Lifted& lifted = Find(shape, encoding.length);
@@ -90,7 +91,7 @@ class ShapeLifter final : public Lifter {
 
  private:
   using Shape = absl::uint128;  // The first byte is the lowest.
-  static_assert(sizeof(Shape) > kMaxLength && std::endian::native == std::endian::little);
+  static_assert(sizeof(Shape) > kLongestInstruction && std::endian::native == std::endian::little);
 
   struct Lifted {
     uint32_t first = 0;  // In pool_.
@@ -100,8 +101,6 @@ class ShapeLifter final : public Lifter {
 
   // Keeps the memory of one lifter to about 16 MiB.
   static constexpr size_t kMaxPooledOperations = size_t{1} << 18;
-
-  static Shape LowBytes(int count) { return (Shape(1) << 8 * count) - 1; }
 
   static Shape LoadShape(Bytes code) {
     if (code.size() >= sizeof(Shape)) return ByteReader(code).Fixed<Shape>();
@@ -113,7 +112,7 @@ class ShapeLifter final : public Lifter {
   static int64_t TakeDisplacement(const Encoding& encoding, Shape& shape) {
     if (encoding.displacement_size == 0) return 0;
     const int shift = 8 * encoding.displacement_offset;
-    const Shape number = shape >> shift & LowBytes(encoding.displacement_size);
+    const Shape number = shape >> shift & LowBytes<Shape>(encoding.displacement_size);
     shape ^= number << shift;
     return SignExtend(absl::Uint128Low64(number), 8 * encoding.displacement_size);
   }

@@ -47,23 +47,22 @@ std::optional<Address> StubTarget(const Image& image, const Abi& abi, Lifter& li
   return std::nullopt;
 }
 
-const Symbol* PltSymbolAt(const Image& image, Address address) {
-  const Section* section = image.SectionAt(address);
-  const Abi* abi = AbiOf(image.traits().cpu);
+const Symbol* PltReader::CalleeAt(Address address) {
+  const Section* section = image_.SectionAt(address);
+  const Abi* abi = AbiOf(image_.traits().cpu);
   if (section == nullptr || section->kind != SectionKind::kStubs || section->has_contents == 0 ||
       abi == nullptr) {
     return nullptr;
   }
-  const std::unique_ptr<Lifter> lifter =
-      Lifter::For(image.traits().cpu, image.traits().is_kernel != 0);
+  if (!lifter_) lifter_ = Lifter::For(image_.traits().cpu, image_.traits().is_kernel != 0);
   const Address entry = address - (address - section->range.begin) % kPltEntrySize;
   const Address half = entry + kPltEntrySize / 2;
   std::optional<Address> target;
-  if (address >= half && ReachesInstruction(image, *lifter, entry, half)) {
-    target = StubTarget(image, *abi, *lifter, half);
+  if (address >= half && ReachesInstruction(image_, *lifter_, entry, half)) {
+    target = StubTarget(image_, *abi, *lifter_, half);
   }
-  if (!target) target = StubTarget(image, *abi, *lifter, entry);
-  const Symbol* symbol = target ? image.SymbolAt(*target) : nullptr;
+  if (!target) target = StubTarget(image_, *abi, *lifter_, entry);
+  const Symbol* symbol = target ? image_.SymbolAt(*target) : nullptr;
   return symbol != nullptr && symbol->address == target ? symbol : nullptr;
 }
 

@@ -13,7 +13,17 @@ namespace typesight {
 // Where the code at `stub` jumps, if all that it does is to fetch a constant address and go there.
 std::optional<Address> StubTarget(const Image& image, const Abi& abi, Lifter& lifter, Address stub);
 
-// What the PLT entry around `address` calls. Null if there is none, or if that has no name.
-const Symbol* PltSymbolAt(const Image& image, Address address);
+// Names the entries of one binary's PLT. Not thread-safe.
+class PltReader {
+ public:
+  explicit PltReader(const Image& image) : image_(image) {}
+
+  // What the entry around `address` calls. Null if there is none, or if that has no name.
+  const Symbol* CalleeAt(Address address);
+
+ private:
+  const Image& image_;
+  std::unique_ptr<Lifter> lifter_;  // Made on first use, since few addresses are in the PLT.
+};
 
 }  // namespace typesight

@@ -13,20 +13,17 @@ using LaidField = v1::TypeLayout::Field;
 constexpr ptrdiff_t kHoleLookahead = 256;
 
 // Before C99, a flexible array was written with a length of 0 or 1.
-bool IsTrailingArray(const LaidField& field) {
-  return field.type().ends_with("[]") || field.type().ends_with("[0]") ||
-         field.type().ends_with("[1]");
-}
+bool MayBeFlexible(const LaidField& field) { return field.is_array() && field.array_length() <= 1; }
 
 bool IsMember(const LaidField& field) { return field.role() == v1::TypeLayout::ROLE_MEMBER; }
 
-// Whether the field is such an array, or holds one. An array's typedef shows only in its size.
+// Whether the field is such an array, or holds one. Whatever has no size may mark the end, too.
 bool IsOpenEnded(const v1::TypeLayout& layout, int position) {
   const auto& fields = layout.fields();
   const auto end = std::find_if(fields.begin() + position + 1, fields.end(),
                                 [](const LaidField& field) { return field.depth() == 0; });
   return std::any_of(fields.begin() + position, end, [](const LaidField& field) {
-    return IsMember(field) && (IsTrailingArray(field) || BytesOf(field) == 0);
+    return MayBeFlexible(field) || (IsMember(field) && BytesOf(field) == 0);
   });
 }
 
@@ -140,7 +137,7 @@ std::vector<FieldBlock> BlocksOf(const v1::TypeLayout& layout) {
   bool is_in_tail = false;  // What follows a member with a flexible array is that array's room.
   for (int n = 0; n < layout.fields_size(); ++n) {
     const LaidField& field = layout.fields(n);
-    is_in_tail |= field.depth() != 0 && field.type().ends_with("[]");
+    is_in_tail |= field.depth() != 0 && field.is_array() && field.array_length() == 0;
     if (field.depth() != 0 || field.role() == v1::TypeLayout::ROLE_HOLE ||
         field.role() == v1::TypeLayout::ROLE_PADDING) {
       continue;

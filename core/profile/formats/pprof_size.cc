@@ -1,7 +1,6 @@
 #include "core/profile/formats/pprof_size.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
 
@@ -17,18 +16,28 @@ constexpr uint64_t kObjectOverhead = 24;
 // Sums `size_of(number, contents)` over the fields of a message that have a length. The others
 // grow at most fourfold.
 uint64_t SumOverFields(std::string_view message, auto size_of) {
-  using Wire = google::protobuf::internal::WireFormatLite;
+  enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kLengthDelimited = 2, kFixed32 = 5 };
   google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(message.data()),
                                             static_cast<int>(message.size()));
   uint64_t sum = 0;
   while (const uint32_t tag = in.ReadTag()) {
-    if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
-      if (!Wire::SkipField(&in, tag)) break;
-      continue;
-    }
+    uint64_t ignored = 0;
     int size = 0;
-    if (!in.ReadVarintSizeAsInt(&size) || !in.Skip(size)) break;
-    sum += size_of(Wire::GetTagFieldNumber(tag), message.substr(in.CurrentPosition() - size, size));
+    switch (tag & 7) {
+      case kVarint:
+        if (!in.ReadVarint64(&ignored)) return sum;
+        break;
+      case kFixed64:
+      case kFixed32:
+        if (!in.Skip((tag & 7) == kFixed64 ? 8 : 4)) return sum;
+        break;
+      case kLengthDelimited:
+        if (!in.ReadVarintSizeAsInt(&size) || !in.Skip(size)) return sum;
+        sum += size_of(tag >> 3, message.substr(in.CurrentPosition() - size, size));
+        break;
+      default:  // The start or end of a group, whose fields are counted as if they were outside it.
+        break;
+    }
   }
   return sum;
 }

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/tokenizer.hpp>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
 #include "core/base/status_macros.h"
 #include "core/base/typed_text.h"
+#include "core/profile/formats/csv.h"
 
 namespace typesight {
 namespace {
@@ -102,52 +101,6 @@ absl::StatusOr<RowCells> ParseJsonRow(std::string_view line) {
   return cells;
 }
 
-bool HasQuote(std::string_view line) { return line.find('"') != std::string_view::npos; }
-
-// Whether a quoted cell goes on in the next line. `is_open` says so of the line before.
-absl::StatusOr<bool> EndsInQuotes(std::string_view line, char separator, bool is_open) {
-  bool is_continued = is_open;
-  bool starts_cell = true;
-  for (size_t n = 0; n < line.size(); ++n) {
-    if (!is_open) {
-      is_open = starts_cell && line[n] == '"';
-      starts_cell = line[n] == separator || (starts_cell && line[n] == ' ');
-    } else if (line.substr(n).starts_with(R"("")")) {
-      ++n;
-    } else if (line[n] == '"') {
-      is_open = false;
-      const std::string_view rest = line.substr(n + 1);
-      // Otherwise two stray quotes would swallow the rows between them.
-      if (std::exchange(is_continued, false) &&
-          !Trim(rest.substr(0, rest.find(separator))).empty()) {
-        return absl::InvalidArgumentError("a quote on an earlier line is not closed");
-      }
-    }
-  }
-  return is_open;
-}
-
-std::vector<std::string> SplitCsvLine(std::string_view line, char separator) {
-  std::vector<std::string> fields;
-  fields.reserve(kColumnCount);
-  const auto add_all = [&](const auto& tokens) {
-    for (const auto& token : tokens) {
-      if (separator != ' ' || !token.empty()) {
-        fields.emplace_back(Trim({token.data(), token.size()}));
-      }
-    }
-  };
-  // The tokenizer goes byte by byte, and few lines need it.
-  if (HasQuote(line)) {
-    using Separator = boost::escaped_list_separator<char>;
-    add_all(boost::tokenizer<Separator, std::string_view::const_iterator>(
-        line.begin(), line.end(), Separator("", std::string(1, separator), "\"")));
-  } else {
-    add_all(absl::StrSplit(absl::string_view(line.data(), line.size()), separator));
-  }
-  return fields;
-}
-
 // Also a mangled one, so that a bad first row is an error and not a title.
 bool IsMeantAsNumber(std::string_view field) {
   return !field.empty() &&
@@ -160,7 +113,7 @@ bool IsPrefixedHex(std::string_view field) { return HasHexPrefix(field) && Parse
 class RowReader {
  public:
   absl::Status AddLine(std::string_view line) {
-    if (!unfinished_.empty()) return AddCsvLine(line);
+    if (row_ && row_->is_open()) return AddCsvLine(line);
     const std::string_view text = Trim(line);
     if (text.find_first_not_of(",;|\" \t") == std::string_view::npos || text.starts_with('#')) {
       return absl::OkStatus();
@@ -169,7 +122,7 @@ class RowReader {
       ASSIGN_OR_RETURN(RowCells cells, ParseJsonRow(text));
       return AddRow(std::move(cells));
     }
-    if (separator_ == '\0' && !FindTable(line)) {
+    if (!row_ && !FindTable(line)) {
       if (profile_.samples == 0 && ++title_lines_ <= kMostTitleLines) return absl::OkStatus();
       return absl::InvalidArgumentError("it is not a row of build-id, address and weight");
     }
@@ -177,9 +130,9 @@ class RowReader {
   }
 
   absl::StatusOr<Profile> Finish() && {
-    if (!unfinished_.empty()) {
-      return absl::InvalidArgumentError(fmt::format("a quote is not closed in the row '{:.100}'",
-                                                    unfinished_.substr(0, unfinished_.find('\n'))));
+    if (row_ && row_->is_open()) {
+      return absl::InvalidArgumentError(
+          fmt::format("a quote is not closed in the row '{}'", open_row_));
     }
     if (profile_.samples == 0) {
       return absl::InvalidArgumentError("it has no row of build-id, address and weight");
@@ -189,22 +142,24 @@ class RowReader {
 
  private:
   absl::Status AddCsvLine(std::string_view line) {
-    if (unfinished_.empty() && !HasQuote(line)) return AddFields(SplitCsvLine(line, separator_));
-    ASSIGN_OR_RETURN(const bool is_open, EndsInQuotes(line, separator_, !unfinished_.empty()));
-    unfinished_ += line;
-    if (!is_open) return AddFields(SplitCsvLine(std::exchange(unfinished_, {}), separator_));
-    unfinished_ += '\n';
-    if (unfinished_.size() <= kLongestLine) return absl::OkStatus();
+    constexpr size_t kQuotedInMessage = 100;
+    const bool starts_row = !row_->is_open();
+    RETURN_IF_ERROR(row_->AddLine(line));
+    if (!row_->is_open()) return AddFields(row_->TakeCells());
+    if (starts_row) open_row_ = line.substr(0, kQuotedInMessage);
+    if (row_->size() <= kLongestLine) return absl::OkStatus();
     return absl::InvalidArgumentError("a quote is not closed within 1 MiB");
   }
 
   // Whether this line is a header or a first row. If so, it shows the separator.
   bool FindTable(std::string_view line) {
     for (const char separator : {',', ';', '\t', '|', ' '}) {
-      const std::vector<std::string> fields = SplitCsvLine(line, separator);
+      CsvRow row(separator);
+      row.AddLine(line).IgnoreError();  // Only a later line can fail.
+      const std::vector<std::string> fields = row.TakeCells();
       if (IsHeader(fields) || (fields.size() >= 2 && std::ranges::any_of(fields, IsPrefixedHex)) ||
           (fields.size() >= 2 && IsMeantAsNumber(fields[0]) && IsMeantAsNumber(fields[1]))) {
-        separator_ = separator;
+        row_ = row;
         return true;
       }
     }
@@ -303,12 +258,12 @@ class RowReader {
   Profile profile_{.events = {{"weight"}}};
   absl::flat_hash_map<BuildId, uint32_t> module_by_id_;
   absl::flat_hash_map<std::string, uint32_t> module_by_text_;  // As each id was first written.
-  char separator_ = '\0';
+  std::optional<CsvRow> row_;                                  // Once the separator is known.
   int title_lines_ = 0;
   std::array<size_t, kColumnCount> positions_ = {0, 1, 2};
   size_t width_ = 0;
   std::vector<std::string> headings_;
-  std::string unfinished_;  // The lines of a row so far, while a quoted cell is open.
+  std::string open_row_;  // How the row starts, while a quoted cell is open.
   uint64_t total_weight_ = 0;
 };
 

@@ -1,5 +1,6 @@
 typesight_library(queries
-  SOURCES batch_queries.cc binary_queries.cc code_queries.cc data_answers.cc frame_table.cc
+  SOURCES api_answer.cc
+          batch_queries.cc binary_queries.cc code_queries.cc data_answers.cc frame_table.cc
           locator.cc pprof_annotator.cc reply_table.cc type_queries.cc
   PUBLIC typesight_advice typesight_catalog
   PRIVATE typesight_formats Boost::headers)

@@ -1,6 +1,7 @@
 #include "server/service/queries/batch_queries.h"
 
 #include "core/base/status_macros.h"
+#include "core/profile/advice/aggregate.h"
 #include "server/service/queries/frame_table.h"
 #include "server/service/queries/locator.h"
 #include "server/service/queries/reply_table.h"
@@ -66,6 +67,89 @@ absl::Status AddFrames(const v1::AddressGroup& group, const Lookup& lookup, Pace
       group, [&](std::span<const uint64_t> part) { return table.Symbolize(locator, part, rows); });
 }
 
+absl::Status CheckColumns(const v1::AggregateRequest::Group& group) {
+  for (const int size : {group.weights_size(), group.latencies_size()}) {
+    if (size != 0 && size != group.addresses().addresses_size()) {
+      return absl::InvalidArgumentError(
+          "a group needs one weight and one latency for each address, or none");
+    }
+  }
+  return absl::OkStatus();
+}
+
+Cost CostAt(const v1::AggregateRequest::Group& group, int n) {
+  return {.samples = 1,
+          .weight = group.weights().empty() ? 1 : group.weights(n),
+          .latency = group.latencies().empty() ? 0 : group.latencies(n)};
+}
+
+// Sums costs by the ids of their answers, so that each distinct answer is spelled out only once.
+class CostsByAnswer {
+ public:
+  void Add(v1::Outcome outcome, const Cost& cost) { refused_[outcome] += cost; }
+
+  // `given` are the addresses of `group` from its `first` on.
+  void Add(const Locator& locator, std::span<const uint64_t> given,
+           const v1::AggregateRequest::Group& group, int first) {
+    std::vector<Address> located;
+    std::vector<int> positions;
+    for (int position = first; const uint64_t address : given) {
+      const Locator::Place place = locator.Locate(address);
+      if (place.outcome == v1::OUTCOME_OK) {
+        located.push_back(*place.address);
+        positions.push_back(position);
+      } else {
+        Add(place.outcome, CostAt(group, position));
+      }
+      ++position;
+    }
+    std::vector<AnswerId> ids(located.size());
+    locator.binary().index().Resolve(located, ids);
+    BinaryCosts& costs = binaries_[&locator.binary()];
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const auto datum = DatumInPlaceOf(ids[i], locator.binary().program(), located[i]);
+      (datum ? costs.data[*datum] : costs.code[ids[i]]) += CostAt(group, positions[i]);
+    }
+  }
+
+  v1::AggregateResponse Finish() const {
+    Aggregator aggregator;
+    for (const auto& [outcome, cost] : refused_) aggregator.Add(Refusal(outcome), cost);
+    for (const auto& [binary, costs] : binaries_) {
+      for (const auto& [id, cost] : costs.code) aggregator.Add(ToApi(*binary, id), cost);
+      for (const auto& [datum, cost] : costs.data)
+        aggregator.Add(DatumAnswer(*binary, datum), cost);
+    }
+    return std::move(aggregator).Finish();
+  }
+
+ private:
+  struct BinaryCosts {
+    absl::flat_hash_map<AnswerId, Cost> code;
+    absl::flat_hash_map<Datum, Cost> data;
+  };
+
+  absl::flat_hash_map<v1::Outcome, Cost> refused_;
+  absl::flat_hash_map<const LoadedIndex*, BinaryCosts> binaries_;
+};
+
+absl::Status AddCosts(const v1::AggregateRequest::Group& group, const Lookup& lookup, Pacer& pacer,
+                      CostsByAnswer& costs) {
+  const v1::AddressGroup& addresses = group.addresses();
+  RETURN_IF_ERROR(CheckColumns(group));
+  RETURN_IF_ERROR(CheckMeansAccess(addresses.form()));
+  if (!lookup.index) {
+    for (int n = 0; n < addresses.addresses_size(); ++n)
+      costs.Add(WhyRefused(lookup), CostAt(group, n));
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*lookup.index, addresses.form()));
+  return pacer.ForEachPart(addresses, [&](std::span<const uint64_t> part) {
+    costs.Add(locator, part, group, part.data() - addresses.addresses().data());
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace
 
 absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
@@ -96,6 +180,18 @@ absl::Status SymbolizeGroups(const Call& call, const v1::SymbolizeRequest& reque
     *group.mutable_status() = lookups[i].status;
     RETURN_IF_ERROR(AddFrames(request.groups(i), lookups[i], pacer, frames, *group.mutable_rows()));
   }
+  return absl::OkStatus();
+}
+
+absl::Status AggregateGroups(const Call& call, const v1::AggregateRequest& request,
+                             std::span<const Lookup> lookups, v1::AggregateResponse& response) {
+  Pacer pacer(call);
+  CostsByAnswer costs;
+  for (size_t i = 0; i < lookups.size(); ++i) {
+    RETURN_IF_ERROR(AddCosts(request.groups(i), lookups[i], pacer, costs));
+  }
+  response = costs.Finish();
+  for (const Lookup& lookup : lookups) *response.add_statuses() = lookup.status;
   return absl::OkStatus();
 }
 

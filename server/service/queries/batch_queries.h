@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "server/service/catalog/call.h"
 #include "server/service/catalog/catalog.h"
+#include "typesight/v1/profile_service.pb.h"
 #include "typesight/v1/query_service.pb.h"
 
 namespace typesight {
@@ -17,5 +18,7 @@ absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
 
 absl::Status SymbolizeGroups(const Call& call, const v1::SymbolizeRequest& request,
                              std::span<const Lookup> lookups, v1::SymbolizeResponse& response);
+absl::Status AggregateGroups(const Call& call, const v1::AggregateRequest& request,
+                             std::span<const Lookup> lookups, v1::AggregateResponse& response);
 
 }  // namespace typesight

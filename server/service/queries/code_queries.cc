@@ -49,6 +49,14 @@ class Listing {
   std::unique_ptr<Lifter> lifter_;
 };
 
+v1::Answer AnswerAt(const LoadedIndex& binary, const Locator::Place& place) {
+  if (place.outcome != v1::OUTCOME_OK) return Refusal(place.outcome);
+  AnswerId id{};
+  binary.index().Resolve({&*place.address, 1}, {&id, 1});
+  const std::optional<Datum> datum = DatumInPlaceOf(id, binary.program(), *place.address);
+  return datum ? DatumAnswer(binary, *datum) : ToApi(binary, id);
+}
+
 void AddCandidate(const LoadedIndex& binary, const Explanation::Candidate& from,
                   v1::ExplainResponse::Candidate& to) {
   if (from.type != TypeId::kVoid) {
@@ -98,8 +106,8 @@ Outcome WhyUndescribed(const Program& program, const Function* function) {
 }  // namespace
 
 void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse& response) {
-  *response.mutable_answer() = AnswerFor(locator, given);
   const Locator::Place place = locator.Locate(given);
+  *response.mutable_answer() = AnswerAt(locator.binary(), place);
   if (!place.address) return;
   const LoadedIndex& binary = locator.binary();
   const Program& program = binary.program();

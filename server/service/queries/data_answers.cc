@@ -2,7 +2,7 @@
 
 #include "core/base/utf8.h"
 #include "core/types/member_path.h"
-#include "server/service/queries/reply_table.h"
+#include "server/service/queries/api_answer.h"
 
 namespace typesight {
 

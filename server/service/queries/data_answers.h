@@ -26,6 +26,11 @@ struct Datum {
 
 std::optional<Datum> DatumAt(const Program& program, Address address);
 
+// What an address is answered with in place of `id`, the index's answer, which knows only code.
+inline std::optional<Datum> DatumInPlaceOf(AnswerId id, const Program& program, Address address) {
+  return id == BareAnswer(Outcome::kNoCode) ? DatumAt(program, address) : std::nullopt;
+}
+
 // Names the variable, and its member there.
 v1::Answer DatumAnswer(const LoadedIndex& binary, const Datum& datum);
 

@@ -4,41 +4,43 @@
 
 #include "core/base/status_macros.h"
 #include "core/base/utf8.h"
-#include "core/flow/code/stubs.h"
-#include "server/service/queries/reply_table.h"
+#include "server/service/queries/api_answer.h"
 #include "server/service/queries/request_checks.h"
 
 namespace typesight {
 
 absl::Status FrameTableBuilder::Symbolize(const Locator& locator, std::span<const uint64_t> given,
                                           google::protobuf::RepeatedField<uint32_t>& rows) {
-  absl::flat_hash_map<Address, uint32_t>& known = rows_[&locator.binary()];
-  known.reserve(known.size() + given.size());  // So that its values stay where they are.
+  const LoadedIndex& binary = locator.binary();
+  BinaryRows& known = binaries_.try_emplace(&binary, binary).first->second;
+  // So that its values stay where they are. Reserving even what is there costs time.
+  if (const size_t most = known.places.size() + given.size(); most > known.reserved) {
+    known.places.reserve(known.reserved = std::max(most, 2 * known.reserved));
+  }
   std::vector<const uint32_t*> sources;
   std::vector<NewPlace> places;
   sources.reserve(given.size());
   places.reserve(given.size());
-  const bool is_plain = locator.is_plain();
   for (const uint64_t address : given) {
-    const Locator::Place place = is_plain ? Locator::Place{address} : locator.Locate(address);
+    const Locator::Place place = locator.Locate(address);
     if (!place.address) {
       RowOf(place.outcome);
       sources.push_back(&*bare_rows_[place.outcome]);
       continue;
     }
-    const auto [entry, is_new] = known.try_emplace(*place.address);
+    const auto [entry, is_new] = known.places.try_emplace(*place.address);
     if (is_new) places.push_back({*place.address, &entry->second});
     sources.push_back(&entry->second);
   }
-  RETURN_IF_ERROR(AddPlaces(locator.binary(), places));
+  RETURN_IF_ERROR(AddPlaces(known, places));
   rows.Reserve(rows.size() + static_cast<int>(given.size()));
   for (const uint32_t* row : sources) rows.AddAlreadyReserved(*row);
   return absl::OkStatus();
 }
 
 // In address order the index is read from front to back, and neighbours share their names.
-absl::Status FrameTableBuilder::AddPlaces(const LoadedIndex& binary,
-                                          std::vector<NewPlace>& places) {
+absl::Status FrameTableBuilder::AddPlaces(BinaryRows& known, std::vector<NewPlace>& places) {
+  const LoadedIndex& binary = known.binary;
   boost::sort::spreadsort::integer_sort(
       places.begin(), places.end(),
       [](const NewPlace& place, unsigned shift) { return place.address >> shift; },
@@ -49,32 +51,31 @@ absl::Status FrameTableBuilder::AddPlaces(const LoadedIndex& binary,
                        table_.mutable_column()}) {
     column->Reserve(column->size() + count * kUsualDepth);
   }
-  functions_.reserve(functions_.size() + places.size() / 4);
+  if (functions_.empty()) functions_.reserve(places.size() / 4);
   FrameFinder finder(binary.program().source, binary.program().image);
   for (const NewPlace& place : places) {
-    *place.row = AddPlace(binary, finder, place.address);
+    *place.row = AddPlace(known, finder, place.address);
     if (std::cmp_greater(table_.function_size(), kMaxReplyFrames)) break;
   }
   WriteNames(binary);
   return CheckCount(table_.function_size(), kMaxReplyFrames, "frames or more");
 }
 
-uint32_t FrameTableBuilder::AddPlace(const LoadedIndex& binary, FrameFinder& finder,
-                                     Address address) {
-  const Program& program = binary.program();
+uint32_t FrameTableBuilder::AddPlace(BinaryRows& known, FrameFinder& finder, Address address) {
+  const Program& program = known.binary.program();
   const Outcome outcome = finder.Find(address);
   if (!finder.frames().empty()) {
     for (const Frame& frame : finder.frames()) AddFrame(FunctionOf(frame.function), frame);
     return AddRow(ToApi(outcome), finder.frames().size());
   }
-  if (const Symbol* callee = PltSymbolAt(program.image, address)) {
+  if (const Symbol* callee = known.plt.CalleeAt(address)) {
     AddFrame(FunctionOf(&program.image.names.text[Raw(callee->name)], /*is_stub=*/true), {});
     return AddRow(v1::OUTCOME_OK, 1);
   }
   if (const std::optional<Datum> datum = DatumAt(program, address)) {
-    const auto [known, is_new] = data_.try_emplace({&binary, *datum});
-    if (is_new) known->second = AddDataRow(DatumAnswer(binary, *datum));
-    return known->second;
+    const auto [row, is_new] = known.data.try_emplace(*datum);
+    if (is_new) row->second = AddDataRow(DatumAnswer(known.binary, *datum));
+    return row->second;
   }
   std::optional<v1::Answer> symbol = SymbolAnswer(program, address);
   return symbol ? AddDataRow(*std::move(symbol)) : RowOf(ToApi(outcome));

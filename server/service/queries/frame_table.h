@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "core/flow/code/stubs.h"
 #include "server/service/catalog/loaded_index.h"
 #include "server/service/queries/data_answers.h"
 #include "server/service/queries/locator.h"
@@ -36,8 +37,19 @@ class FrameTableBuilder {
     uint32_t* row = nullptr;
   };
 
-  absl::Status AddPlaces(const LoadedIndex& binary, std::vector<NewPlace>& places);
-  uint32_t AddPlace(const LoadedIndex& binary, FrameFinder& finder, Address address);
+  // The rows that one binary has so far.
+  struct BinaryRows {
+    explicit BinaryRows(const LoadedIndex& binary) : binary(binary), plt(binary.program().image) {}
+
+    const LoadedIndex& binary;
+    PltReader plt;
+    absl::flat_hash_map<Address, uint32_t> places;
+    size_t reserved = 0;  // In `places`.
+    absl::flat_hash_map<Datum, uint32_t> data;
+  };
+
+  absl::Status AddPlaces(BinaryRows& known, std::vector<NewPlace>& places);
+  uint32_t AddPlace(BinaryRows& known, FrameFinder& finder, Address address);
   uint32_t AddRow(v1::Outcome outcome, uint32_t depth);
   uint32_t AddDataRow(v1::Answer answer);
   void AddFrame(uint32_t function, const Frame& frame);
@@ -48,8 +60,7 @@ class FrameTableBuilder {
 
   v1::FrameTable& table_;
   const bool demangle_;
-  absl::flat_hash_map<const LoadedIndex*, absl::flat_hash_map<Address, uint32_t>> rows_;
-  absl::flat_hash_map<std::pair<const LoadedIndex*, Datum>, uint32_t> data_;
+  absl::flat_hash_map<const LoadedIndex*, BinaryRows> binaries_;
   std::array<std::optional<uint32_t>, v1::Outcome_ARRAYSIZE> bare_rows_;
   // By where they are in their index, which is the same for equal strings.
   absl::flat_hash_map<const void*, uint32_t> functions_;

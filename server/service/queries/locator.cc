@@ -1,7 +1,7 @@
 #include "server/service/queries/locator.h"
 
 #include "core/base/status_macros.h"
-#include "server/service/queries/reply_table.h"
+#include "server/service/queries/api_answer.h"
 #include "server/service/queries/request_checks.h"
 
 namespace typesight {
@@ -59,10 +59,11 @@ absl::StatusOr<Locator> Locator::For(const LoadedIndex& binary, const v1::Addres
   absl::StatusOr<AddressMap> map = AddressMap::For(binary.program().image, FormOf(form));
   if (absl::IsFailedPrecondition(map.status())) return locator;
   ASSIGN_OR_RETURN(locator.map_, std::move(map));
+  locator.is_plain_ = locator.meaning_ == SampleMeaning::kExact && locator.map_->is_identity();
   return locator;
 }
 
-Locator::Place Locator::Locate(uint64_t given) const {
+Locator::Place Locator::Translate(uint64_t given) const {
   if (!map_) return {.outcome = v1::OUTCOME_NO_CODE};
   // A call may be the last instruction of its mapping, and then returns to just outside it.
   const uint64_t beyond = meaning_ == SampleMeaning::kReturnAddress ? 1 : 0;

@@ -25,9 +25,9 @@ class Locator {
   const LoadedIndex& binary() const { return *binary_; }
 
   // Whether addresses are the binary's own, and mean what they say.
-  bool is_plain() const { return meaning_ == SampleMeaning::kExact && map_ && map_->is_identity(); }
+  bool is_plain() const { return is_plain_; }
 
-  Place Locate(uint64_t given) const;
+  Place Locate(uint64_t given) const { return is_plain_ ? Place{given} : Translate(given); }
 
   // One of the binary's own addresses in the request's form, if that covers it.
   std::optional<uint64_t> Express(Address address) const {
@@ -35,9 +35,12 @@ class Locator {
   }
 
  private:
+  Place Translate(uint64_t given) const;
+
   const LoadedIndex* binary_ = nullptr;
   std::optional<AddressMap> map_;  // Empty if the form needs the executable, which is missing.
   SampleMeaning meaning_ = SampleMeaning::kExact;
+  bool is_plain_ = false;
 };
 
 inline std::span<const uint64_t> SpanOf(

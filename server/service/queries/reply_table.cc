@@ -6,12 +6,6 @@
 namespace typesight {
 namespace {
 
-// The API's enums have the order of the core's.
-static_assert(Raw(Outcome::kUnsupportedArchitecture) + 1 == v1::OUTCOME_UNSUPPORTED_ARCHITECTURE);
-static_assert(Raw(MemoryKind::kVtable) == int{v1::MemoryKind_MAX});
-static_assert(Raw(Evidence::kInferred) == int{v1::Evidence_MAX});
-static_assert(Raw(AccessMode::kBoth) == int{v1::Access_MAX});
-
 // Addresses are looked up in runs that stay in the first-level cache.
 constexpr size_t kLookupRun = 1024;
 
@@ -30,15 +24,6 @@ uint32_t PositionOf(absl::flat_hash_map<Id, uint32_t>& positions, const Id& id, 
 }
 
 }  // namespace
-
-v1::Outcome ToApi(Outcome outcome) { return static_cast<v1::Outcome>(Raw(outcome) + 1); }
-
-void Summarize(const LoadedIndex& binary, TypeId type, v1::TypeSummary& summary) {
-  const LoadedIndex::TypeFacts& facts = binary.FactsOf(type);
-  summary.set_name(facts.name);
-  summary.set_size(facts.size);
-  summary.set_layout_hash(facts.layout_hash);
-}
 
 void Tally::Add(const Answer& answer, uint64_t count) {
   Add(ToApi(answer.outcome), static_cast<v1::MemoryKind>(answer.kind),
@@ -101,11 +86,9 @@ void ReplyTable::Resolve(const LoadedIndex& binary, std::span<const Address> add
 void ReplyTable::Number(Positions& positions, std::span<const Address> addresses,
                         std::span<const AnswerId> ids, std::span<uint32_t> rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (ids[i] == BareAnswer(Outcome::kNoCode)) {
-      if (const std::optional<uint32_t> row = DataRow(positions, addresses[i])) {
-        rows[i] = *row;
-        continue;
-      }
+    if (const auto datum = DatumInPlaceOf(ids[i], positions.binary->program(), addresses[i])) {
+      rows[i] = DataRow(positions, *datum);
+      continue;
     }
     const auto [entry, is_new] = positions.rows.try_emplace(ids[i], uses_.size());
     rows[i] = entry->second;
@@ -146,14 +129,12 @@ void ReplyTable::Reserve(Positions& positions, size_t rows) {
   ReserveRows(table_.outcome_size() + static_cast<int>(rows), table_);
 }
 
-std::optional<uint32_t> ReplyTable::DataRow(Positions& positions, Address address) {
-  const std::optional<Datum> datum = DatumAt(positions.binary->program(), address);
-  if (!datum) return std::nullopt;
-  const auto [known, is_new] = positions.data.try_emplace(*datum, uses_.size());
+uint32_t ReplyTable::DataRow(Positions& positions, const Datum& datum) {
+  const auto [known, is_new] = positions.data.try_emplace(datum, uses_.size());
   if (is_new) {
     WriteNewRows(positions);
     uses_.push_back(0);
-    AddDataRow(positions, *datum);
+    AddDataRow(positions, datum);
   }
   return known->second;
 }
@@ -274,13 +255,6 @@ uint32_t ReplyTable::AddList(Positions& positions, ListId id) {
     }
     return table_.lists_size() - 1;
   });
-}
-
-v1::Answer AnswerFor(const Locator& locator, uint64_t given) {
-  v1::AnswerTable table;
-  google::protobuf::RepeatedField<uint32_t> rows;
-  ReplyTable(table).Resolve(locator, {&given, 1}, rows);
-  return AnswerAt(table, rows[0]);
 }
 
 }  // namespace typesight

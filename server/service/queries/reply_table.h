@@ -1,4 +1,4 @@
-// Turns an index's answers into the API's.
+// The answers of a batch, as the columns of an AnswerTable.
 #pragma once
 
 #include <array>
@@ -10,15 +10,12 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "server/service/catalog/loaded_index.h"
+#include "server/service/queries/api_answer.h"
 #include "server/service/queries/data_answers.h"
 #include "server/service/queries/locator.h"
 #include "typesight/v1/answer.pb.h"
 
 namespace typesight {
-
-v1::Outcome ToApi(Outcome outcome);
-
-void Summarize(const LoadedIndex& binary, TypeId type, v1::TypeSummary& summary);
 
 // Counts answers by outcome, kind and evidence.
 class Tally {
@@ -70,8 +67,7 @@ class ReplyTable {
   void Number(Positions& positions, std::span<const Address> addresses,
               std::span<const AnswerId> ids, std::span<uint32_t> rows);
 
-  // Empty unless the address is in a global variable of a known type.
-  std::optional<uint32_t> DataRow(Positions& positions, Address address);
+  uint32_t DataRow(Positions& positions, const Datum& datum);
 
   void WriteNewRows(Positions& positions);
   void Reserve(Positions& positions, size_t rows);
@@ -90,8 +86,5 @@ class ReplyTable {
   absl::flat_hash_map<v1::Outcome, uint32_t> refusals_;
   absl::flat_hash_map<std::string, uint32_t> texts_;  // The strings that no index has an id for.
 };
-
-// The answer for one address.
-v1::Answer AnswerFor(const Locator& locator, uint64_t given);
 
 }  // namespace typesight

@@ -7,7 +7,7 @@
 #include "core/base/status_macros.h"
 #include "core/base/utf8.h"
 #include "core/types/layout.h"
-#include "server/service/queries/reply_table.h"
+#include "server/service/queries/api_answer.h"
 #include "server/service/queries/request_checks.h"
 
 namespace typesight {
@@ -32,6 +32,11 @@ void DescribeField(const LoadedIndex& binary, const LayoutField& from, v1::TypeL
   if (from.member) {
     to.set_name(Utf8Text(binary.program().types.names[from.member->name]));
     to.set_type(binary.FactsOf(from.member->type).name);
+    const TypeGraph& types = binary.program().types;
+    if (const Type& type = types.Stripped(from.member->type); type.kind == TypeKind::kArray) {
+      to.set_is_array(true);
+      to.set_array_length(type.size / std::max<uint64_t>(types.SizeOf(type.target), 1));
+    }
   }
   to.set_offset(from.offset);
   to.set_size(from.size);
