@@ -1,5 +1,6 @@
-add_test(NAME accuracy COMMAND python3 -B -m unittest discover -p "*_test.py"
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+typesight_script_test(accuracy clang_truth)
+typesight_script_test(accuracy truth)
+typesight_script_test(accuracy regression YARDSTICK_HOME=${PROJECT_SOURCE_DIR}/build/yardstick)
 
 # The yardstick compiles the plugin for each GCC that it uses. This target is for clang-tidy.
 execute_process(COMMAND g++ -print-file-name=plugin

@@ -26,6 +26,7 @@ class Answer(NamedTuple):
 
 @dataclass
 class Run:
+    output: str
     answers: dict[int, Answer]
     wall_s: float
     cpu_s: float
@@ -33,7 +34,7 @@ class Run:
 
 
 def timed(command: list[str], stdin: Path | None = None,
-          env: dict[str, str] | None = None) -> tuple[str, Run]:
+          env: dict[str, str] | None = None) -> Run:
     """Runs a command; CPU time and peak memory include the children that it waited for."""
     debian.install("time")
     with tempfile.NamedTemporaryFile("r") as usage, open(stdin or os.devnull) as feed:
@@ -46,7 +47,7 @@ def timed(command: list[str], stdin: Path | None = None,
             raise SystemExit(f"{command[0]} ended with status {done.returncode}: "
                              f"{done.stderr[-300:].strip()}")
         user, system, peak = map(float, usage.read().split())
-    return done.stdout, Run({}, wall, user + system, peak / 1024)
+    return Run(done.stdout, {}, wall, user + system, peak / 1024)
 
 
 def perf_command(program: Program | None, arguments: list[str]) -> list[str]:
@@ -76,11 +77,11 @@ def ask_perf(program: Program, addresses: list[int]) -> Run:
     with tempfile.NamedTemporaryFile(dir=HOME) as profile:
         perf_data.write(program, addresses, Path(profile.name))
         kernel = ["-k", str(program.binary)] if perf_data.is_kernel(program) else []
-        output, run = timed(perf_command(program, [
+        run = timed(perf_command(program, [
             "report", "-i", profile.name, *kernel, "--stdio", "--no-demangle", "-t", "\t",
             "-w", "20,20,20,9000",
             "-F", "period,symoff,type,typeoff", "-s", "symoff,type,typeoff"]))
-    for line in output.splitlines():
+    for line in run.output.splitlines():
         cells = [cell.strip() for cell in line.split("\t")]
         if len(cells) != 4 or not cells[0].isdigit() or int(cells[0]) > len(addresses):
             continue
@@ -98,10 +99,10 @@ def ask_product(cli: str, program: Program, addresses: list[int]) -> Run:
     with tempfile.TemporaryDirectory(dir=HOME) as scratch:
         feed = Path(scratch) / "addresses"
         feed.write_text("".join(f"{address:#x}\n" for address in addresses))
-        output, run = timed([cli, "resolve", str(program.binary), "--format", "jsonl",
-                             "--debug-dir", str(program.debug_dir)],
-                            feed, {"XDG_CACHE_HOME": scratch})
-    for row in map(json.loads, output.splitlines()):
+        run = timed([cli, "resolve", str(program.binary), "--format", "jsonl",
+                     "--debug-dir", str(program.debug_dir)],
+                    feed, {"XDG_CACHE_HOME": scratch})
+    for row in map(json.loads, run.output.splitlines()):
         if row["status"] == "ok":
             kind = row["kind"] if row["kind"] != "data" or row.get("type") else ""
             run.answers[int(row["address"], 16)] = Answer(

@@ -150,9 +150,9 @@ class Program:
         return self.folder / "root/usr/lib/debug"
 
 
-def get(name: str) -> Program:
+def get(name: str, recipe: Shipped | Built | None = None) -> Program:
     """Returns the named program, and fetches or builds it first where it is not in the cache."""
-    recipe = PROGRAMS[name]
+    recipe = recipe or PROGRAMS[name]
     program = Program(name, recipe.arch, HOME / name)
     if not (program.folder / "binary").exists():
         debian.install("binutils-multiarch")

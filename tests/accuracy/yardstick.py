@@ -4,6 +4,7 @@
 docs/accuracy.md has the method."""
 
 import argparse
+import hashlib
 import json
 import os
 import sys
@@ -62,7 +63,7 @@ def score(program: corpus.Program, chosen: list[sites.Site], tool: str, show: st
         **{name: percent(counts[name], known)
            for name in ("arm", "inner", "vague", "wrong", "none")},
         "wall_s": round(run.wall_s, 2), "cpu_s": round(run.cpu_s, 2),
-        "peak_mib": round(run.peak_mib)}
+        "peak_mib": round(run.peak_mib), "digest": hashlib.sha256(run.output.encode()).hexdigest()}
 
 
 def markdown_cell(row: Row, column: str) -> str:

@@ -18,7 +18,7 @@ from sweep import sweep
 RUNS = 3
 CACHED_INDEXES = 1000
 GSYMUTIL = "llvm-gsymutil-19"
-Rows = Iterator[tuple[str, str]]  # A label and a cell.
+Rows = Iterator[tuple[str, list[str]]]  # A label, and our figure, the peer's and their ratio.
 
 
 def measure(*command: str | Path) -> tuple[float, float]:
@@ -37,9 +37,9 @@ def race(turns: int, *runners: Callable[[], tuple[float, ...]]) -> list[list[flo
     return [[statistics.median(figure) for figure in zip(*runs)] for runs in zip(*rounds)]
 
 
-def beside(ours: float, theirs: float, form: str, ratio: float | None = None) -> str:
+def beside(ours: float, theirs: float, form: str, ratio: float | None = None) -> list[str]:
     ratio = ratio or ours / theirs
-    return f"{form.format(ours)}; {form.format(theirs)}; **{ratio:.{1 if ratio >= 3 else 2}f}×**"
+    return [form.format(ours), form.format(theirs), f"**{ratio:.{1 if ratio >= 3 else 2}f}×**"]
 
 
 def indexing(subject: Subject) -> Rows:
@@ -49,18 +49,18 @@ def indexing(subject: Subject) -> Rows:
 
     ours, theirs = race(RUNS, index, lambda: measure(
         GSYMUTIL, "--quiet", "--convert", subject.debug_file, "--out-file", "gsym"))
-    yield "Cold index, wall time; `gsymutil --convert`", beside(ours[0], theirs[0], "{:.2f} s")
-    yield "Its peak memory; gsymutil's", beside(ours[1], theirs[1], "{:,.0f} MiB")
+    yield "Cold index, to `gsymutil --convert`", beside(ours[0], theirs[0], "{:.2f} s")
+    yield "Its peak memory, to gsymutil's", beside(ours[1], theirs[1], "{:,.0f} MiB")
     [size] = (file.stat().st_size / 2**20 for file in Path("cache").glob("**/*.index"))
-    yield "Index size; the inflated DWARF", beside(size, subject.dwarf_bytes / 2**20, "{:.0f} MiB")
+    yield "Index size, to the DWARF", beside(size, subject.dwarf_bytes / 2**20, "{:.0f} MiB")
 
 
 def resolving(subject: Subject, daemon: Daemon) -> Rows:
     *batches, single = ([float(seconds) for seconds in line.split()]
                         for line in run(*load_command("rates", daemon, subject)).splitlines())
-    for drawn, (ours, theirs) in zip(("20,000 instructions", "100,000 instructions"), batches):
-        yield f"`Resolve` from {drawn}; ready-made", beside(0.1 / ours, 0.1 / theirs, "{:.1f} M/s")
-    yield "One address; an empty call", beside(single[0] * 1e6, single[1] * 1e6, "{:.0f} µs")
+    for drawn, (ours, theirs) in zip(("20,000", "100,000"), batches):
+        yield f"`Resolve` from {drawn}, to ready-made", beside(0.1 / ours, 0.1 / theirs, "{:.1f} M/s")
+    yield "One address, to an empty call", beside(single[0] * 1e6, single[1] * 1e6, "{:.0f} µs")
 
 
 def symbolizing(subject: Subject, daemon: Daemon) -> Rows:
@@ -75,7 +75,7 @@ def symbolizing(subject: Subject, daemon: Daemon) -> Rows:
     for label, ours in [("`Symbolize`", float(demangled)),
                         ("The same with `skip_demangling`", float(mangled)),
                         ("`typesight symbolize`", command)]:
-        yield (f"{label}; gsymutil's look-ups; times as fast",
+        yield (f"{label}, times as fast as gsymutil",
                beside(ours * 1e3, theirs * 1e3, "{:,.0f} ms", theirs / ours))
 
 
@@ -83,7 +83,7 @@ def one_process(subject: Subject, address: str) -> Rows:
     (ours, _), (theirs, _) = race(
         51, lambda: measure(BIN / "typesight", "resolve", *subject.target, address),
         lambda: measure(GSYMUTIL, "gsym", "--address", address))
-    yield ("`typesight resolve` of one address; `gsymutil --address`",
+    yield ("`typesight resolve` of one address, to `gsymutil --address`",
            beside(ours * 1e3, theirs * 1e3, "{:.1f} ms"))
 
 
@@ -109,10 +109,11 @@ def column(subject: Subject, stopped: Daemon) -> Rows:
     yield from one_process(subject, address)
     [[seconds]] = race(11, lambda: restart(
         stopped, Program(subject.path, subject.id, int(address, 16))))
-    yield f"Restart to first answer, {CACHED_INDEXES:,} cached indexes", f"**{seconds:.3f} s**"
+    yield (f"Restart to first answer, {CACHED_INDEXES:,} cached indexes",
+           [f"**{seconds:.3f} s**", "", ""])
 
 
-def compare(subjects: list[Subject]) -> list[dict[str, str]]:
+def compare(subjects: list[Subject]) -> list[dict[str, list[str]]]:
     others = small_programs(Path("served"), CACHED_INDEXES - len(subjects))
     daemon = serve(Path.cwd(), *subjects)
     index_all(daemon, others + [Program(subject.path, subject.id, 0) for subject in subjects])
@@ -125,6 +126,13 @@ def print_table(corner: str, names: list[str], columns: list[dict[str, str]]) ->
     print("|---|" + "--:|" * len(names))
     for label in columns[0]:
         print(f"| {label} | {' | '.join(each[label] for each in columns)} |")
+
+
+def print_comparison(names: list[str], columns: list[dict[str, list[str]]]) -> None:
+    print("| Measure | Program | Ours | Peer | Ratio |\n|---|---|--:|--:|--:|")
+    for label in columns[0]:
+        for name, each in zip(names, columns):
+            print(f"| {label if name == names[0] else ''} | `{name}` | {' | '.join(each[label])} |")
 
 
 def main() -> None:
@@ -147,7 +155,7 @@ def main() -> None:
         if options.sweep:
             print_table("Milliseconds, locally; with `--server`", ["tiny", *names], sweep(subjects))
         else:
-            print_table("Ours; the peer's; the ratio", names, compare(subjects))
+            print_comparison(names, compare(subjects))
 
 
 if __name__ == "__main__":

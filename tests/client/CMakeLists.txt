@@ -3,5 +3,5 @@ typesight_test(client
   LIBRARIES typesight_cli_queries)
 
 foreach(name commands page recordings reports)
-  typesight_program_test(client ${name})
+  typesight_script_test(client ${name})
 endforeach()

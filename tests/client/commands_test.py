@@ -29,6 +29,23 @@ class CommandsTest(CommandTest):
         self.assertEqual(rows[1]["address"], hex(price))
         self.assertEqual(self.messages, "")
 
+    def test_a_thread_local_is_named_like_any_variable(self) -> None:
+        (source := self.folder / "tls.c").write_text(
+            "__thread struct conn { int state; long sent; } mine; int main(void) {}")
+        program = self.compile(source, "tls")
+        [row] = self.rows("resolve", program, "mine+0x8")
+        self.assertEqual((row["variable"], row["member"]), ("mine", "sent"))
+
+    def test_a_failing_debuginfod_is_told_from_one_that_lacks_the_file(self) -> None:
+        mock = self.enterContext(MockDebuginfod())
+        mock.answer(b"busy", debuginfo=503, executable=503)
+        self.environment |= {"DEBUGINFOD_URLS": mock.url, "no_proxy": "127.0.0.1",
+                             "DEBUGINFOD_CACHE_PATH": str(self.folder / "debuginfod")}
+        for build_id, cause in ((b"busy", "HTTP 503"), (b"none", "no debuginfod server has"),
+                                (b"none", "when it was last asked")):
+            self.call("stats", build_id.hex(), status=1)
+            self.assertIn(cause, self.messages)
+
     def test_text_is_aligned_and_has_colour_only_on_a_terminal(self) -> None:
         price, add = address_of(self.shop, "price"), address_of(self.shop, "add")
         self.assertEqual(self.call("resolve", self.shop, "price", "add"),

@@ -143,6 +143,20 @@ SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
             aggregate(profile_pb.AggregateRequest(
                 groups=[{"addresses": addresses, "weights": [1]}]))
 
+    def test_an_array_of_one_stays_last_also_behind_a_typedef(self) -> None:
+        (source := self.folder / "tail.c").write_text(
+            "typedef long slots[1];"
+            "struct bag { long hot; char cold[200]; long warm; slots rest; };"
+            "long sum(struct bag *b) { return b->hot + b->warm + b->rest[0]; } int main(void) {}")
+        program = self.compile(source, "tail")
+        listing = self.call("annotate", program, "sum")
+        (rows := self.folder / "tail.csv").write_text("".join(
+            f"{build_id_of(program).hex()},{line.split()[0]},1\n" * 1000
+            for line in listing.splitlines() if "struct bag" in line))
+        proposal = self.report(rows)["events"][0]["types"][0]["advice"]["proposal"]
+        self.assertEqual([field["name"] for field in proposal["fields"] if field.get("name")][-1],
+                         "rest")
+
     def test_pprof_itself_reads_the_labels_and_frames(self) -> None:
         # gperftools' format, which pprof converts: a header, a sample, a trailer and the mappings.
         words = [0, 3, 0, 1000, 0, 7, 1, 0x10000 + address_of(self.shop, "price"), 0, 1, 0]

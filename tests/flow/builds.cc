@@ -50,9 +50,9 @@ std::vector<Build> AllBuilds() {
   return builds;
 }
 
-std::unique_ptr<const Index> IndexBinary(const Workbench& bench, int threads) {
+std::unique_ptr<const Index> IndexBinary(const Workbench& bench) {
   const BinaryFiles files = {.executable = bench / "binary", .debug = bench / "binary"};
-  EXPECT_EQ(BuildIndex(files, bench / "index", {.threads = threads}), absl::OkStatus());
+  EXPECT_EQ(BuildIndex(files, bench / "index", {}), absl::OkStatus());
   absl::StatusOr<std::unique_ptr<const Index>> index = Index::Open(bench / "index");
   EXPECT_EQ(index.status(), absl::OkStatus());
   return index.ok() ? *std::move(index) : nullptr;

@@ -29,7 +29,7 @@ struct Build {
 std::vector<Build> AllBuilds();
 
 // Indexes the bench's file "binary" to its file "index". Null, and the test fails, on an error.
-std::unique_ptr<const Index> IndexBinary(const Workbench& bench, int threads = 1);
+std::unique_ptr<const Index> IndexBinary(const Workbench& bench);
 
 const Answer& AnswerAt(const Index& index, Address address);
 

@@ -1,6 +1,9 @@
 // What an index promises beyond its answers.
 #include <gmock/gmock.h>
 
+#include <map>
+
+#include "core/index/indexer.h"
 #include "core/types/type_name.h"
 #include "tests/flow/builds.h"
 #include "tests/flow/fixture.h"
@@ -46,16 +49,42 @@ class IndexTest : public testing::Test {
   std::unique_ptr<const Index> index_;
 };
 
+// Each unit has types of its own and shares others, and its functions need precedents from all.
+constexpr char kLargeUnit[] = R"(
+  struct shared { long key; void *data; };
+  #define JOIN(a, b, c) a##b##_##c
+  #define ONE(unit, n) \
+    struct JOIN(s, unit, n) { long a, b, c, d; struct shared link; char pad[n]; }; \
+    long JOIN(get, unit, n)(struct JOIN(s, unit, n) *p, struct shared *q, long i, long j) { \
+      q->data = p; return p->a + p->pad[i] + p[j].b + ((struct JOIN(s, unit, n) *)p->link.data)->d; }
+  #define NAMED(unit, n) ONE(unit, n)
+  #define TEN(m) m() m() m() m() m() m() m() m() m() m()
+  #define X1() NAMED(UNIT, __COUNTER__)
+  #define X10() X1() X1() X1() X1() X1() X1() X1() X1() X1() X1()
+  #define X100() X10() X10() X10() X10() X10() X10() X10() X10() X10() X10()
+  TEN(X100)
+)";
+
 TEST_F(IndexTest, BytesDoNotDependOnTheNumberOfThreads) {
-  Compile(kGcc, "tracking.c",
-          "members.c scopes.c casts.c strides.c inference.c whole_binary.c whole_binary_second.c "
-          "classes.cpp");
-  IndexBinary(bench_, 1);
-  const std::string alone = bench_.Read("index");
-  ASSERT_FALSE(alone.empty());
-  for (const int threads : {2, 2, 5}) {
-    IndexBinary(bench_, threads);
-    EXPECT_TRUE(bench_.Read("index") == alone) << "with " << threads << " threads";
+  constexpr int kMostThreads = 7;
+  bench_.Write("unit.c", kLargeUnit);
+  bench_.Run(
+      "for n in $(seq 10); do gcc -g -fPIC -DUNIT=$n -c unit.c -o $n.o; done; gcc -shared *.o -o "
+      "binary");
+  const auto index_with = [&](int threads) {
+    std::map<std::string, int> steps;
+    const IndexOptions options = {
+        threads, [&](std::string_view phase, double) { ++steps[std::string(phase)]; }};
+    EXPECT_EQ(BuildIndex({bench_ / "binary", bench_ / "binary"}, bench_ / "index", options),
+              absl::OkStatus());
+    // With fewer parts or tasks than threads, their order would go untested.
+    EXPECT_GT(steps["reading"], kMostThreads + 1);
+    EXPECT_GT(steps["analysing"], 2 * kMostThreads);
+    return bench_.Read("index");
+  };
+  const std::string alone = index_with(1);
+  for (const int threads : {2, kMostThreads}) {
+    EXPECT_TRUE(index_with(threads) == alone) << "with " << threads << " threads";
   }
 }
 

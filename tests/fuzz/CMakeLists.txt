@@ -24,4 +24,4 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer")
 endif()
 
 typesight_test(fuzz SOURCES replay_test.cc LIBRARIES fuzz_targets)
-typesight_program_test(fuzz limits)
+typesight_script_test(fuzz limits)

@@ -93,7 +93,7 @@ class BudgetsTest(DaemonTest):
 
 
 class FaultsTest(DaemonTest):
-    @unittest.skipIf(os.geteuid() != 0 or IS_SANITIZED, "the other tests already show that")
+    @unittest.skipIf(os.geteuid() != 0, "only root has privileges to drop")
     def test_the_sandbox_needs_no_privilege(self) -> None:
         program = self.build("node")
         daemon = self.start(launcher=["/usr/bin/setpriv", "--bounding-set=-all", "--inh-caps=-all"])
