@@ -140,16 +140,20 @@ class Search {
     return paths;
   }
 
+  // Any copy of the code may be the one with the link.
   std::vector<fs::path> LinkedDebugPaths() const {
-    const fs::path name = fs::path(executable_.debug_link).filename();
-    if (name.empty() || !places_.follow_links) return {};
-    const fs::path home = RealPath(found_.files.executable).parent_path();
-    std::vector<fs::path> paths = {home / name, home / ".debug" / name};
-    for (const fs::path& directory : places_.debug_dirs) {
-      paths.push_back(directory / home.relative_path() / name);
-      if (IsFile(directory / name)) paths.push_back(directory / name);
+    std::vector<fs::path> paths;
+    for (size_t i = 0; places_.follow_links && i < paths_.size(); ++i) {
+      const fs::path name = fs::path(identities_[i].debug_link).filename();
+      if (name.empty() || !identities_[i].has_code) continue;
+      const fs::path home = RealPath(paths_[i]).parent_path();
+      paths.insert(paths.end(), {home / name, home / ".debug" / name});
+      for (const fs::path& directory : places_.debug_dirs) {
+        paths.push_back(directory / home.relative_path() / name);
+        if (IsFile(directory / name)) paths.push_back(directory / name);
+      }
+      std::erase(paths, RealPath(paths_[i]));
     }
-    std::erase(paths, RealPath(found_.files.executable));
     return paths;
   }
 
@@ -184,8 +188,7 @@ class Search {
 
   // A package has no build-id. Its units are matched with the debug file's as they are read.
   void FindDwp(std::vector<fs::path> paths) {
-    for (fs::path beside : {found_.files.executable, found_.files.debug}) {
-      if (beside.empty()) continue;
+    for (fs::path beside : paths_) {
       paths.emplace_back(beside.native() + ".dwp");
       if (beside.extension() == ".debug") paths.push_back(beside.replace_extension(".dwp"));
     }

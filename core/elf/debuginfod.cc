@@ -59,6 +59,8 @@ absl::Status ExplainFailure(int cause, std::string_view trace) {
     const size_t next = trace.find(kResponse, at + 1);
     const std::string_view response = trace.substr(at, next - at);
     const size_t error = response.find(kHttpError);
+    at = next;
+    if (response.find("file:// file") != std::string_view::npos) continue;  // A mirror lacks it.
     if (error == std::string_view::npos) {
       return absl::UnavailableError(
           fmt::format("debuginfod is unreachable: {}",
@@ -66,7 +68,6 @@ absl::Status ExplainFailure(int cause, std::string_view trace) {
     }
     const std::string_view code = response.substr(error + kHttpError.size(), 3);
     if (code != "404") return absl::UnavailableError(fmt::format("debuginfod says HTTP {}", code));
-    at = next;
   }
   return absl::NotFoundError("no debuginfod server has the file");
 }

@@ -47,6 +47,16 @@ absl::StatusOr<std::vector<Lookup>> LookUpGroups(Catalog& catalog, const Call& c
   return catalog.Find(ids, absl::Milliseconds(request.wait_ms()), call);
 }
 
+absl::Status CheckColumns(const v1::AggregateRequest::Group& group) {
+  for (const int size : {group.weights_size(), group.latencies_size()}) {
+    if (size != 0 && size != group.addresses().addresses_size()) {
+      return absl::InvalidArgumentError(
+          "a group needs one weight and one latency for each address, or none");
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::unique_ptr<Service> Service::Local(const std::filesystem::path& cache_dir) {
@@ -140,6 +150,7 @@ absl::Status Service::FindSymbols(const Call& call, const v1::FindSymbolsRequest
 
 absl::Status Service::Aggregate(const Call& call, const v1::AggregateRequest& request,
                                 v1::AggregateResponse& response) {
+  for (const auto& group : request.groups()) RETURN_IF_ERROR(CheckColumns(group));
   ASSIGN_OR_RETURN(const auto lookups, LookUpGroups(*catalog_, call, request));
   return AggregateGroups(call, request, lookups, response);
 }

@@ -1,6 +1,6 @@
 """Holds the answers on small real programs to those in recorded.json.
 
-`./dev record` writes that file anew, and docs/accuracy.md says when."""
+`./dev record` writes that file anew, and docs/contributing.md says when."""
 
 import functools
 import hashlib

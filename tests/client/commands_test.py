@@ -39,7 +39,8 @@ class CommandsTest(CommandTest):
     def test_a_failing_debuginfod_is_told_from_one_that_lacks_the_file(self) -> None:
         mock = self.enterContext(MockDebuginfod())
         mock.answer(b"busy", debuginfo=503, executable=503)
-        self.environment |= {"DEBUGINFOD_URLS": mock.url, "no_proxy": "127.0.0.1",
+        self.environment |= {"DEBUGINFOD_URLS": f"{mock.url} file://{self.served}",
+                             "no_proxy": "127.0.0.1",
                              "DEBUGINFOD_CACHE_PATH": str(self.folder / "debuginfod")}
         for build_id, cause in ((b"busy", "HTTP 503"), (b"none", "no debuginfod server has"),
                                 (b"none", "when it was last asked")):

@@ -146,10 +146,11 @@ SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
     def test_an_array_of_one_stays_last_also_behind_a_typedef(self) -> None:
         (source := self.folder / "tail.c").write_text(
             "typedef long slots[1];"
-            "struct bag { long hot; char cold[200]; long warm; slots rest; };"
-            "long sum(struct bag *b) { return b->hot + b->warm + b->rest[0]; } int main(void) {}")
+            "struct bag { long hot; char cold[200]; long warm; char more[200]; slots rest; };"
+            "long sum(struct bag *b) { return b->hot + b->warm; }"
+            "long first(struct bag *b) { return b->rest[0]; } int main(void) {}")
         program = self.compile(source, "tail")
-        listing = self.call("annotate", program, "sum")
+        listing = self.call("annotate", program, "sum", "first")
         (rows := self.folder / "tail.csv").write_text("".join(
             f"{build_id_of(program).hex()},{line.split()[0]},1\n" * 1000
             for line in listing.splitlines() if "struct bag" in line))

@@ -69,7 +69,7 @@ TEST_F(IndexTest, BytesDoNotDependOnTheNumberOfThreads) {
   constexpr int kMostThreads = 7;
   bench_.Write("unit.c", kLargeUnit);
   bench_.Run(
-      "for n in $(seq 10); do gcc -g -fPIC -DUNIT=$n -c unit.c -o $n.o; done; gcc -shared *.o -o "
+      "for n in $(seq 16); do gcc -g -fPIC -DUNIT=$n -c unit.c -o $n.o; done; gcc -shared *.o -o "
       "binary");
   const auto index_with = [&](int threads) {
     std::map<std::string, int> steps;

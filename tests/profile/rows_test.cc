@@ -20,6 +20,7 @@ TEST(Rows, EverySpellingGivesTheSameProfile) {
            std::string("build_id,address,samples,weight\nab12,1f,1,5\nab12,20,1,4\n"),
            std::string("build_id,address,note,weight\nab12,1f,\"a\r\n\n# \"\"b\"\"\n\",5\n"
                        "ab12,20,,4\n"),
+           std::string("note,build_id,address,weight\n\"\nlate\",ab12,1f,5\n5\" disk,ab12,20,4\n"),
            std::string("# from the fleet\rab12  1f  5e+00\rab12  20  4\r"),
            std::string(R"({"build_id":"ab12","address":"0x1f","weight":5,"tags":[[1]]})"
                        "\n"

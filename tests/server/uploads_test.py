@@ -283,6 +283,23 @@ class RichnessTest(DaemonTest):
             shutil.copy(in_folder, self.served / "node")
             self.assertEqual(self.listing(self.start(name=name)), self.expected)
 
+    def test_repairing_a_thin_file_does_not_make_it_the_debug_file(self) -> None:
+        daemon = self.start()
+        for path in (self.nameless, self.thin):
+            daemon.upload(self.program.id, path)
+        [stored] = daemon.home.glob("store/v1/binaries/*/000002-*")
+        stored.write_bytes(b"damaged")
+        self.assertEqual(state_of(daemon.status(self.program.id)), "malformed")
+        self.assertTrue(daemon.upload(self.program.id, self.thin).stored)
+        self.assertEqual(self.listing(daemon), self.expected)
+
+    def test_the_debug_link_of_any_copy_is_followed(self) -> None:
+        daemon = self.start()
+        run("objcopy", f"--add-gnu-debuglink={self.separate}", self.stripped)
+        run("objcopy", "--strip-debug", self.full, larger := self.folder / "with-symbols")
+        self.typesight(daemon, "upload", self.stripped, larger)
+        self.assertEqual(self.listing(daemon), self.expected)
+
     def test_a_declined_file_is_not_sent_again_while_the_stored_ones_are_sound(self) -> None:
         daemon = self.start()
         for path in (self.stripped, self.separate):

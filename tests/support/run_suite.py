@@ -20,6 +20,7 @@ ALLOWED_IN_CI = {"a sanitizer's memory cannot be limited"}
 REASONS = re.compile(r"""^skipped: (.*)$|\bskipped ['"](.*)['"]$|: Skipped\n(.*)$""", re.MULTILINE)
 # How GoogleTest and unittest count their skips at the end.
 TOTALS = re.compile(r"^\[  SKIPPED \] (\d+) test|^OK \(.*skipped=(\d+)", re.MULTILINE)
+RAN_NOTHING = re.compile(r"^(Ran|\[=+\] Running) 0 tests", re.MULTILINE)
 
 
 def reasons_in(output: str, status: int) -> list[str]:
@@ -36,7 +37,7 @@ def main() -> int:
         for line in suite.stdout:
             print(line, end="", flush=True)
             output += line
-    if suite.returncode not in (0, SKIPPED):
+    if suite.returncode not in (0, SKIPPED) or RAN_NOTHING.search(output):
         return 1
     reasons = set(reasons_in(output, suite.returncode))
     forbidden = reasons - ALLOWED_IN_CI if os.environ.get("CI") == "true" else set()

@@ -33,6 +33,10 @@ class RunSuiteTest(unittest.TestCase):
         self.assertEqual(of_unittest("pass"), [0, 0])
         self.assertEqual(of_unittest("self.fail()"), [1, 1])
 
+    def test_a_suite_without_tests_fails(self) -> None:
+        self.assertEqual(of_unittest("pass", "-knothing"), [1, 1])
+        self.assertEqual(verdicts(os.environ["SKIPPING_SUITE"], "--gtest_filter=nothing"), [1, 1])
+
     def test_a_skip_is_shown_and_fails_in_ci(self) -> None:
         self.assertEqual(of_unittest("self.skipTest('no promtool')"), [SKIPPED, 1])
         self.assertEqual(of_unittest("self.skipTest('no promtool')", "-q"), [SKIPPED, 1])

@@ -115,9 +115,8 @@ class RowReader {
   absl::Status AddLine(std::string_view line) {
     if (row_ && row_->is_open()) return AddCsvLine(line);
     const std::string_view text = Trim(line);
-    if (text.find_first_not_of(",;|\" \t") == std::string_view::npos || text.starts_with('#')) {
-      return absl::OkStatus();
-    }
+    const bool has_only_empty_cells = text.find_first_not_of(",;|\" \t") == std::string_view::npos && std::ranges::count(text, '"') % 2 == 0;
+    if (has_only_empty_cells || text.starts_with('#')) return absl::OkStatus();
     if (text.starts_with('{')) {
       ASSIGN_OR_RETURN(RowCells cells, ParseJsonRow(text));
       return AddRow(std::move(cells));

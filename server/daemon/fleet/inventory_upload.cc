@@ -155,12 +155,13 @@ absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
   RETURN_IF_ERROR(CheckAgainstBuild(id, file, uploads));
 
-  if (!IsMalformed(id)) {
+  const auto same = std::ranges::find(uploads, sha256, &Store::Upload::sha256);
+  const bool is_new = same == uploads.end();
+  const bool repairs = !is_new && !IsIntact(sources_.store(), same->file, file.size);
+  // Any file may displace those of a malformed binary, unless the fault is its own damaged copy.
+  if (repairs || !IsMalformed(id)) {
     const Inputs stored = InputsFrom(uploads);
     const Contents offered = file.traits.contents;
-    const auto same = std::ranges::find(uploads, sha256, &Store::Upload::sha256);
-    const bool is_new = same == uploads.end();
-    const bool repairs = !is_new && !IsIntact(sources_.store(), same->file, file.size);
 
     ASSIGN_OR_RETURN(std::vector<FileTraits> rivals, Weigh(file, stored));
     // Of two packages that hold as much, the later one is taken, and so of two alt files.

@@ -67,15 +67,6 @@ absl::Status AddFrames(const v1::AddressGroup& group, const Lookup& lookup, Pace
       group, [&](std::span<const uint64_t> part) { return table.Symbolize(locator, part, rows); });
 }
 
-absl::Status CheckColumns(const v1::AggregateRequest::Group& group) {
-  for (const int size : {group.weights_size(), group.latencies_size()}) {
-    if (size != 0 && size != group.addresses().addresses_size()) {
-      return absl::InvalidArgumentError(
-          "a group needs one weight and one latency for each address, or none");
-    }
-  }
-  return absl::OkStatus();
-}
 
 Cost CostAt(const v1::AggregateRequest::Group& group, int n) {
   return {.samples = 1,
@@ -136,7 +127,6 @@ class CostsByAnswer {
 absl::Status AddCosts(const v1::AggregateRequest::Group& group, const Lookup& lookup, Pacer& pacer,
                       CostsByAnswer& costs) {
   const v1::AddressGroup& addresses = group.addresses();
-  RETURN_IF_ERROR(CheckColumns(group));
   RETURN_IF_ERROR(CheckMeansAccess(addresses.form()));
   if (!lookup.index) {
     for (int n = 0; n < addresses.addresses_size(); ++n)

@@ -18,6 +18,7 @@ absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
 
 absl::Status SymbolizeGroups(const Call& call, const v1::SymbolizeRequest& request,
                              std::span<const Lookup> lookups, v1::SymbolizeResponse& response);
+// A group's weights and latencies must be none, or one for each address.
 absl::Status AggregateGroups(const Call& call, const v1::AggregateRequest& request,
                              std::span<const Lookup> lookups, v1::AggregateResponse& response);
 
