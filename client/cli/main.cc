@@ -248,6 +248,8 @@ class CommandLine {
     CLI::App& command = AddCommand(name, help, example, [this, run] { return run(profile_); });
     command.add_option("-o,--output", profile_.output, "Write to this file")->type_name("FILE");
     AddSkidFlag(command, profile_.skid);
+    command.add_flag("--no-guesses", profile_.leaves_out_guesses,
+                     "Leave out the types that are only guessed from other functions");
     command.add_flag("--trust-paths", profile_.trust_paths,
                      "Where the profile has no build-id, take the file that is at the path now");
     AddSessionFlags(command, profile_.session);

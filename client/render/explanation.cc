@@ -17,6 +17,12 @@ std::string Fact(std::string_view label, std::string_view text, const Painter& p
   return fmt::format("  {}{}\n", paint(Style::kDim, fmt::format("{:12}", label)), text);
 }
 
+std::string DescribeEvidence(const v1::ExplainResponse& explanation) {
+  const std::string evidence(Word(explanation.answer().evidence()));
+  const std::string& rule = explanation.rule();
+  return rule.empty() || rule == evidence ? evidence : fmt::format("{} (rule: {})", evidence, rule);
+}
+
 std::string DescribeAccess(const v1::ExplainResponse& explanation) {
   const v1::Answer& answer = explanation.answer();
   std::string text = explanation.memory_operand();
@@ -84,7 +90,7 @@ std::string ExplanationText(const v1::ExplainResponse& explanation, const Painte
     if (!part.empty()) text += "  " + paint(Style::kHeading, part);
   }
   text += "\n" + Fact("answer", AnswerPhrase(explanation.answer(), paint), paint) +
-          Fact("evidence", Word(explanation.answer().evidence()), paint) +
+          Fact("evidence", Printable(DescribeEvidence(explanation)), paint) +
           Fact("operand", Printable(DescribeAccess(explanation)), paint);
   if (!explanation.unit().empty()) {
     const std::string unit = Printable(explanation.unit());
@@ -106,7 +112,8 @@ JsonObject ExplanationJson(const v1::ExplainResponse& explanation) {
         .Add("text", step.text());
   }
   JsonObject json = AnswerJson(explanation.answer());
-  json.AddUnlessEmpty("place", PlaceName(explanation.place()))
+  json.AddUnlessEmpty("rule", explanation.rule())
+      .AddUnlessEmpty("place", PlaceName(explanation.place()))
       .AddUnlessEmpty("instruction", explanation.instruction())
       .AddUnlessEmpty("operand", explanation.memory_operand());
   if (!explanation.unit().empty()) {

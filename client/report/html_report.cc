@@ -70,6 +70,9 @@ class EventPage {
         report_.event->is_approximate
             ? ", approximate: the event skids, so the instruction before each sample is blamed"
             : "");
+    if (const std::string note = GuessedNote(report_.totals.total()); !note.empty()) {
+      html += fmt::format("<p>{}</p>\n", Escaped(note));
+    }
     html += TypeTable() + Sharing();
     for (size_t type = 0; type < report_.types.size(); ++type) html += TypeCard(type);
     return html + "</section>\n";

@@ -16,7 +16,8 @@ JsonObject TotalsJson(const v1::Totals& totals) {
   json.Add("samples", totals.samples())
       .Add("weight", totals.weight())
       .Add("loads", totals.loads())
-      .Add("stores", totals.stores());
+      .Add("stores", totals.stores())
+      .Add("guessed", totals.guessed());
   if (totals.latency() != 0) json.Add("latency", totals.latency());
   return json;
 }
@@ -159,8 +160,8 @@ std::string CsvReport(const Report& report) {
   for (const Grouping::Column column : Grouping::ColumnsFor(report.view.sort)) {
     header.emplace_back(Grouping::NameOf(column));
   }
-  header.insert(header.end(),
-                {"share", "samples", "weight", "loads", "stores", "latency", "approximate"});
+  header.insert(header.end(), {"share", "samples", "weight", "loads", "stores", "latency",
+                               "approximate", "guessed"});
   std::string text = CsvLine(header);
   for (const EventReport& event : report.events) {
     for (const auto& [values, totals] : event.rows.rows) {
@@ -173,6 +174,7 @@ std::string CsvReport(const Report& report) {
         fields.push_back(std::to_string(sum));
       }
       fields.emplace_back(event.event->is_approximate ? "true" : "false");
+      fields.push_back(std::to_string(totals.guessed()));
       text += CsvLine(fields);
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "client/render/text.h"
 #include "core/base/status_macros.h"
 #include "core/profile/advice/aggregate.h"
 
@@ -101,6 +102,12 @@ absl::StatusOr<Report> MakeReport(const ResolvedProfile& profile, ReportView vie
 std::string ShortSource(const SourceUse& source) {
   if (source.file.empty()) return "";
   return fmt::format("{}:{}", source.file.substr(source.file.rfind('/') + 1), source.line);
+}
+
+std::string GuessedNote(const v1::Totals& totals) {
+  if (totals.guessed() == 0) return "";
+  return fmt::format("{} of the weight has a type that is guessed, which --no-guesses leaves out.",
+                     Percent(totals.guessed(), totals.weight()));
 }
 
 }  // namespace typesight

@@ -62,6 +62,9 @@ class EventWriter {
     if (report_.event->is_approximate) {
       text += ", approximate (the event skids, so the instruction before each sample is blamed)";
     }
+    if (const std::string note = GuessedNote(report_.totals.total()); !note.empty()) {
+      text += "\n" + paint_(Style::kDim, note);
+    }
     text += "\n\n";
     if (!view_.sort.empty()) return text + Rows();
     if (view_.types.empty()) return text + Overview() + BriefAdvice() + Sharing();

@@ -30,7 +30,8 @@ inline constexpr std::string_view kStackGuardSymbol = "__stack_chk_guard";
 
 // All that the analysis needs to know of one CPU's conventions.
 struct Abi {
-  Register register_count;  // General registers are those below this.
+  // The general registers that every model of the CPU has. An extension may add more.
+  Register register_count;
   Register stack_pointer;
   Register frame_pointer;
   Register toc_pointer;      // Holds Image::toc throughout, or kNoRegister.
@@ -54,7 +55,7 @@ struct Abi {
 
   std::optional<Intrinsic> (*intrinsic)(std::string_view symbol);
 
-  // The name of any DWARF register, vector registers included.
+  // The name of any register by its RegisterNumber, vector registers included.
   std::string (*register_name)(unsigned dwarf_number);
 
   // Whether neighbouring instructions run as one, which is sampled at the second. May be null.

@@ -17,16 +17,20 @@ namespace typesight {
 inline constexpr int kMaxOriginDepth = 8;
 
 // Calls `visit` with each child of `parent`. A visitor that returns a bool stops with false.
-void ForEachChild(Dwarf_Die parent, auto visit) {
-  Dwarf_Die child;
-  if (dwarf_child(&parent, &child) != 0) return;
-  do {
-    if constexpr (std::is_void_v<decltype(visit(child))>) {
-      visit(child);
-    } else if (!visit(child)) {
-      return;
+// Returns where the walk ended, or null if it met damage.
+const void* ForEachChild(Dwarf_Die parent, auto visit) {
+  Dwarf_Die child = parent;
+  int status = dwarf_child(&parent, &child);
+  while (status == 0) {
+    Dwarf_Die current = child;
+    if constexpr (std::is_void_v<decltype(visit(current))>) {
+      visit(current);
+    } else if (!visit(current)) {
+      break;
     }
-  } while (dwarf_siblingof(&child, &child) == 0);
+    status = dwarf_siblingof(&current, &child);
+  }
+  return status >= 0 ? child.addr : nullptr;
 }
 
 inline bool IsRecordTag(int tag) {

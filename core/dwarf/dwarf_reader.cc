@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/base/parallel.h"
@@ -27,8 +28,10 @@ constexpr uint64_t kBytesBetweenReopening = 4 << 20;
 constexpr uint64_t kSplitUnitBytes = 256 << 10;
 
 struct UnitExtent {
+  Dwarf_Off header = 0;
   Dwarf_Off die = 0;
-  uint64_t size = 0;
+  Dwarf_Off end = 0;
+  uint64_t size = 0;  // What it takes to read.
 };
 
 std::vector<std::vector<UnitExtent>> CutIntoParts(const Binary& binary) {
@@ -40,13 +43,15 @@ std::vector<std::vector<UnitExtent>> CutIntoParts(const Binary& binary) {
   size_t header_size = 0;
   while (session.get() != nullptr &&
          dwarf_nextcu(session.get(), offset, &next, &header_size, nullptr, nullptr, nullptr) == 0) {
-    UnitExtent& unit = units.emplace_back(UnitExtent{offset + header_size, next - offset});
+    const Dwarf_Off header = std::exchange(offset, next);
+    if (std::ranges::binary_search(binary.damaged_units(), header)) continue;
+    UnitExtent& unit =
+        units.emplace_back(UnitExtent{header, header + header_size, next, next - header});
     Dwarf_Die die;
     if (dwarf_offdie(session.get(), unit.die, &die) != nullptr && SplitUnits::IsSkeleton(die)) {
       unit.size = kSplitUnitBytes;
     }
     total += unit.size;
-    offset = next;
   }
 
   const uint64_t part_bytes = std::max(total / kParts, kMinPartBytes);
@@ -67,7 +72,16 @@ struct Part {
   DebugInfoPart debug;
   SourcePart source;
   std::vector<MissingUnit> missing;
+  std::vector<uint64_t> damaged;  // The offsets of units that could not be read to their end.
 };
+
+// Damage that starts with a zero looks like the end of the unit's DIEs, but for what follows it.
+bool EndsEarly(const UnitExtent& unit, Dwarf_Die& die, const void* walked_to) {
+  const auto* start = static_cast<const uint8_t*>(die.addr);
+  const uint8_t* end = start + (unit.end - unit.die);
+  return walked_to != start && std::any_of(std::min(static_cast<const uint8_t*>(walked_to), end),
+                                           end, [](uint8_t byte) { return byte != 0; });
+}
 
 LineSections LineSectionsOf(const ElfFile& file) {
   if (file.header().e_ident[EI_DATA] != ELFDATA2LSB) return {};
@@ -89,14 +103,23 @@ Part ReadPart(const Binary& binary, const Image& image, const SplitUnits& split,
     }
     bytes += unit.size;
     Dwarf_Die die;
-    if (dwarf_offdie(session->get(), unit.die, &die) == nullptr) continue;
-    if (dwarf_tag(&die) != DW_TAG_compile_unit && dwarf_tag(&die) != DW_TAG_skeleton_unit) continue;
+    const int tag = dwarf_offdie(session->get(), unit.die, &die) != nullptr ? dwarf_tag(&die) : 0;
+    if (tag != DW_TAG_compile_unit && tag != DW_TAG_skeleton_unit) {
+      if (tag != DW_TAG_partial_unit && tag != DW_TAG_type_unit)
+        part.damaged.push_back(unit.header);
+      continue;
+    }
     Attributes attributes(die);
     source.BeginUnit(attributes.Number(DW_AT_stmt_list).value_or(UINT64_MAX),
                      attributes.Text(DW_AT_comp_dir));
     const std::optional<Dwarf_Die> whole =
         SplitUnits::IsSkeleton(die) ? split.Find(die, part.missing) : die;
-    if (whole) reader.Read(*whole, die);
+    if (whole) {
+      const void* walked_to = reader.Read(*whole, die);
+      if (walked_to == nullptr || (whole->addr == die.addr && EndsEarly(unit, die, walked_to))) {
+        part.damaged.push_back(unit.header);
+      }
+    }
     source.EndUnit(/*is_partial=*/!whole);
   }
   return part;
@@ -123,6 +146,7 @@ void ReadDwarf(const Binary& binary, int threads, absl::FunctionRef<void(double)
   DebugInfoBuilder debug;
   SourceTableBuilder source;
   std::vector<MissingUnit> missing;
+  std::vector<uint64_t> damaged(binary.damaged_units().begin(), binary.damaged_units().end());
   OrderedParallelFor(
       parts.size(), threads,
       [&](size_t item, int /*worker*/) {
@@ -132,6 +156,7 @@ void ReadDwarf(const Binary& binary, int threads, absl::FunctionRef<void(double)
         debug.Absorb(std::move(part.debug));
         source.Absorb(part.source);
         std::ranges::move(part.missing, std::back_inserter(missing));
+        std::ranges::copy(part.damaged, std::back_inserter(damaged));
         progress(static_cast<double>(item + 1) / static_cast<double>(parts.size()));
       });
   std::move(debug).Finish(program);
@@ -142,6 +167,11 @@ void ReadDwarf(const Binary& binary, int threads, absl::FunctionRef<void(double)
     if (binary.files().may_read_dwo && missing.front().problem == nullptr) {
       program.awaited_file = TextTable(missing.front().dwo.native());
     }
+  } else if (!damaged.empty() && binary.missing_alt().empty()) {
+    program.shortfall = TextTable(fmt::format(
+        "has damaged DWARF: {} of its units could not be read whole, the first at offset {:#x} of "
+        ".debug_info",
+        damaged.size(), std::ranges::min(damaged)));
   } else if (!binary.missing_alt().empty() || HasOnlyLines(program)) {
     // With some of the types gone, the rest would give other answers: inner objects for outer ones.
     DebugInfoBuilder().Finish(program);

@@ -46,6 +46,7 @@ std::unique_ptr<Qualifier::Container> Qualifier::Open(Dwarf_Die die, const Prefi
   prefix.text += name != nullptr           ? name
                  : tag == DW_TAG_namespace ? "(anonymous namespace)"
                                            : "(anonymous)";
+  if (name != nullptr) prefix.text += suffix_(declaration ? *declaration : die, name);
   prefix.text += "::";
   prefix.is_local |= name == nullptr || tag == DW_TAG_subprogram;
   return container;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -19,6 +21,11 @@ class Qualifier {
   };
 
   // Valid until Clear.
+  // Gives what a DIE's name lacks at its end: see template_names.h.
+  using Suffix = std::function<std::string(Dwarf_Die&, std::string_view name)>;
+
+  explicit Qualifier(Suffix suffix) : suffix_(std::move(suffix)) {}
+
   const Prefix& PrefixOf(Dwarf_Die& die) { return PrefixOf(die, 0); }
 
   void Clear() { units_.clear(); }
@@ -36,6 +43,7 @@ class Qualifier {
   const Prefix& PrefixOf(Dwarf_Die& die, int depth);
   std::unique_ptr<Container> Open(Dwarf_Die die, const Prefix& outer, int depth);
 
+  const Suffix suffix_;
   absl::flat_hash_map<Dwarf_CU*, std::unique_ptr<Container>> units_;
   const Prefix none_;
 };

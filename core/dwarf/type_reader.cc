@@ -1,20 +1,18 @@
 #include "core/dwarf/type_reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <utility>
 
 #include "core/base/hash.h"
 #include "core/dwarf/location_reader.h"
+#include "core/dwarf/template_names.h"
 
 namespace typesight {
 namespace {
 
 constexpr int kMaxTypeDepth = 200;
-
-// A C header can be included with different macros to make different structs in one place. Such
-// containers are small, so small structs that variables name are always read.
-constexpr uint64_t kAlwaysReadSize = 128;
 
 uint64_t LengthOf(Dwarf_Die& subrange) {
   Attributes attributes(subrange);
@@ -23,11 +21,35 @@ uint64_t LengthOf(Dwarf_Die& subrange) {
   return last ? *last + 1 - attributes.Number(DW_AT_lower_bound).value_or(0) : 0;
 }
 
+// A vector is as aligned as it is large, and a wide _BitInt is an array of words. arm64 makes
+// both 16.
+uint16_t VectorAlignment(Cpu cpu, uint64_t size) {
+  return std::bit_ceil(std::min<uint64_t>(size, cpu == Cpu::kArm64 ? 16 : 1 << 15));
+}
+
+uint16_t BitIntAlignment(Cpu cpu, uint64_t size) {
+  return std::bit_floor(std::min<uint64_t>(size, cpu == Cpu::kArm64 ? 16 : 8));
+}
+
+// Such as ms_abi or preserve_most. clang says so, and GCC does not.
+bool HasOtherConvention(Dwarf_Die& function) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word convention = DW_CC_normal;
+  dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_calling_convention, &attribute),
+                  &convention);
+  return convention >= DW_CC_lo_user;
+}
+
 std::string_view QualifierName(int tag) {
   return tag == DW_TAG_const_type ? "const" : tag == DW_TAG_volatile_type ? "volatile" : "_Atomic";
 }
 
 }  // namespace
+
+TypeReader::TypeReader(TypeCollector& types, Cpu cpu)
+    : types_(types), cpu_(cpu), qualifier_([this](Dwarf_Die& die, std::string_view name) {
+        return OmittedArguments(die, name);
+      }) {}
 
 void TypeReader::BeginUnit(Dwarf* dwarf, const Language& language) {
   dwarf_ = dwarf;
@@ -96,9 +118,13 @@ TypeId TypeReader::ReadUncached(Dwarf_Die& die, Reach reach) {
   const std::string_view name = attributes.Text(DW_AT_name);
   const auto add = [&](TypeKind kind, uint64_t size, TypeId target, std::string_view full_name) {
     Type type = Blank(die, kind);
-    type.size = attributes.Number(DW_AT_byte_size).value_or(size);
+    type.size = attributes.Number(DW_AT_byte_size).value_or(0);
+    if (type.size == 0) type.size = size;  // BOLT gives pointers a size of 0.
     type.target = target;
     type.stated_alignment = attributes.Number(DW_AT_alignment).value_or(0);
+    if (tag == DW_TAG_base_type && name.find("_BitInt") != std::string_view::npos) {
+      type.stated_alignment = BitIntAlignment(cpu_, type.size);
+    }
     const uint64_t encoding = attributes.Number(DW_AT_encoding).value_or(0);
     if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float) type.kind = TypeKind::kFloat;
     if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char) type.flags |= Type::kSigned;
@@ -157,6 +183,9 @@ TypeId TypeReader::ReadArray(Dwarf_Die& die, Attributes& attributes, Reach reach
     Type array = Blank(die, TypeKind::kArray);
     array.size = length;
     array.target = id;
+    if (dwarf_hasattr(&die, DW_AT_GNU_vector) != 0) {
+      array.stated_alignment = VectorAlignment(cpu_, length * types_.Stripped(id).size);
+    }
     id = types_.Add(array, "");
   }
   return id;
@@ -191,16 +220,19 @@ TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reac
     record.flags |= Type::kOneDefinition;
   }
 
+  // A plain struct outside all namespaces is often from a C header, which macros may vary by unit.
+  const bool is_read_once =
+      (record.flags & Type::kOneDefinition) != 0 &&
+      (dwarf_tag(&die) == DW_TAG_class_type || name.find_first_of(":<") != std::string::npos);
+  if (!is_read_once) return unit_definitions_.emplace_back(DefineRecord(die, record, name));
+
   const char* file = dwarf_decl_file(&die);
   const uint64_t place = HashNumbers(HashText(name), *size, HashText(file != nullptr ? file : ""),
                                      attributes.Number(DW_AT_decl_line).value_or(0));
-  const bool may_reuse = !language_->has_tags
-                             ? (record.flags & Type::kOneDefinition) != 0
-                             : reach != Reach::kThroughPointers || *size > kAlwaysReadSize;
-  const auto known = may_reuse ? by_source_place_.find(place) : by_source_place_.end();
+  const auto known = by_name_and_place_.find(place);
   const TypeId id =
-      known != by_source_place_.end() ? known->second : DefineRecord(die, record, name);
-  by_source_place_.try_emplace(place, id);
+      known != by_name_and_place_.end() ? known->second : DefineRecord(die, record, name);
+  by_name_and_place_.try_emplace(place, id);
   unit_definitions_.push_back(id);
   return id;
 }
@@ -208,12 +240,16 @@ TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reac
 TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& name) {
   std::vector<Member> members;
   std::optional<Dwarf_Die> first_argument;
+  uint16_t base_count = 0;
   ForEachChild(die, [&](Dwarf_Die& child) {
     switch (const int tag = dwarf_tag(&child)) {
       case DW_TAG_member:
       case DW_TAG_inheritance: {
         const MemberRole role = tag == DW_TAG_member ? MemberRole::kField : MemberRole::kBase;
-        if (const std::optional<Member> field = ReadField(child, role)) members.push_back(*field);
+        if (std::optional<Member> field = ReadField(child, role)) {
+          if (role == MemberRole::kBase) field->base_position = base_count++;
+          members.push_back(*field);
+        }
         break;
       }
       case DW_TAG_subprogram:
@@ -233,7 +269,9 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
 
   language_->correct_members(name, members, types_);
   // A template that is nothing but bytes, as many as its argument has, is storage for one.
-  if (first_argument && members.size() == 1 && IsRawStorage(members.front().type)) {
+  const auto is_field = [](const Member& member) { return member.role == MemberRole::kField; };
+  if (first_argument && std::ranges::count_if(members, is_field) == 1 &&
+      members.back().offset == 0 && IsRawStorage(members.back().type)) {
     const TypeId payload = Read(*first_argument, Reach::kUntilPointer);
     if (types_.Stripped(payload).size == record.size && record.size > 1) {
       members.push_back({.type = payload, .role = MemberRole::kPayload});
@@ -315,6 +353,7 @@ TypeId TypeReader::PrototypeOf(Dwarf_Die& subprogram) {
   std::vector<Member> parameters;
   Type function = Blank(subprogram, TypeKind::kFunction);
   ReadParameters(subprogram, function, parameters);
+  if (HasOtherConvention(subprogram)) function.flags |= Type::kOtherConvention;
   if (std::optional<Dwarf_Die> result = TypeDieOf(subprogram)) {
     function.target = Read(*result, Reach::kNone);
   }
@@ -342,7 +381,7 @@ Type TypeReader::Blank(Dwarf_Die& die, TypeKind kind) const {
   const bool in_alt_file = dwarf_cu_getdwarf(die.cu) != dwarf_;
   return {.die_offset = dwarf_dieoffset(&die),
           .kind = kind,
-          .flags = static_cast<uint8_t>(in_alt_file ? Type::kInAltFile : 0)};
+          .flags = static_cast<uint16_t>(in_alt_file ? Type::kInAltFile : 0)};
 }
 
 std::string TypeReader::QualifiedName(Dwarf_Die& die, std::string_view keyword,
@@ -354,7 +393,13 @@ std::string TypeReader::QualifiedName(Dwarf_Die& die, std::string_view keyword,
     return QualifiedName(typedef_die, "", Attributes(typedef_die).Text(DW_AT_name));
   }
   std::string qualified(language_->has_tags ? keyword : qualifier_.PrefixOf(die).text);
-  return qualified += name;
+  return qualified.append(name).append(OmittedArguments(die, name));
+}
+
+std::string TypeReader::OmittedArguments(Dwarf_Die& die, std::string_view name) {
+  if (!language_->may_omit_template_arguments) return "";
+  return OmittedTemplateArguments(die, name, types_,
+                                  [this](Dwarf_Die& type) { return Read(type, Reach::kNone); });
 }
 
 }  // namespace typesight

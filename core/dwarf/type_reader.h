@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/cpu.h"
 #include "core/dwarf/die.h"
 #include "core/dwarf/qualifier.h"
 #include "core/flow/languages/language.h"
@@ -13,11 +14,11 @@
 
 namespace typesight {
 
-// Reads type DIEs into a TypeCollector. Most units repeat what their headers declare, so a record
-// that an earlier unit defined at the same place in the source is not read again.
+// Reads type DIEs into a TypeCollector, which keeps one of each by their content. Only a C++ class
+// that the one-definition rule covers is not read again in each unit.
 class TypeReader {
  public:
-  explicit TypeReader(TypeCollector& types) : types_(types) {}
+  TypeReader(TypeCollector& types, Cpu cpu);
 
   // `dwarf` is the main file's, as opposed to the alt file's.
   void BeginUnit(Dwarf* dwarf, const Language& language);
@@ -57,14 +58,16 @@ class TypeReader {
 
   Type Blank(Dwarf_Die& die, TypeKind kind) const;
   std::string QualifiedName(Dwarf_Die& die, std::string_view keyword, std::string_view name);
+  std::string OmittedArguments(Dwarf_Die& die, std::string_view name);
 
   TypeCollector& types_;
+  const Cpu cpu_;
   Dwarf* dwarf_ = nullptr;
   const Language* language_ = nullptr;
   int depth_ = 0;
   Qualifier qualifier_;
   absl::flat_hash_map<uintptr_t, TypeId> by_die_;
-  absl::flat_hash_map<uint64_t, TypeId> by_source_place_;
+  absl::flat_hash_map<uint64_t, TypeId> by_name_and_place_;
   absl::flat_hash_map<void*, Dwarf_Die> typedef_of_unnamed_;
   std::vector<Dwarf_Die> pending_definitions_;
   std::vector<TypeId> unit_definitions_;

@@ -14,9 +14,11 @@ constexpr int kResumedScopeDepth = 8;
 
 // Before DWARF 3 had a way to name the CFA, GCC spelled it out as a location list.
 Location FrameBaseIn(std::span<const Location> entries) {
-  const bool is_register = entries.size() == 1 && entries.front().range.size() == 0 &&
-                           entries.front().base == Location::Base::kRegister;
-  Location base = is_register ? entries.front() : Location{.base = Location::Base::kCfa};
+  const bool is_one_sum = entries.size() == 1 && entries.front().range.size() == 0 &&
+                          !entries.front().indirect &&
+                          (entries.front().base == Location::Base::kRegister ||
+                           entries.front().base == Location::Base::kCfa);
+  Location base = is_one_sum ? entries.front() : Location{.base = Location::Base::kCfa};
   base.is_value = true;
   return base;
 }
@@ -28,7 +30,7 @@ bool IsStatic(const Location& location) {
 
 }  // namespace
 
-void UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
+const void* UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
   skeleton_ = skeleton;
   const uint32_t language = std::max(dwarf_srclang(&unit), 0);
   language_ = &LanguageOf(language);
@@ -37,11 +39,13 @@ void UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
                          .name = part_.names.Intern(Attributes(unit).Text(DW_AT_name)),
                          .language = language});
   part_.records.emplace_back();
-  if (!language_->has_types) return;
+  if (!language_->has_types) return unit.addr;
   dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, nullptr, &split_id_, nullptr, nullptr);
   types_.BeginUnit(dwarf_cu_getdwarf(unit.cu), *language_);
+  is_damaged_ = false;
   ReadChildren(unit, {});
   CollectRecords();
+  return is_damaged_ ? nullptr : walked_to_;
 }
 
 void UnitReader::CollectRecords() {
@@ -61,11 +65,12 @@ void UnitReader::ForgetDies() {
 void UnitReader::ReadChildren(Dwarf_Die& parent, Place place) {
   is_too_deep_ = ++place.depth > kMaxScopeDepth;
   if (is_too_deep_) return;
-  ForEachChild(parent, [&](Dwarf_Die& child) {
+  walked_to_ = ForEachChild(parent, [&](Dwarf_Die& child) {
     ReadChild(child, place);
     is_too_deep_ &= place.depth > kResumedScopeDepth;
     return !is_too_deep_;
   });
+  is_damaged_ |= walked_to_ == nullptr || is_too_deep_;
 }
 
 void UnitReader::ReadChild(Dwarf_Die& die, Place place) {
@@ -160,6 +165,7 @@ void UnitReader::AddFunction(Dwarf_Die& die, Attributes& attributes, const Descr
                     .prototype = types_.PrototypeOf(die),
                     .unit = unit_,
                     .flags = Function::kDescribed};
+  if (!is_ghost) function.flags |= Function::kHasVariables;
   if (description.is_no_return) function.flags |= Function::kNoReturn;
   if (attributes.Number(DW_AT_calling_convention) == DW_CC_nocall) {
     function.flags |= Function::kIrregular;
@@ -237,12 +243,17 @@ void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
   if (LocationsIn(attributes, DW_AT_location).empty()) return;
 
   const Description description = Describe(attributes, /*is_variable=*/true);
-  for (const Location& location : locations_) {
-    const auto address = static_cast<Address>(location.offset);
-    if (IsStatic(location) &&
-        (address >= kThreadLocalBase || image_.SectionAt(address) != nullptr)) {
-      part_.globals.push_back({address, location.piece_size, description.name, description.type,
-                               unit_, location.piece_offset});
+  for (Location& location : locations_) {
+    if (!IsStatic(location)) continue;
+    auto address = static_cast<Address>(location.offset);
+    if (address >= kThreadLocalBase && split_id_ != 0) {
+      address = ThreadLocalAddress(address, part_.names[description.name]);
+      location.offset = static_cast<int64_t>(address);
+    }
+    if (address >= kThreadLocalBase || image_.SectionAt(address) != nullptr) {
+      part_.globals.push_back({address, location.piece_size, description.name,
+                               language_->is_modelled ? description.type : TypeId::kVoid, unit_,
+                               location.piece_offset});
     }
   }
   if (FunctionInfo* function = place.function) {
@@ -253,11 +264,27 @@ void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
   }
 }
 
+// In a split unit, GCC gives a thread-local variable's address in the block's template, where its
+// offset in the block belongs. In a large block both readings are possible, and a symbol decides.
+Address UnitReader::ThreadLocalAddress(Address stated, std::string_view name) const {
+  const ImageTraits& traits = image_.traits();
+  const Address corrected = stated - traits.tls_template;
+  if (corrected - kThreadLocalBase >= traits.tls_size) return stated;
+  const bool is_as_stated =
+      std::ranges::any_of(image_.SymbolsStartingAt(stated), [&](const Symbol& symbol) {
+        return image_.names[symbol.name].find(name) != std::string_view::npos;
+      });
+  return is_as_stated ? stated : corrected;
+}
+
 std::span<const Location> UnitReader::LocationsIn(Attributes& attributes, unsigned name) {
   locations_.clear();
   if (Dwarf_Attribute* attribute = attributes.Find(name)) {
     if (!lists_ || lists_->unit() != attribute->cu) lists_.emplace(attribute->cu, skeleton_);
     ReadLocations(*lists_, attribute, attributes.has_views(), locations_);
+    for (Location& location : locations_) {
+      location.dwarf_register = RegisterNumber(image_.traits().cpu, location.dwarf_register);
+    }
   }
   return locations_;
 }
@@ -278,7 +305,7 @@ void UnitReader::ReadCallSite(Dwarf_Die& die) {
 void UnitReader::ReadDeclaration(Dwarf_Die& die, Attributes& attributes) {
   const std::string_view plain_name = attributes.Text(DW_AT_name);
   // GCC declares its built-in functions without a prototype.
-  if (plain_name.starts_with("__builtin_")) return;
+  if (plain_name.starts_with("__builtin_") || !language_->is_modelled) return;
   const std::string_view name =
       attributes.Has(DW_AT_linkage_name) ? attributes.Text(DW_AT_linkage_name) : plain_name;
   if (!declared_.insert(HashText(name)).second) return;

@@ -19,10 +19,11 @@ namespace typesight {
 class UnitReader {
  public:
   UnitReader(const Image& image, DebugInfoPart& part, SourceReader& source)
-      : image_(image), part_(part), source_(source), types_(part.types) {}
+      : image_(image), part_(part), source_(source), types_(part.types, image.traits().cpu) {}
 
-  // A unit that is not split is its own skeleton.
-  void Read(Dwarf_Die unit, Dwarf_Die skeleton);
+  // A unit that is not split is its own skeleton. Returns where its DIEs ended, or null if some
+  // are damaged.
+  const void* Read(Dwarf_Die unit, Dwarf_Die skeleton);
 
   // Must be called before the Dwarf is closed.
   void ForgetDies();
@@ -62,6 +63,7 @@ class UnitReader {
   void ReadCallSite(Dwarf_Die& die);
   void ReadDeclaration(Dwarf_Die& die, Attributes& attributes);
 
+  Address ThreadLocalAddress(Address stated, std::string_view name) const;
   bool AddScope(Dwarf_Die& die, uint32_t parent, FunctionInfo& function) const;
   // Fills `locations_`.
   std::span<const Location> LocationsIn(Attributes& attributes, unsigned name);
@@ -76,6 +78,8 @@ class UnitReader {
   Dwarf_Die skeleton_ = {};
   uint64_t split_id_ = 0;  // Of the current unit, or 0 if it is whole.
   bool is_too_deep_ = false;
+  bool is_damaged_ = false;
+  const void* walked_to_ = nullptr;  // The end of the last list of children.
   absl::flat_hash_map<void*, Description> origins_;
   absl::flat_hash_map<void*, std::vector<TypeId>> imported_records_;
   absl::flat_hash_set<void*> visited_;      // Callees' declarations.

@@ -6,7 +6,7 @@ typesight_find_library(lzma lzma.h)
 typesight_library(elf
   SOURCES binary.cc binary_files.cc compression.cc debuginfod.cc elf_file.cc file_choice.cc
           file_identity.cc image_reader.cc inflate.cc kernel_tables.cc module_linker.cc
-          package_link.cc relocations.cc symbols.cc
+          package_link.cc relocations.cc symbols.cc unit_headers.cc
   PUBLIC typesight_program lib::elf
   PRIVATE lib::deflate lib::lzma lib::zstd ${CMAKE_DL_LIBS})
 # It is loaded at run time.

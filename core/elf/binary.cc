@@ -8,6 +8,7 @@
 #include "core/elf/image_reader.h"
 #include "core/elf/inflate.h"
 #include "core/elf/module_linker.h"
+#include "core/elf/unit_headers.h"
 
 namespace typesight {
 namespace {
@@ -46,6 +47,11 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
   auto binary = std::make_unique<Binary>();
   binary->files_ = files;
   ASSIGN_OR_RETURN(binary->debug_, OpenForDwarf(debug, threads));
+  const std::span sections = binary->debug_.sections();
+  const auto kind_of = [](const ElfSection& section) { return DebugKindOf(section.name); };
+  if (const auto info = std::ranges::find(sections, "info", kind_of); info != sections.end()) {
+    ASSIGN_OR_RETURN(binary->damaged_units_, BridgeDamagedUnits(binary->debug_, *info));
+  }
   if (!files.executable.empty() && files.executable != debug) {
     ASSIGN_OR_RETURN(binary->executable_, ElfFile::Open(files.executable));
     RETURN_IF_ERROR(LinkModule(*binary->executable_));

@@ -31,6 +31,9 @@ class Binary {
 
   const BinaryFiles& files() const { return files_; }
 
+  // The offsets in .debug_info of the units whose headers are damaged, in order.
+  std::span<const uint64_t> damaged_units() const { return damaged_units_; }
+
   // The id of the alt file, if the DWARF needs one and it was not given.
   const BuildId& missing_alt() const { return missing_alt_; }
 
@@ -43,6 +46,7 @@ class Binary {
  private:
   BinaryFiles files_;
   BuildId missing_alt_;
+  std::vector<uint64_t> damaged_units_;
   std::unique_ptr<PackageLink> package_link_;
   std::optional<ElfFile> executable_;  // Empty also where the debug file has the code.
   ElfFile debug_;

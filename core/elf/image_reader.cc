@@ -37,6 +37,7 @@ ImageTraits ImageTraitsOf(const ElfFile& file, const Image& image) {
   for (const GElf_Phdr& header : file.ProgramHeaders()) {
     if (header.p_type != PT_TLS) continue;
     traits.tls_size = header.p_memsz;
+    traits.tls_template = header.p_vaddr;
     traits.tls_alignment = std::clamp<uint64_t>(header.p_align, 1, 1 << 15);
   }
   if (traits.cpu == Cpu::kPpc64le) {

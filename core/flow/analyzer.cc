@@ -24,11 +24,12 @@ Finding FindingAt(const Stages& stages, const Instruction& instruction, Operatio
                   .kind = choice.kind,
                   .access = ModeOf(body.operations[access]),
                   .width = body.operations[access].width,
+                  .is_capped = choice.is_capped,
                   .variable = choice.variable,
                   .path = choice.path,
                   .rivals = choice.rivals};
   if (choice.kind == MemoryKind::kData) {
-    finding.evidence = choice.support.evidence;
+    finding.rule = choice.support.rule;
     for (uint64_t left = choice.likely_arms & (choice.likely_arms - 1); left != 0;
          left &= left - 1) {
       finding.alternatives.push_back(&choice.arms[std::countr_zero(left)]);
@@ -89,11 +90,17 @@ void Reconcile(Finding& finding, const Finding* other) {
     return some != nullptr && some->path != nullptr ? some->path->steps.front().type
                                                     : TypeId::kVoid;
   };
-  if (finding.outcome != Outcome::kAmbiguous && root_of(&finding) == root_of(other)) return;
+  const bool is_ambiguous = finding.outcome == Outcome::kAmbiguous ||
+                            (other != nullptr && other->outcome == Outcome::kAmbiguous);
+  if (!is_ambiguous && root_of(&finding) == root_of(other)) {
+    if (other != nullptr) finding.rule = std::max(finding.rule, other->rule);
+    return;
+  }
   Finding disputed{.address = finding.address,
                    .outcome = Outcome::kAmbiguous,
                    .access = finding.access,
                    .width = finding.width,
+                   .is_capped = finding.is_capped || (other != nullptr && other->is_capped),
                    .rivals = finding.rivals};
   for (const TypeId type : {root_of(&finding), root_of(other)}) {
     if (type != TypeId::kVoid && std::ranges::count(disputed.rivals, type) == 0) {
@@ -110,14 +117,21 @@ Analyzer::Analyzer(const Program& program, const Facts& facts, const Abi& abi)
 
 Analyzer::~Analyzer() = default;
 
-const FunctionFindings& Analyzer::Analyze(const Function& function) {
+const FunctionFindings& Analyzer::Analyze(const Function& function,
+                                          std::vector<Observation>* observations) {
   result_.instructions.clear();
   result_.joins.clear();
   result_.fused.clear();
   result_.findings.clear();
   stages_->objects.Trim();
-  if (!stages_->Run(function)) return result_;
-  Collect(*stages_, result_);
+  stages_->observations.Reset();
+  const auto run = [&](const Function& twin, FunctionFindings& findings) {
+    if (!stages_->Run(twin)) return false;
+    Collect(*stages_, findings);
+    if (observations != nullptr) CollectObservations(*stages_, *observations);
+    return true;
+  };
+  if (!run(function, result_)) return result_;
   CollectNeighbours(*stages_, result_);
   if ((function.flags & Function::kFolded) == 0) return result_;
 
@@ -126,13 +140,15 @@ const FunctionFindings& Analyzer::Analyze(const Function& function) {
   const auto folded = std::ranges::equal_range(stages_->context.debug().functions, function.entry,
                                                {}, &Function::entry);
   if (folded.size() == 1 || folded.size() > kMaxFoldedCompared) {
-    for (Finding& finding : result_.findings) Reconcile(finding, nullptr);
+    for (Finding& finding : result_.findings) {
+      Reconcile(finding, nullptr);
+      finding.is_capped |= folded.size() > 1 && finding.outcome == Outcome::kAmbiguous;
+    }
   }
   for (const Function& other :
        std::span(folded).first(std::min(folded.size(), kMaxFoldedCompared))) {
     FunctionFindings theirs;
-    if (&other == &function || !stages_->Run(other)) continue;
-    Collect(*stages_, theirs);
+    if (&other == &function || !run(other, theirs)) continue;
     for (size_t i = 0; i < result_.findings.size(); ++i) {
       Reconcile(result_.findings[i],
                 theirs.findings.size() == result_.findings.size() ? &theirs.findings[i] : nullptr);
@@ -143,11 +159,8 @@ const FunctionFindings& Analyzer::Analyze(const Function& function) {
 
 std::span<const ProvenanceId> Analyzer::lookups() const { return stages_->observations.asked(); }
 
-void Analyzer::CollectObservations(std::vector<Observation>& observations) {
-  if (!result_.instructions.empty()) typesight::CollectObservations(*stages_, observations);
-}
-
 Explanation Analyzer::Explain(const Function& function, Address address) {
+  stages_->observations.Reset();
   if (!stages_->Run(function)) return {};
   const InstructionIndex index = stages_->context.body.At(address);
   const OperationIndex access =
@@ -160,6 +173,9 @@ Explanation Analyzer::Explain(const Function& function, Address address) {
         explanation.steps.begin(),
         {function.entry,
          "several functions were folded into this code; the steps are those of one"});
+    for (const Finding& finding : Analyze(function, /*observations=*/nullptr).findings) {
+      if (finding.address == address) explanation.rule = NameOf(finding.rule);
+    }
   }
   return explanation;
 }

@@ -8,6 +8,7 @@
 #include "core/arch/abi.h"
 #include "core/flow/explanation.h"
 #include "core/flow/facts/facts.h"
+#include "core/flow/views/rule.h"
 #include "core/program/answer.h"
 #include "core/program/program.h"
 #include "core/types/member_path.h"
@@ -19,9 +20,10 @@ struct Finding {
   Address address = 0;
   Outcome outcome = Outcome::kNoVariable;
   MemoryKind kind = MemoryKind::kNone;
-  Evidence evidence = Evidence::kNone;
+  Rule rule = Rule::kVariable;  // If the kind is kData.
   AccessMode access = AccessMode::kNone;
   uint16_t width = 0;
+  bool is_capped = false;  // It is ambiguous because the analysis reached one of its limits.
   StringId variable = StringId::kEmpty;  // In DebugInfo::names.
   const MemberPath* path = nullptr;      // If the kind is kData.
   absl::InlinedVector<const MemberPath*, 2> alternatives;
@@ -43,13 +45,12 @@ class Analyzer {
   Analyzer(const Program& program, const Facts& facts, const Abi& abi);
   ~Analyzer();
 
-  // Valid until the next call. Functions that the linker folded are analysed together.
-  const FunctionFindings& Analyze(const Function& function);
+  // Valid until the next call. Functions that the linker folded are analysed together. If there
+  // are `observations`, adds to them what the function shows of its pointers.
+  const FunctionFindings& Analyze(const Function& function, std::vector<Observation>* observations);
 
-  // Of the last function analysed: the provenances that its answers depend on, and what it shows of
-  // others.
+  // The provenances that the answers of the last function depend on.
   std::span<const ProvenanceId> lookups() const;
-  void CollectObservations(std::vector<Observation>& observations);
 
   // Empty unless an instruction at `address` accesses memory.
   Explanation Explain(const Function& function, Address address);

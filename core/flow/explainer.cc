@@ -12,6 +12,26 @@ namespace {
 // About a screenful.
 constexpr size_t kMaxExplainedSteps = 24;
 
+// What an observation has in common with the pointer that it is a precedent for.
+std::string_view SubjectOf(Rule rule) {
+  switch (rule) {
+    case Rule::kResult:
+      return "the same function's result";
+    case Rule::kParameter:
+      return "the same parameter";
+    case Rule::kSum:
+      return "the same sum";
+    case Rule::kMask:
+      return "a pointer under the same mask";
+    case Rule::kCast:
+    case Rule::kPayload:
+    case Rule::kContainerNode:
+      return "a pointer of the same declared type";
+    default:
+      return "the same member";
+  }
+}
+
 class Explainer {
  public:
   explicit Explainer(Stages& stages)
@@ -32,6 +52,16 @@ class Explainer {
       };
       if (std::ranges::none_of(explanation_.candidates, is_same)) {
         explanation_.candidates.push_back(std::move(described));
+      }
+    }
+    if (const Choice& choice = stages_.choices[access]; choice.path != nullptr) {
+      explanation_.rule = NameOf(choice.support.rule);
+      if (choice.assumes_array && choice.support.rule == Rule::kNeighbour) TraceNeighbour(access);
+    } else if (choice.is_capped) {
+      Step(values_.operands[access].instruction,
+           "the analysis reached one of its limits, so the true type may be missing");
+      for (Explanation::Candidate& candidate : explanation_.candidates) {
+        if (candidate.rejection.empty()) candidate.rejection = "a rival may have been dropped";
       }
     }
     TraceAccess(access);
@@ -56,8 +86,11 @@ class Explainer {
       return context_.abi.register_name(context_.info.frame_base.dwarf_register);
     }
     const FrameRule* rule = context_.image().FrameRuleAt(address);
-    if (rule == nullptr || rule->base == kNoRegister) return "CFA";
-    return fmt::format("CFA = {}{:+#x}", context_.abi.register_name(rule->base), rule->offset);
+    const int64_t offset = context_.info.frame_base.offset;
+    std::string base = offset == 0 ? "CFA" : fmt::format("CFA{:+#x}", offset);
+    if (rule == nullptr || rule->base == kNoRegister) return base;
+    return fmt::format("{} = {}{:+#x}", base, context_.abi.register_name(rule->base),
+                       WrappingAdd(rule->offset, offset));
   }
 
   Explanation::Candidate Described(const Candidate& candidate, const Candidate& first) const {
@@ -153,13 +186,12 @@ class Explainer {
   }
 
   void TraceAnchor(const Anchor& anchor, TypeId type) {
-    static constexpr std::array kReasons = {"",
-                                            "the prototype makes it",
-                                            "it is passed as",
-                                            "it is returned as",
-                                            "it is kept in a member that is",
-
-                                            "elsewhere in the binary, such a value is"};
+    static constexpr std::array kReasons = {"", "the prototype makes it", "it is passed as",
+                                            "it is returned as", "it is kept in a member that is"};
+    if (anchor.source == Anchor::Source::kPrecedent) {
+      Step(anchor.begin, fmt::format("so it is guessed to point to {}, which fits", Name(type)));
+      return TraceObservation(context_.facts.observations[anchor.observation], anchor.rule);
+    }
     if (anchor.source != Anchor::Source::kVariable) {
       return Step(anchor.begin,
                   fmt::format("{} a pointer to {}", kReasons[Raw(anchor.source)], Name(type)));
@@ -170,13 +202,37 @@ class Explainer {
                                             context_.abi.register_name)));
   }
 
+  void TraceObservation(const Observation& seen, Rule rule) {
+    const std::string what = rule == Rule::kReturnedArgument ? "the result is the first argument"
+                             : rule == Rule::kNeighbour
+                                 ? "an array of them is indexed"
+                                 : fmt::format("{} points {} {}", SubjectOf(rule),
+                                               seen.offset == 0 ? "to" : "into", Name(seen.type));
+    const Function* function = context_.debug().FunctionAt(seen.site);
+    explanation_.steps.push_back(
+        {seen.site,
+         fmt::format("in {}, {}", function != nullptr ? Text(function->name) : "", what)});
+  }
+
+  void TraceNeighbour(OperationIndex access) {
+    const TypeId element = stages_.choices[access].path->steps.front().type;
+    const std::span<const Observation> seen =
+        stages_.observations.Find(ProvenanceOf(ProvenanceKind::kElement, element));
+    Step(values_.operands[access].instruction,
+         fmt::format("the offset is outside {}, so it is guessed to be in a neighbour",
+                     Name(element)));
+    if (const auto real = std::ranges::find_if(seen, &Observation::is_real); real != seen.end()) {
+      TraceObservation(*real, Rule::kNeighbour);
+    }
+  }
+
   // Values see through moves, spills and reloads, so those are found again by following registers.
   void TraceCopies(NodeId node, OperationIndex access) {
     const Body& body = context_.body;
     const auto holder = [&](OperationIndex index) {
       const Sum& sum = body.operations[index].sum;
       const bool is_base =
-          sum.base < context_.abi.register_count &&
+          sum.base < context_.body.register_count &&
           values_.ValueOf(sum.base, values_.operands[index].instruction).node == node;
       return is_base ? sum.base : sum.index;
     };

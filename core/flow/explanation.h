@@ -28,8 +28,9 @@ struct Explanation {
     std::string text;
   };
 
-  std::string frame_base;             // Such as "CFA = rsp+0x30".
-  int scope_count = 0;                // The scopes around the instruction.
+  std::string rule;        // The name of the weakest one behind the answer, if there is one.
+  std::string frame_base;  // Such as "CFA = rsp+0x30".
+  int scope_count = 0;     // The scopes around the instruction.
   std::vector<Candidate> candidates;  // The winner, if any, is first.
   std::vector<Step> steps;            // From where the type was learnt to the access.
 };

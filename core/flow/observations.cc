@@ -45,16 +45,21 @@ class ObservationCollector {
           operands.data == Value{Values::EntryValueOf(context_.abi.arguments.front())};
     }
     if (returns > 0 && returns == returns_of_argument && ReturnsUntypedPointer()) {
-      Add({ProvenanceOf(ProvenanceKind::kReturnsArgument, context_.function->entry)}, {});
+      Add({ProvenanceOf(ProvenanceKind::kReturnsArgument, context_.function->entry)}, {},
+          stages_.flow.entry());
     }
   }
 
  private:
-  void Add(const Provenance& provenance, const View& view) {
+  void Add(const Provenance& provenance, const View& view, InstructionIndex site) {
     const int64_t offset = view.ShiftedBack(provenance.offset).offset;
-    if (std::in_range<int32_t>(offset)) {
-      observations_.push_back(
-          {provenance.id, view.type, static_cast<int32_t>(offset), context_.function->unit});
+    // After an addend of unknown size, the offset in the object is not known either.
+    const uint64_t size = types_[view.type].size;
+    const bool is_placed = view.strides.empty() || (size != 0 && view.strides.Gcd() % size == 0);
+    if (is_placed && std::in_range<int32_t>(offset)) {
+      observations_.push_back({provenance.id, view.type, static_cast<int32_t>(offset),
+                               context_.function->unit, 1,
+                               context_.body.instructions[site].address});
     }
   }
 
@@ -77,12 +82,14 @@ class ObservationCollector {
                                                            : stages_.objects.IsPartOf(view, other));
       };
       if (view.anchor == kNowhere || std::ranges::any_of(views, holds_it)) continue;
+      const InstructionIndex site = stages_.views.anchor(view.anchor).begin;
       for (const Provenance& provenance : provenances_.Of({id})) {
-        if (provenance.strides.empty() || view.offset == provenance.offset) Add(provenance, view);
+        if (provenance.strides.empty() || view.offset == provenance.offset)
+          Add(provenance, view, site);
       }
       for (const View& other : views) {
         if (IsCastOf(view, other)) {
-          Add({ProvenanceOf(ProvenanceKind::kCast, other.type), other.offset}, view);
+          Add({ProvenanceOf(ProvenanceKind::kCast, other.type), other.offset}, view, site);
         }
       }
     }
@@ -100,9 +107,13 @@ class ObservationCollector {
     const auto size = static_cast<int64_t>(types_[other.type].size);
     if (start >= size) return start < size + kLargestGap && other.offset == 0;
     return stages_.objects.IsPartOf(other, view, /*may_be_element=*/false) ||
-           std::ranges::any_of(
-               stages_.objects.PathsAt({other.type, 1, start}),
-               [&](const MemberPath& path) { return EndsInRawStorage(types_, path); });
+           std::ranges::any_of(stages_.objects.PathsAt({other.type, 1, start}),
+                               [&](const MemberPath& path) {
+                                 return EndsInRawStorage(types_, path) ||
+                                        (EndsInWord(types_, path) && path.leaf().offset == 0 &&
+                                         types_[view.type].size == sizeof(uint64_t) &&
+                                         types_[view.type].member_count > 1);
+                               });
   }
 
   void FromAccess(OperationIndex access) {
@@ -110,16 +121,17 @@ class ObservationCollector {
     if (choice.path == nullptr) return;
     const TypeId root = choice.path->steps.front().type;
     if (choice.is_indexed && types_[root].is_record()) {
-      Add({ProvenanceOf(ProvenanceKind::kElement, root)}, {});
+      Add({ProvenanceOf(ProvenanceKind::kElement, root)}, {}, values_.operands[access].instruction);
     }
     const Operation& operation = context_.body.operations[access];
     if (operation.code == Opcode::kStore && operation.width == 8 &&
-        (choice.pointees.size() != 1 || choice.pointees.front() == TypeId::kVoid)) {
+        (choice.pointees.size() != 1 || choice.may_be_untyped ||
+         choice.pointees.front() == TypeId::kVoid)) {
       const Operands& operands = values_.operands[access];
       const ObjectList objects = stages_.objects.At(operands.data, operands.instruction);
       for (const Provenance& provenance :
            objects.empty() ? ProvenanceList{} : provenances_.OfContent(access)) {
-        AddAll(provenance, objects);
+        AddAll(provenance, objects, operands.instruction);
       }
     }
   }
@@ -136,14 +148,15 @@ class ObservationCollector {
     for (size_t i = 0; i < std::min(count, registers.size()); ++i) {
       if (types_[summary.signature.arguments[i]].is_record()) continue;
       AddAll({ProvenanceOf(ProvenanceKind::kParameter, callee->entry, registers[i])},
-             stages_.objects.At(values_.arguments[call.first_argument + i], call.instruction));
+             stages_.objects.At(values_.arguments[call.first_argument + i], call.instruction),
+             call.instruction);
     }
   }
 
   void FromReturn(const Operands& operands) {
     if (ReturnsUntypedPointer()) {
       AddAll({ProvenanceOf(ProvenanceKind::kResult, context_.function->entry)},
-             stages_.objects.At(operands.data, operands.instruction));
+             stages_.objects.At(operands.data, operands.instruction), operands.instruction);
     }
   }
 
@@ -152,12 +165,12 @@ class ObservationCollector {
     return result.is_pointer() && types_.SizeOf(result.target) <= 1;
   }
 
-  void AddAll(const Provenance& provenance, const ObjectList& objects) {
+  void AddAll(const Provenance& provenance, const ObjectList& objects, InstructionIndex site) {
     for (const Object& object : objects) {
       const int64_t size = types_[object.view.type].size;
       if (IsTelling(object.view) && object.support.dominance <= Dominance::kPostDominates &&
           object.view.offset >= 0 && object.view.offset < size) {
-        Add(provenance, object.view);
+        Add(provenance, object.view, site);
       }
     }
   }
@@ -181,7 +194,7 @@ void AddLayoutObservations(const TypeGraph& types, std::vector<Observation>& obs
         observations.push_back(
             {ProvenanceOf(ProvenanceKind::kElement, types.Canonical(part->target))});
       }
-      if (!member.is_laid_out() || !part->is_record() || part->size < 8 ||
+      if (!member.is_laid_out() || !part->is_record() || part->size == 0 ||
           !std::in_range<int32_t>(member.offset)) {
         continue;
       }
@@ -192,7 +205,7 @@ void AddLayoutObservations(const TypeGraph& types, std::vector<Observation>& obs
         continue;
       }
       while (part->kind == TypeKind::kStruct && part->member_count > 0) {
-        if (part->size < type.size) {
+        if (part->size >= 8 && part->size < type.size) {
           observations.push_back(
               {ProvenanceOf(ProvenanceKind::kCast, part->canonical), type.canonical});
         }
@@ -203,7 +216,9 @@ void AddLayoutObservations(const TypeGraph& types, std::vector<Observation>& obs
     }
   }
   for (const auto& [part, holders] : containers) {
-    if (holders.size() <= kMaxContainers) {
+    if (holders.size() > kMaxContainers) {
+      observations.push_back({ProvenanceOf(ProvenanceKind::kEmbedded, part)});
+    } else if (types[part].size >= 8) {
       observations.insert(observations.end(), holders.begin(), holders.end());
     }
   }
@@ -221,7 +236,7 @@ void CollectObservations(Stages& stages, std::vector<Observation>& observations)
   const size_t first = observations.size();
   ObservationCollector(stages, observations).Collect();
   std::sort(observations.begin() + first, observations.end());
-  observations.erase(std::unique(observations.begin() + first, observations.end()),
+  observations.erase(std::unique(observations.begin() + first, observations.end(), AreAlike),
                      observations.end());
 }
 
@@ -242,7 +257,10 @@ std::vector<Observation> MergeObservations(const TypeGraph& types,
         settled.push_back(*next);
       }
     }
-    if (type_count > kMaxTypesOfAProvenance) settled.resize(first);
+    if (type_count > kMaxTypesOfAProvenance) {
+      settled[first] = {.provenance = settled[first].provenance};
+      settled.resize(first + 1);
+    }
   }
   return settled;
 }

@@ -14,8 +14,8 @@ struct Stages;
 // Appends what the function that the stages have analysed shows of the provenances of its pointers.
 void CollectObservations(Stages& stages, std::vector<Observation>& observations);
 
-// Adds what the types' own layouts suggest, sorts, and drops provenances that have too many types
-// to say anything, such as the result of malloc.
+// Adds what the types' own layouts suggest, sorts, and leaves one observation of void for a
+// provenance that has too many types to say anything, such as the result of malloc.
 std::vector<Observation> MergeObservations(const TypeGraph& types,
                                            std::vector<Observation> observations);
 

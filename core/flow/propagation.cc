@@ -9,12 +9,15 @@
 namespace typesight {
 namespace {
 
-// Each round carries a type backward through one more store or phi.
-constexpr int kMaxRounds = 5;
+// Each round carries a type backward through one more store or phi. A pointer that a loop steps
+// never settles, so after the usual rounds there are more only while they find something new.
+constexpr int kUsualRounds = 5;
+constexpr int kMaxRounds = 16;
 // A guess that rests on three others is too likely to be wrong.
 constexpr int kMaxGuessRounds = 3;
+
 // Keeps a chain of sums from multiplying the views of its pointer.
-constexpr size_t kMaxDerivedViews = 16;
+constexpr ViewLimit kViewsOfASum = {.repeats = 16, .all = 128};
 
 // How likely a term of a sum is to be the pointer, rather than the index.
 enum class PointerOdds : uint8_t {
@@ -77,12 +80,18 @@ void Propagation::Run() {
 
 void Propagation::Settle() {
   Forward();
+  uint32_t started = 0;
   for (int round = 1; round < kMaxRounds; ++round) {
     Backward();
-    const uint32_t started = views_.now();
+    started = views_.now();
     Forward();
     if (views_.now() == started) return;
+    if (round + 1 >= kUsualRounds && views_.learnt_at() <= started) return;
   }
+  for (const NodeId id : values_.order) {
+    if (views_.LearntAt(id) > started) views_.MarkCapped(id);
+  }
+  Forward();
 }
 
 void Propagation::Forward() {
@@ -93,10 +102,19 @@ void Propagation::Forward() {
         derived_at == 0 &&
         std::ranges::any_of(values_.InputsOf(values_[id]), &MergeInput::closes_loop);
     const uint32_t started = views_.now();
+    if (HasCappedInput(values_[id])) views_.MarkCapped(id);
     views_.Derive(id, Derive(id));
     derived_at = is_provisional ? kNowhere : started;
   }
   for (const OperationIndex access : uses_.accesses()) choices_.Refresh(access);
+}
+
+bool Propagation::HasCappedInput(const Node& node) const {
+  const auto is_capped = [&](Value value) { return views_.IsCapped(value.node); };
+  if (node.kind == NodeKind::kLinear || node.kind == NodeKind::kBits) {
+    return is_capped(node.a) || is_capped(node.b);
+  }
+  return std::ranges::any_of(values_.InputsOf(node), is_capped, &MergeInput::value);
 }
 
 bool Propagation::InputsChanged(const Node& node, uint32_t since) const {
@@ -117,7 +135,7 @@ ViewList Propagation::Derive(NodeId id) {
     case NodeKind::kMerge:
       return merger_.Merge(id, /*is_optimistic=*/derived_at_[Raw(id)] == 0);
     case NodeKind::kLinear:
-      return OfLinear(node);
+      return OfLinear(id);
     case NodeKind::kBits:
       return OfMasked(node);
     default:
@@ -133,7 +151,7 @@ ViewList Propagation::OfLoad(const Node& load) {
   if (choice.kind != MemoryKind::kData) return {};
 
   View view = {.dominance = std::max(choice.support.dominance, Dominance::kDominates),
-               .evidence = std::max(choice.support.evidence, Evidence::kTracked)};
+               .rule = std::max(choice.support.rule, Rule::kTracked)};
 
   if (choice.path->ends_in_vptr || types.IsVptr(choice.path->leaf().member)) {
     view.type = choice.path->ends_in_vptr ? TypeId::kVoid : OwnerOfVtable(*choice.path);
@@ -143,22 +161,27 @@ ViewList Propagation::OfLoad(const Node& load) {
   if (choice.path->steps.size() == 1 && HoldsPerCpuOffset(context_.program, choice.variable)) {
     return {{.space = Space::kPerCpu}};
   }
-  ViewList views;
   // The arms of an undecided union must not outrank what else is known of the value.
   if (choice.arms.size() > 1 &&
-      (choice.pointees.size() > 1 ||
+      (choice.pointees.size() > 1 || choice.may_be_untyped ||
        !uses_.IsDereferenced(values_.operands[load.operation].data.node))) {
     view.dominance = Dominance::kOtherBranch;
-    view.evidence = Evidence::kInferred;
+    view.rule = std::max(view.rule, Rule::kUnionArm);
+    view.needs_precedent = choice.may_be_untyped;
   }
+  ViewList views;
   for (const TypeId pointee : choice.pointees) {
     view.type = pointee;
-    const bool is_foreign = types[pointee].is_record() &&
-                            (types[pointee].flags & Type::kUnnamed) == 0 &&
-                            !context_.unit_records.empty() && !context_.UnitDefines(pointee);
-    if (choice.pointees.size() == 1 || !is_foreign) views.push_back(view);
+    if (choice.pointees.size() == 1 || !IsForeign(pointee)) views.push_back(view);
   }
   return views;
+}
+
+// A unit cannot reach into a record that it does not define.
+bool Propagation::IsForeign(TypeId pointee) const {
+  const Type& type = context_.types()[pointee];
+  const bool is_named_record = type.is_record() && (type.flags & Type::kUnnamed) == 0;
+  return is_named_record && !context_.unit_records.empty() && !context_.UnitDefines(pointee);
 }
 
 ViewList Propagation::OfVtableSlot(Value address) const {
@@ -212,12 +235,16 @@ std::optional<Signature> Propagation::SignatureOfPointer(const Operands& call) c
 }
 
 // A pointer plus an index. The term that has views is the pointer.
-ViewList Propagation::OfLinear(const Node& sum) const {
+ViewList Propagation::OfLinear(NodeId id) {
+  const Node& sum = values_[id];
   const auto views_of = [&](Value term, int32_t factor) {
     ViewList views;
     if (factor != 1) return views;
     views_.ForEach(term, [&](const View& view) {
-      if (view.space != Space::kNumber && views.size() < kMaxDerivedViews) views.push_back(view);
+      if (view.space == Space::kNumber) return;
+      const ViewLimit::Verdict verdict = kViewsOfASum.Judge(context_.types(), view, views);
+      if (verdict == ViewLimit::Verdict::kCapped) views_.MarkCapped(id);
+      if (verdict == ViewLimit::Verdict::kAdmitted) views.push_back(view);
     });
     return views;
   };
@@ -299,7 +326,7 @@ void Propagation::Backward() {
     for (const MergeInput& input : values_.InputsOf(node)) {
       if (input.value.node == id) continue;
       for (const View& view : views_.AttachedTo(id)) {
-        if (view.is_typed()) views_.Inherit(input.value, view);
+        if (view.is_typed()) views_.Inherit(input, view);
       }
     }
     passed_back_at_[Raw(id)] = views_.now();
@@ -320,7 +347,8 @@ void Propagation::FromMember(OperationIndex access) {
   // A pointer variable's slot may serve another at times, and its own locations say when.
   if (choice.is_in_frame && choice.path->steps.size() == 1) return;
   views_.Attach(operands.data, {.type = choice.pointees.front()},
-                {operands.instruction, operands.instruction + 1, Anchor::Source::kMember});
+                {operands.instruction, operands.instruction + 1, Anchor::Source::kMember,
+                 choice.support.rule});
 }
 
 // If `p + i × sizeof(T)` is a `T *`, then so is p.

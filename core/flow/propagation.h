@@ -29,11 +29,13 @@ class Propagation {
  private:
   void Settle();
   void Forward();
+  bool HasCappedInput(const Node& node) const;
   bool InputsChanged(const Node& node, uint32_t since) const;
   ViewList Derive(NodeId id);
   ViewList OfLoad(const Node& load);
+  bool IsForeign(TypeId pointee) const;
   ViewList OfResult(const Node& node) const;
-  ViewList OfLinear(const Node& sum) const;
+  ViewList OfLinear(NodeId id);
   ViewList OfMasked(const Node& masked) const;
   ViewList OfVtableSlot(Value address) const;
   ViewList OfVirtualBase(const View& distance, Value index) const;

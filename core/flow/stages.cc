@@ -6,29 +6,31 @@ namespace typesight {
 
 bool Stages::Run(const Function& function) {
   // A jump table may be found only once the edges of an outer one are known.
-  constexpr int kMaxNestedSwitches = 4;
+  constexpr int kMaxNestedSwitches = 8;
   if (context.function == nullptr || context.function->unit != function.unit) {
     context.unit_records = context.debug().RecordsOf(function.unit);
-    context.language =
-        &LanguageOf(function.unit != UnitId::kNone ? context.debug()[function.unit].language : 0);
+    context.language = &LanguageOf(context.debug(), function);
   }
   context.function = &function;
-  observations.Reset();
   context.debug().Unpack(function, context.info);
   reader.Read(context.debug().CodeOf(function, context.info), context.body);
   if (context.body.instructions.empty()) return false;
 
   jump_tables = {};
-  int depth = 0;
-  do {
+  bool is_settled = false;
+  for (int depth = 0; depth <= kMaxNestedSwitches && !is_settled; ++depth) {
     flow.Build(jump_tables.edges);
-    ssa_builder.Build();
-  } while (++depth <= kMaxNestedSwitches && jump_tables.Extend(context, flow, values));
-
+    if (!ssa_builder.Build()) break;
+    is_settled = !jump_tables.Extend(context, flow, values);
+  }
   uses.Find();
   views.Reset();
-  SeedViews(context, flow, values, uses, views);
+  if (context.language->is_modelled) SeedViews(context, flow, values, uses, views);
   views.EndSeeding();
+  // With an edge or a phi missing, any value may have another source than it seems.
+  if (!is_settled || jump_tables.is_capped) {
+    for (const NodeId id : values.order) views.MarkCapped(id);
+  }
   propagation.Run();
   return true;
 }

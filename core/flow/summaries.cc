@@ -51,7 +51,8 @@ class Summarizer {
       first_instruction += symbol->local_entry;
     }
     if ((function.flags & Function::kNoReturn) != 0) summary.flags |= Summary::kNoReturn;
-    if ((function.flags & Function::kFolded) == 0) {
+    if ((function.flags & Function::kFolded) == 0 &&
+        LanguageOf(program_.debug, function).is_modelled) {
       summary.signature = signatures_.OfFunction(function, info_, first_instruction);
     }
     if (info_.scopes.empty() || !program_.image.HasBytesAt(function.entry)) {
@@ -61,6 +62,11 @@ class Summarizer {
       ScanCode(function, summary.clobbered, scan);
     }
     summary.clobbered &= abi_.caller_saved;
+    // Another convention may spare any register. Callers read none that it does not.
+    if ((program_.types[function.prototype].flags & Type::kOtherConvention) != 0) {
+      summary.clobbered = RegisterSet{1} << abi_.result | RegisterSet{1} << abi_.second_result;
+      summary.flags |= Summary::kOtherConvention;
+    }
     return summary;
   }
 
@@ -134,7 +140,10 @@ bool AddCallees(std::span<const Scan> scans, std::span<Summary> summaries) {
     Summary& summary = summaries[i];
     const std::pair before(summary.clobbered, summary.flags);
     for (const FunctionId callee : scans[i].callees) {
-      summary.clobbered |= summaries[Raw(callee)].clobbered;
+      if ((summary.flags & Summary::kOtherConvention) != 0) break;
+      const Summary& other = summaries[Raw(callee)];
+      summary.clobbered |=
+          (other.flags & Summary::kOtherConvention) != 0 ? ~RegisterSet{0} : other.clobbered;
     }
     if (!scans[i].may_return && std::ranges::all_of(scans[i].tail_callees, never_returns)) {
       summary.flags |= Summary::kNoReturn;

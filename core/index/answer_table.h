@@ -42,7 +42,8 @@ struct Answer {
   Outcome outcome : 4 = Outcome::kOk;
   MemoryKind kind : 4 = MemoryKind::kNone;
   Evidence evidence : 4 = Evidence::kNone;
-  AccessMode access : 4 = AccessMode::kNone;
+  AccessMode access : 3 = AccessMode::kNone;
+  bool is_capped : 1 = false;  // It is ambiguous because the analysis reached one of its limits.
 };
 
 // Describes 64 bytes of code with two bits for each. An instruction starts where either is set:
@@ -82,6 +83,7 @@ struct AnswerTable {
   Table<AnswerLists> answer_lists;
   Table<uint32_t> list_starts;
   Table<StringId> list_items;
+  Table<uint64_t> capped_accesses;  // Exactly one number: the rows of `by_access` that are capped.
   StringTable strings;
 
   const Answer& operator[](AnswerId id) const { return answers[Raw(id)]; }
@@ -108,7 +110,7 @@ struct AnswerTable {
 
   static void VisitTables(auto& self, auto visit) {
     visit(self.regions, self.granules, self.joins, self.by_access, self.answers, self.answer_lists,
-          self.list_starts, self.list_items, self.strings.text);
+          self.list_starts, self.list_items, self.capped_accesses, self.strings.text);
   }
 
  private:

@@ -9,19 +9,21 @@
 namespace typesight {
 
 AnswerPool::AnswerPool() {
-  for (uint8_t outcome = 0; outcome <= Raw(Outcome::kUnsupportedArchitecture); ++outcome) {
+  for (uint8_t outcome = 0; outcome <= Raw(Outcome::kUnsupportedLanguage); ++outcome) {
     Intern(Answer{.outcome = static_cast<Outcome>(outcome)});
   }
 }
 
 AnswerId AnswerPool::Add(const Program& program, const Finding& finding) {
   const TypeGraph& types = program.types;
-  Answer answer{.variable = strings_.Intern(program.debug.names[finding.variable]),
-                .width = finding.width,
-                .outcome = finding.outcome,
-                .kind = finding.kind,
-                .evidence = finding.evidence,
-                .access = finding.access};
+  Answer answer{
+      .variable = strings_.Intern(program.debug.names[finding.variable]),
+      .width = finding.width,
+      .outcome = finding.outcome,
+      .kind = finding.kind,
+      .evidence = finding.kind == MemoryKind::kData ? EvidenceOf(finding.rule) : Evidence::kNone,
+      .access = finding.access,
+      .is_capped = finding.is_capped};
   std::vector<std::string> texts;
   for (const TypeId rival : finding.rivals) texts.push_back(TypeName(types, rival));
   AnswerLists lists = {.candidates = InternList(texts)};
@@ -159,6 +161,9 @@ AnswerTable AnswerTableBuilder::Finish() && {
   AnswerTable table{Table(std::move(regions_)), Table(std::move(granules)),
                     ColdTable(std::move(joins_)), Table(std::move(by_access))};
   std::move(pool_).MoveInto(table);
+  const uint64_t capped =
+      std::ranges::count_if(table.by_access, [&](AnswerId id) { return table[id].is_capped; });
+  table.capped_accesses = Table(std::vector{capped});
   return table;
 }
 

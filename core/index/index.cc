@@ -31,8 +31,9 @@ bool IsWellFormed(const IndexContents& contents) {
            region.range.size() <= 64 * (granules - region.first_granule);
   };
   return std::ranges::all_of(contents.answers.regions, fits) && image.traits_row.size() == 1 &&
-         image.traits().cpu <= Cpu::kPpc64le && image.names.is_terminated() &&
-         contents.program.source.names.is_terminated() && contents.answers.strings.is_terminated();
+         contents.answers.capped_accesses.size() == 1 && image.traits().cpu <= Cpu::kPpc64le &&
+         image.names.is_terminated() && contents.program.source.names.is_terminated() &&
+         contents.answers.strings.is_terminated();
 }
 
 }  // namespace

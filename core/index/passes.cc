@@ -93,7 +93,8 @@ class Passes {
     if (!analyzer) analyzer.emplace(program_, facts_, abi_);
     Result result;
     for (const FunctionId id : task) {
-      const FunctionFindings& findings = analyzer->Analyze(program_.debug[id]);
+      const FunctionFindings& findings =
+          analyzer->Analyze(program_.debug[id], is_first ? &result.observations : nullptr);
       const std::span<const ProvenanceId> lookups = analyzer->lookups();
       if (is_first && !lookups.empty()) {
         result.postponed.push_back(id);
@@ -101,7 +102,6 @@ class Passes {
         result.answers.Add(program_, findings);
         result.lookups.insert(result.lookups.end(), lookups.begin(), lookups.end());
       }
-      if (is_first) analyzer->CollectObservations(result.observations);
     }
     return result;
   }

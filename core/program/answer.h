@@ -20,6 +20,7 @@ enum class Outcome : uint8_t {
   kBadOffset,
   kAmbiguous,
   kUnsupportedArchitecture,
+  kUnsupportedLanguage,
 };
 
 enum class MemoryKind : uint8_t {
@@ -38,7 +39,8 @@ enum class Evidence : uint8_t {
   kNone,
   kVariable,  // DWARF places a variable there, or in the operand's register, at this instruction.
   kTracked,   // The type was followed forward from a variable, a member or a prototype.
-  kInferred,  // It follows from what is done with the value later, or elsewhere in the binary.
+  kInferred,  // It follows from what the function does with the value later, or on another path.
+  kGuessed,   // Nothing in the function shows it, but other functions set a precedent.
 };
 
 enum class AccessMode : uint8_t { kNone, kLoad, kStore, kBoth };

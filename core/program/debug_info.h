@@ -30,6 +30,7 @@ struct Function {
     kNoReturn = 2,
     kIrregular = 4,  // The compiler changed its parameters, so the prototype does not place them.
     kFolded = 8,     // The linker merged it with different functions that have the same code.
+    kHasVariables = 16,  // Its DWARF says where they are, so one without a location is gone.
   };
 
   Address entry = 0;

@@ -5,6 +5,8 @@
 
 #include <stdexcept>
 
+#include "core/program/cxx20_demangle.h"
+
 namespace typesight {
 namespace {
 
@@ -30,7 +32,7 @@ std::string Demangle(const char* symbol) {
   } catch (const std::length_error&) {
     return {};
   }
-  return {};
+  return DemangleCxx20(symbol, kMaxDemangledSize);
 }
 
 }  // namespace typesight

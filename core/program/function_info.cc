@@ -175,15 +175,19 @@ void FunctionInfo::Unpack(Address entry, Bytes packed) {
   }
 }
 
-std::string Describe(const Location& location, std::string (*register_name)(unsigned)) {
+std::string DescribePlace(const Location& location, std::string (*register_name)(unsigned)) {
   std::string text = DescribeSum(location, register_name);
   if (location.indirect) text = WithOffset("*(" + text + ")", location.addend);
   const bool is_register =
       location.base == Location::Base::kRegister && location.offset == 0 && !location.indirect;
-  text = (!location.is_value ? "at " : is_register ? "in " : "equals ") + text;
-  if (location.piece_size == 0) return text;
+  return (!location.is_value ? "at " : is_register ? "in " : "equals ") + text;
+}
+
+std::string Describe(const Location& location, std::string (*register_name)(unsigned)) {
+  std::string place = DescribePlace(location, register_name);
+  if (location.piece_size == 0) return place;
   return fmt::format("bytes {} to {} {}", location.piece_offset,
-                     location.piece_offset + location.piece_size - 1, text);
+                     location.piece_offset + location.piece_size - 1, place);
 }
 
 }  // namespace typesight

@@ -27,9 +27,9 @@ struct Location {
   AddressRange range;  // Empty if it holds throughout the variable's scope.
   int64_t offset = 0;
   int64_t addend = 0;
-  uint32_t piece_offset = 0;  // The bytes of the variable that it describes.
-  uint32_t piece_size = 0;    // 0 for all of them.
-  uint16_t dwarf_register = 0;
+  uint32_t piece_offset = 0;    // The bytes of the variable that it describes.
+  uint32_t piece_size = 0;      // 0 for all of them.
+  uint16_t dwarf_register = 0;  // By RegisterNumber.
   Base base = Base::kRegister;
   bool indirect = false;
   bool is_value = false;  // The form is the variable's value, and not its address.
@@ -84,6 +84,8 @@ struct FunctionInfo {
 };
 
 // A location in words: "in rbx", "at rsp+0x18", "at frame base-0x28", "equals rdi+0x10".
+std::string DescribePlace(const Location& location, std::string (*register_name)(unsigned));
+// The same, and for a piece its bytes: "bytes 8 to 15 in rsi".
 std::string Describe(const Location& location, std::string (*register_name)(unsigned));
 
 }  // namespace typesight

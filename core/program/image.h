@@ -104,6 +104,7 @@ struct Segment {
 struct ImageTraits {
   Address toc = 0;  // The value of the TOC pointer on ppc64.
   uint64_t tls_size = 0;
+  Address tls_template = 0;  // Of the initial contents of the thread-local block.
   uint16_t tls_alignment = 1;
   uint16_t is_relocatable = 0;  // A kernel module: see kModuleBase.
   Cpu cpu = Cpu::kUnsupported;

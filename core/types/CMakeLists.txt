@@ -1,3 +1,4 @@
 typesight_library(types
-  SOURCES layout.cc member_path.cc type_collector.cc type_graph.cc type_name.cc
+  SOURCES alignment.cc layout.cc member_path.cc type_collector.cc type_graph.cc type_name.cc
+          virtual_bases.cc
   PUBLIC typesight_base)

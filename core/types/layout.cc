@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/hash.h"
+#include "core/types/alignment.h"
 
 namespace typesight {
 namespace {
@@ -10,14 +11,6 @@ namespace {
 // Far beyond real programs. Past them, a type is treated as opaque.
 constexpr int kMaxLayoutDepth = 256;
 constexpr size_t kMaxLayoutFields = 1'000'000;
-
-constexpr uint64_t kMaxScalarAlignment = 16;
-
-// The largest power of two up to `alignment` that divides `offset`.
-uint32_t AlignmentAt(uint64_t offset, uint64_t alignment) {
-  const uint64_t bits = offset | alignment;
-  return static_cast<uint32_t>(bits & -bits);
-}
 
 // A place in a record.
 struct BitPosition {
@@ -29,61 +22,21 @@ struct BitPosition {
 
 class LayoutBuilder {
  public:
-  explicit LayoutBuilder(const TypeGraph& types) : types_(types) {}
+  explicit LayoutBuilder(const TypeGraph& types) : types_(types), alignments_(types) {}
 
   Layout Build(TypeId id) {
     const Type& type = types_.Stripped(id);
     if (type.is_record()) AddPadding(type, 0, AddFields(type, 0, 0), 0);
     return {.size = type.size,
-            .alignment = AlignmentOf(id, 0),
+            .alignment = alignments_.Of(id),
             .is_union = type.kind == TypeKind::kUnion,
             .fields = std::move(fields_)};
   }
 
  private:
-  uint32_t AlignmentOf(TypeId id, int depth) {
-    if (depth > kMaxLayoutDepth) return 1;
-    if (const auto known = alignments_.find(id); known != alignments_.end()) return known->second;
-    const uint32_t alignment = ComputeAlignment(id, depth);
-    return alignments_[id] = alignment;
-  }
-
-  uint32_t ComputeAlignment(TypeId id, int depth) {
-    const Type& type = types_[id];
-    if (type.stated_alignment != 0) return type.stated_alignment;
-    if (type.is_record()) return RecordAlignment(type, depth);
-    if (type.is_scalar()) {
-      const bool is_complex =
-          type.kind == TypeKind::kFloat && types_.names[type.name].starts_with("complex");
-      return AlignmentAt(is_complex ? type.size / 2 : type.size, kMaxScalarAlignment);
-    }
-    if (type.kind == TypeKind::kDeclaration && type.canonical != id) {
-      return AlignmentOf(type.canonical, depth + 1);
-    }
-    return type.target == TypeId::kVoid ? 1 : AlignmentOf(type.target, depth + 1);
-  }
-
-  uint32_t NaturalAlignment(const Member& member, int depth) {
-    return member.stated_alignment != 0 ? member.stated_alignment
-                                        : AlignmentOf(member.type, depth + 1);
-  }
-
-  uint32_t RecordAlignment(const Type& record, int depth) {
-    uint32_t largest = 1;
-    uint64_t misplaced = record.size;
-    for (const Member& member : types_.MembersOf(record)) {
-      if (!member.is_laid_out() && member.role != MemberRole::kVirtualBase) continue;
-      const uint32_t natural = NaturalAlignment(member, depth);
-      largest = std::max(largest, natural);
-      if (member.is_laid_out() && member.bit_size == 0) misplaced |= member.offset % natural;
-    }
-    return AlignmentAt(misplaced, largest);
-  }
-
   // Returns where the record's data ends, which a derived class may go on from.
   BitPosition AddFields(const Type& record, uint64_t start, uint16_t depth) {
-    const uint32_t alignment =
-        std::max<uint32_t>(record.stated_alignment, RecordAlignment(record, 0));
+    const uint32_t alignment = alignments_.Of(record.canonical);
     BitPosition end{start};
     bool end_is_known = true;
     for (const Member& member : types_.MembersOf(record)) {
@@ -106,7 +59,8 @@ class LayoutBuilder {
         .member = &member,
         .offset = begin.byte,
         .size = member.bit_size == 0 ? type.size : 0,
-        .alignment = std::min(NaturalAlignment(member, 0), record_alignment),
+        .alignment = AlignmentAt(member.bit_size == 0 ? member.offset : 0,
+                                 std::min(alignments_.Of(member), record_alignment)),
         .first_bit = member.first_bit,
         .bit_size = member.bit_size,
         .depth = depth,
@@ -126,21 +80,10 @@ class LayoutBuilder {
   }
 
   void AddPadding(const Type& record, uint64_t start, BitPosition data_end, uint16_t depth) {
-    const auto role =
-        HasVirtualBases(record, 0) ? LayoutField::Role::kVirtualBases : LayoutField::Role::kPadding;
+    const auto role = (record.flags & Type::kHasVirtualBases) != 0
+                          ? LayoutField::Role::kVirtualBases
+                          : LayoutField::Role::kPadding;
     AddUnused(role, data_end, {start + record.size}, depth);
-  }
-
-  bool HasVirtualBases(const Type& record, int depth) {
-    if (const auto known = is_virtual_.find(&record); known != is_virtual_.end()) {
-      return known->second;
-    }
-    const bool found = std::ranges::any_of(types_.MembersOf(record), [&](const Member& member) {
-      return member.role == MemberRole::kVirtualBase ||
-             (member.role == MemberRole::kBase && depth < kMaxLayoutDepth &&
-              HasVirtualBases(types_.Stripped(member.type), depth + 1));
-    });
-    return is_virtual_[&record] = found;
   }
 
   // Adds up to three fields: the rest of a byte, whole bytes, and the start of a byte.
@@ -162,8 +105,7 @@ class LayoutBuilder {
   }
 
   const TypeGraph& types_;
-  absl::flat_hash_map<TypeId, uint32_t> alignments_;
-  absl::flat_hash_map<const Type*, bool> is_virtual_;
+  Alignments alignments_;
   std::vector<LayoutField> fields_;
 };
 

@@ -35,8 +35,7 @@ struct Layout {
   std::vector<LayoutField> fields;  // By offset. Empty unless the type is a record.
 };
 
-// Looks through typedefs and qualifiers. DWARF states only alignment that the source asked for, so
-// it is worked out: a record's is its members' largest, unless their offsets show it to be packed.
+// Looks through typedefs and qualifiers.
 Layout LayoutOf(const TypeGraph& types, TypeId id);
 
 // Hashes the names, places and sizes of a type's members, however deeply nested. The hash does not

@@ -6,11 +6,12 @@
 #include <ranges>
 
 #include "core/base/bits.h"
+#include "core/types/virtual_bases.h"
 
 namespace typesight {
 namespace {
 
-constexpr size_t kMaxPaths = 48;
+constexpr size_t kMaxPaths = 64;       // Sets of them are kept in a word.
 constexpr int kMaxSearchSteps = 2000;  // Nested unions multiply.
 
 int64_t FloorModulo(int64_t number, int64_t modulus) {
@@ -21,8 +22,8 @@ int64_t FloorModulo(int64_t number, int64_t modulus) {
 // A depth-first search for the scalars under one offset.
 class MemberSearch {
  public:
-  MemberSearch(const TypeGraph& types, const Probe& probe, bool has_partial_stride)
-      : types_(types), probe_(probe), allows_partial_strides_(has_partial_stride) {}
+  MemberSearch(const TypeGraph& types, const Probe& probe, bool allows_partial_strides)
+      : types_(types), probe_(probe), allows_partial_strides_(allows_partial_strides) {}
 
   std::vector<MemberPath> At(int64_t offset) && {
     const auto size = static_cast<int64_t>(types_[probe_.root].size);
@@ -31,6 +32,7 @@ class MemberSearch {
       must_index_root_ = true;
       Start(FloorModulo(offset, size));
     }
+    for (MemberPath& path : found_) path.is_capped = is_capped_;
     return std::move(found_);
   }
 
@@ -44,11 +46,15 @@ class MemberSearch {
   // `strides` are those that no array has accounted for yet. An object `is_last` if nothing follows
   // it in the root.
   void Enter(const PathStep& step, Strides strides, bool is_last) {
-    if (found_.size() >= kMaxPaths || ++search_steps_ > kMaxSearchSteps) return;
+    is_capped_ |= ++search_steps_ > kMaxSearchSteps;
+    if (is_capped_) return;
     path_.steps.push_back(step);
     const Type& type = types_[step.type];
     if (type.is_record()) {
       EnterRecord(type, step.offset, strides, is_last);
+      if ((type.flags & Type::kHasVirtualBases) != 0 && IsComplete(step)) {
+        EnterVirtualBases(type, step.offset, strides);
+      }
     } else if (type.kind == TypeKind::kArray) {
       EnterArray(type, step.offset, strides, is_last);
     } else if (type.kind == TypeKind::kDeclaration) {
@@ -88,6 +94,20 @@ class MemberSearch {
     }
   }
 
+  bool IsComplete(const PathStep& step) const {
+    return path_.steps.size() == 1
+               ? probe_.is_complete
+               : step.member == nullptr || step.member->role == MemberRole::kField;
+  }
+
+  void EnterVirtualBases(const Type& complete, int64_t offset, Strides strides) {
+    for (const VirtualBase& base : PlaceVirtualBases(types_, complete)) {
+      PathStep step = StepInto(*base.member, offset);
+      step.offset = offset - static_cast<int64_t>(base.offset);
+      if (step.offset >= 0) Enter(step, strides, /*is_last=*/false);
+    }
+  }
+
   void EnterMember(const Member& member, int64_t offset, Strides strides, bool is_last) {
     Enter(StepInto(member, offset), strides, is_last);
   }
@@ -96,7 +116,7 @@ class MemberSearch {
   void EnterBitField(const Member& member, int64_t offset, Strides strides) {
     const auto first = static_cast<int64_t>(member.offset * 8 + member.first_bit);
     const int64_t end = (offset + std::clamp<int64_t>(probe_.width, 1, 8)) * 8;
-    if (first >= end || first + member.bit_size <= offset * 8 || found_.size() >= kMaxPaths) return;
+    if (first >= end || first + member.bit_size <= offset * 8) return;
     path_.steps.push_back(StepInto(member, offset));
     Arrive(strides);
     path_.steps.pop_back();
@@ -117,7 +137,8 @@ class MemberSearch {
     if (!is_open && std::cmp_greater_equal(offset, array.size)) return;
 
     Strides left;
-    bool is_indexed = false;
+    const Strides& all = probe_.strides;
+    bool is_indexed = all.is_folded != 0 && element < all.minor && element % all.rest == 0;
     for (const uint32_t stride : strides.terms()) {
       const bool walks = stride != 0 && Walks(stride, element) && (is_open || stride < array.size);
       is_indexed |= walks;
@@ -149,13 +170,15 @@ class MemberSearch {
     if (!accounted || (probe_.is_vptr && !is_vptr)) return;
     path_.indexes_root = !strides.empty();
     path_.has_partial_stride = allows_partial_strides_;
-    found_.push_back(path_);
+    is_capped_ |= found_.size() == kMaxPaths;
+    if (!is_capped_) found_.push_back(path_);
   }
 
   const TypeGraph& types_;
   const Probe& probe_;
   const bool allows_partial_strides_;
   bool must_index_root_ = false;
+  bool is_capped_ = false;
   int search_steps_ = 0;
   MemberPath path_;
   std::vector<MemberPath> found_;
@@ -181,10 +204,28 @@ std::vector<MemberPath> InNeighbouringArray(const TypeGraph& types, const Probe&
       if (stride == 0) continue;
       const int64_t offset = probe.offset + (probe.strides.descends != 0 ? -stride : bias * stride);
       std::vector<MemberPath> paths =
-          MemberSearch(types, probe, /*has_partial_stride=*/false).At(offset);
+          MemberSearch(types, probe, /*allows_partial_strides=*/false).At(offset);
       if (paths.empty() || paths.front().indexes_root) continue;
       if (probe.strides.descends != 0 || StartingElement(types, paths.front()) == 0) return paths;
     }
+  }
+  return {};
+}
+
+// Whether the stride is exactly the size of an element on the path, and not a multiple of it.
+bool MatchesStride(const TypeGraph& types, const MemberPath& path, uint32_t stride) {
+  return std::ranges::any_of(path.steps, [&](const PathStep& step) {
+    return step.index == PathStep::kAnyIndex && types[step.type].size == stride;
+  });
+}
+
+// The paths into an array of records of the stride's own size, whose index is off by a few.
+std::vector<MemberPath> InArrayOfStride(const TypeGraph& types, const Probe& probe) {
+  const int64_t stride = probe.strides.major;
+  for (int64_t bias = 1; bias <= kMaxIndexBias; ++bias) {
+    std::vector<MemberPath> paths = MemberSearch(types, probe, /*allows_partial_strides=*/false)
+                                        .At(probe.offset + bias * stride);
+    if (!paths.empty() && MatchesStride(types, paths.front(), stride)) return paths;
   }
   return {};
 }
@@ -222,7 +263,7 @@ std::string MemberPath::Text(const TypeGraph& types) const {
 
 MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload) {
   MemberPath path = storage;
-  path.steps.pop_back();
+  if (path.leaf().member == nullptr) path.steps.pop_back();  // One of the bytes.
   const size_t joint = path.steps.size();
   path.steps.insert(path.steps.end(), payload.steps.begin(), payload.steps.end());
   path.steps[joint].index = PathStep::kPayload;
@@ -233,7 +274,7 @@ MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload) {
 
 std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
   std::vector<MemberPath> exact =
-      MemberSearch(types, probe, /*has_partial_stride=*/false).At(probe.offset);
+      MemberSearch(types, probe, /*allows_partial_strides=*/false).At(probe.offset);
   // A struct that ends in a flexible array is not kept in arrays itself: the stride is that
   // array's.
   if (!exact.empty() && exact.front().indexes_root &&
@@ -242,6 +283,11 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
       return paths;
     }
   }
+  // Any stride walks an array of small elements, so one that it matches nearby is likelier.
+  if (probe.strides.major > sizeof(uint64_t) && !exact.empty() && !exact.front().indexes_root &&
+      !MatchesStride(types, exact.front(), probe.strides.major)) {
+    if (std::vector<MemberPath> paths = InArrayOfStride(types, probe); !paths.empty()) return paths;
+  }
   if (probe.strides.empty() || (!exact.empty() && probe.strides.descends != 0)) return exact;
   // Of two arrays, the one whose start is nearer is likelier, and the other is an alternative.
   const int64_t reach =
@@ -249,9 +295,13 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
                     : std::min<int64_t>(StartingElement(types, exact.front()) - 1, kMaxIndexBias);
   std::vector<MemberPath> paths = InNeighbouringArray(types, probe, reach);
   paths.insert(paths.end(), exact.begin(), exact.end());
-  if (paths.size() > kMaxPaths) paths.resize(kMaxPaths);
-  return paths.empty() ? MemberSearch(types, probe, /*has_partial_stride=*/true).At(probe.offset)
-                       : paths;
+  if (paths.size() > kMaxPaths) {
+    paths.resize(kMaxPaths);
+    paths.front().is_capped = true;
+  }
+  return paths.empty()
+             ? MemberSearch(types, probe, /*allows_partial_strides=*/true).At(probe.offset)
+             : paths;
 }
 
 std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,
@@ -267,6 +317,9 @@ std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath
     return covered;
   }
   std::vector<std::string> covered = {first.Text(types)};
+  const bool is_complete = std::ranges::any_of(first.steps, [](const PathStep& step) {
+    return step.member != nullptr && step.member->role == MemberRole::kVirtualBase;
+  });
   const auto end = static_cast<int64_t>(first.offset + width);
   const auto end_of = [&](const MemberPath& path, int64_t offset) {
     const int64_t size =
@@ -274,8 +327,10 @@ std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath
     return offset + std::max<int64_t>(size - std::max<int64_t>(path.leaf().offset, 0), 1);
   };
   for (int64_t offset = end_of(first, static_cast<int64_t>(first.offset)); offset < end;) {
-    std::vector<MemberPath> paths =
-        MembersAt(types, {.root = first.steps.front().type, .width = 1, .offset = offset});
+    std::vector<MemberPath> paths = MembersAt(types, {.root = first.steps.front().type,
+                                                      .width = 1,
+                                                      .offset = offset,
+                                                      .is_complete = is_complete});
     if (paths.empty()) {
       ++offset;
       continue;

@@ -17,7 +17,8 @@ struct Probe {
   uint32_t width = 0;
   int64_t offset = 0;
   Strides strides;
-  bool is_vptr = false;  // It is known to be of a vtable pointer.
+  bool is_vptr = false;      // It is known to be of a vtable pointer.
+  bool is_complete = false;  // The root is known to be no base of a larger object.
 
   bool operator==(const Probe&) const = default;
 
@@ -44,10 +45,10 @@ struct MemberPath {
   absl::InlinedVector<PathStep, 3> steps;  // The first is the root.
   uint64_t offset = 0;                     // From the start of the root, with unknown indexes as 0.
   bool indexes_root = false;               // A stride walks an array of the root type.
-  bool has_partial_stride =
-      false;  // A stride only divides the size of the element that it is taken to walk.
-
+  // A stride only divides the size of the element that it is taken to walk.
+  bool has_partial_stride = false;
   bool ends_in_vptr = false;  // Within a class that is only declared.
+  bool is_capped = false;     // The search reached a limit, so other arms may be missing.
 
   const PathStep& leaf() const { return steps.back(); }
 

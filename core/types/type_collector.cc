@@ -8,10 +8,6 @@
 namespace typesight {
 namespace {
 
-bool IsAlias(const Type& type) {
-  return type.kind == TypeKind::kTypedef || type.kind == TypeKind::kQualifier;
-}
-
 // Works out what depends on the types that a type contains, innermost first: the sizes of arrays,
 // and the flags that parts pass on. What would contain itself, or nest absurdly, is cut off as
 // void.
@@ -50,9 +46,14 @@ class ContainmentWalk {
       }
     } else if (type.is_record()) {
       for (Member& member : members_.subspan(type.first_member, type.member_count)) {
-        if (member.role > MemberRole::kPayload) continue;
+        if (member.role == MemberRole::kVirtualMethod) continue;
         const Type& part = contain(member.type);
         if (type.kind == TypeKind::kStruct && member.is_laid_out()) type.flags &= ~Type::kOpenEnded;
+        if (member.role == MemberRole::kVirtualBase) {
+          type.flags |= Type::kHasVirtualBases;
+          continue;
+        }
+        if (member.role == MemberRole::kBase) type.flags |= part.flags & Type::kHasVirtualBases;
         type.flags |= part.flags & Type::kOpenEnded;
       }
     }
@@ -83,28 +84,32 @@ TypeCollector::Fingerprint TypeCollector::FingerprintOf(const Type& type, std::s
                                                         std::span<const Member> members) const {
   const uint64_t name_hash = HashText(name);
   const Fingerprint& target = fingerprints_[Raw(type.target)];
+  const int convention = type.flags & Type::kOtherConvention;
   const int spelling = type.flags & (Type::kRvalue | Type::kVariadic);
-  uint64_t identity = HashNumbers(type.kind, type.size, spelling, name_hash, target.identity);
+  uint64_t identity = HashNumbers(type.kind, type.size, type.stated_alignment,
+                                  convention | spelling, name_hash, target.identity);
+  uint64_t shape =
+      HashNumbers(type.kind, type.size, convention | (type.flags & Type::kSigned), target.shape);
   for (const Member& member : members) {
     const Fingerprint& part = fingerprints_[Raw(member.type)];
     if (type.kind == TypeKind::kFunction) {
       identity = HashNumbers(identity, part.identity);
+      shape = HashNumbers(shape, part.shape);
     } else if (member.is_laid_out()) {
       identity = HashNumbers(identity, HashText(names_[member.name]), member.offset,
                              member.first_bit, member.bit_size, part.shape);
     }
   }
-  if (IsAlias(type)) return {identity, target.shape};
+  if (type.is_alias()) return {identity, target.shape};
   if (type.kind == TypeKind::kDeclaration || (type.flags & Type::kOneDefinition) != 0) {
     return {identity, name_hash};
   }
-  if (type.is_record()) return {identity, identity};
-  return {identity, HashNumbers(type.kind, type.size, type.flags & Type::kSigned, target.shape)};
+  return {identity, type.is_record() ? identity : shape};
 }
 
 TypeId TypeCollector::Append(Type type, std::span<const Member> members, Fingerprint fingerprint) {
   const auto id = static_cast<TypeId>(types_.size());
-  type.canonical = IsAlias(type) ? (*this)[type.target].canonical : id;
+  type.canonical = type.is_alias() ? (*this)[type.target].canonical : id;
   type.first_member = members_.size();
   type.member_count = members.size();
   members_.insert(members_.end(), members.begin(), members.end());
@@ -145,7 +150,7 @@ void TypeCollector::CompleteDeclarations() {
     if (!is_first) entry->second = TypeId::kVoid;
   }
   for (Type& type : types_) {
-    if (IsAlias(type)) type.canonical = (*this)[type.target].canonical;
+    if (type.is_alias()) type.canonical = (*this)[type.target].canonical;
     if (type.kind != TypeKind::kDeclaration) continue;
     const auto found = definitions.find(type.name);
     if (found != definitions.end() && found->second != TypeId::kVoid) {

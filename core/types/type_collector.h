@@ -27,6 +27,8 @@ class TypeCollector {
   // Until Finish, `canonical` does not see through declarations.
   const Type& operator[](TypeId id) const { return types_[Raw(id)]; }
   const Type& Stripped(TypeId id) const { return (*this)[(*this)[id].canonical]; }
+  std::string_view NameOf(const Type& type) const { return names_[type.name]; }
+  static uint64_t LengthOf(const Type& array) { return array.size; }
   std::span<const Member> MembersOf(const Type& type) const {
     return std::span(members_).subspan(type.first_member, type.member_count);
   }

@@ -29,7 +29,7 @@ enum class TypeKind : uint8_t {
 };
 
 struct Type {
-  enum Flag : uint8_t {
+  enum Flag : uint16_t {
     kSigned = 1,
     kInAltFile = 2,       // `die_offset` is in the dwz alt file.
     kNonTrivial = 4,      // A C++ class that is passed and returned by address.
@@ -38,6 +38,8 @@ struct Type {
     kOpenEnded = 32,      // It ends in an array of at most one element, which may really have more.
     kRvalue = 64,         // A reference that is written &&.
     kVariadic = 128,      // A function that takes more than its parameters.
+    kOtherConvention = 256,  // A function that is not called as the CPU's ABI has it.
+    kHasVirtualBases = 512,  // Of its own, or through a base.
   };
 
   uint64_t size = 0;
@@ -49,20 +51,22 @@ struct Type {
   TypeId canonical = TypeId::kVoid;
   uint32_t first_member = 0;
   uint32_t member_count = 0;
-  TypeKind kind = TypeKind::kVoid;
-  uint8_t flags = 0;
-  uint16_t stated_alignment = 0;  // From alignas, or 0.
+  TypeKind kind : 4 = TypeKind::kVoid;
+  uint16_t flags : 12 = 0;
+  // From alignas, or from the ABI where kind and size do not tell, as for a vector. Otherwise 0.
+  uint16_t stated_alignment = 0;
 
   bool is_record() const { return kind == TypeKind::kStruct || kind == TypeKind::kUnion; }
   bool is_pointer() const { return kind == TypeKind::kPointer || kind == TypeKind::kReference; }
   bool is_scalar() const { return kind >= TypeKind::kInteger && kind <= TypeKind::kReference; }
+  bool is_alias() const { return kind == TypeKind::kTypedef || kind == TypeKind::kQualifier; }
 };
 
 // What we call the members that have no name in the source.
 inline constexpr std::string_view kVptrName = "_vptr";
 inline constexpr std::string_view kTagName = "_tag";  // The discriminant of a tagged union.
 
-enum class MemberRole : uint32_t {
+enum class MemberRole : uint16_t {
   kField,  // Also a parameter. The vtable pointer is a field named kVptrName.
   kBase,
   // The roles below take no place in the record's own layout.
@@ -76,6 +80,7 @@ struct Member {
   StringId name = StringId::kEmpty;
   TypeId type = TypeId::kVoid;
   MemberRole role = MemberRole::kField;
+  uint16_t base_position = 0;  // Of a base, among those that its class lists.
   uint16_t stated_alignment = 0;
   uint8_t first_bit = 0;  // Below 8.
   uint8_t bit_size = 0;   // 0 unless it is a bit-field.
@@ -97,6 +102,11 @@ struct TypeGraph {
   TypeId Canonical(TypeId id) const { return (*this)[id].canonical; }
   const Type& Stripped(TypeId id) const { return (*this)[Canonical(id)]; }
   uint64_t SizeOf(TypeId id) const { return Stripped(id).size; }
+  std::string_view NameOf(const Type& type) const { return names[type.name]; }
+  uint64_t LengthOf(const Type& array) const {
+    const uint64_t element = SizeOf(array.target);
+    return element != 0 ? array.size / element : 0;
+  }
 
   std::span<const Member> MembersOf(const Type& type) const {
     return members.subspan(type.first_member, type.member_count);

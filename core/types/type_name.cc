@@ -2,20 +2,23 @@
 
 #include <fmt/format.h>
 
+#include "core/types/type_collector.h"
+
 namespace typesight {
 namespace {
 
 // Spells types inside out, as C does. Parameter lists can double a name with each level of
 // nesting, so the number of types that it visits is limited.
+template <typename Types>
 class Speller {
  public:
-  explicit Speller(const TypeGraph& types) : types_(types) {}
+  explicit Speller(const Types& types) : types_(types) {}
 
   // `declarator` is what stands around the place of a variable's name so far.
   std::string Spell(TypeId id, const std::string& declarator) {
     if (--budget_ < 0) return "...";
     const Type& type = types_[id];
-    const std::string_view name = types_.names[type.name];
+    const std::string_view name = types_.NameOf(type);
     switch (type.kind) {
       case TypeKind::kPointer:
         return Spell(type.target, "*" + declarator);
@@ -41,7 +44,7 @@ class Speller {
     }
     if (inner->is_pointer()) return Spell(target, Joined(qualifier, declarator));
     const bool is_repeated =
-        inner->kind == TypeKind::kArray && types_.names[types_[inner->target].name] == qualifier;
+        inner->kind == TypeKind::kArray && types_.NameOf(types_[inner->target]) == qualifier;
     return is_repeated ? Spell(target, declarator)
                        : fmt::format("{} {}", qualifier, Spell(target, declarator));
   }
@@ -57,8 +60,8 @@ class Speller {
   }
 
   std::string Length(const Type& array) const {
-    const uint64_t element = types_.SizeOf(array.target);
-    return array.size == 0 || element == 0 ? "[]" : fmt::format("[{}]", array.size / element);
+    const uint64_t length = types_.LengthOf(array);
+    return length == 0 ? "[]" : fmt::format("[{}]", length);
   }
 
   std::string Parameters(const Type& function) {
@@ -70,12 +73,14 @@ class Speller {
     return fmt::format("({})", fmt::join(parameters, ", "));
   }
 
-  const TypeGraph& types_;
+  const Types& types_;
   int budget_ = 256;
 };
 
 }  // namespace
 
 std::string TypeName(const TypeGraph& types, TypeId id) { return Speller(types).Spell(id, ""); }
+
+std::string TypeName(const TypeCollector& types, TypeId id) { return Speller(types).Spell(id, ""); }
 
 }  // namespace typesight

@@ -22,6 +22,12 @@ class Answer(NamedTuple):
     type: str = ""
     offset: int = 0
     member: str = ""
+    others: tuple[str, ...] = ()  # The members that it also covers, or that fit as well.
+    evidence: str = ""
+    rule: str = ""  # Only if it was explained.
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.type} +{self.offset} {self.member} {self.rule or self.evidence}"
 
 
 @dataclass
@@ -94,19 +100,21 @@ def ask_perf(program: Program, addresses: list[int]) -> Run:
     return run
 
 
-def ask_product(cli: str, program: Program, addresses: list[int]) -> Run:
-    """Runs `typesight resolve` on an empty cache."""
+def ask_product(cli: str, program: Program, addresses: list[int], command: str = "resolve") -> Run:
+    """Runs `typesight resolve` or `explain` on an empty cache."""
     with tempfile.TemporaryDirectory(dir=HOME) as scratch:
         feed = Path(scratch) / "addresses"
         feed.write_text("".join(f"{address:#x}\n" for address in addresses))
-        run = timed([cli, "resolve", str(program.binary), "--format", "jsonl",
+        run = timed([cli, command, str(program.binary), "--format", "jsonl",
                      "--debug-dir", str(program.debug_dir)],
                     feed, {"XDG_CACHE_HOME": scratch})
     for row in map(json.loads, run.output.splitlines()):
         if row["status"] == "ok":
             kind = row["kind"] if row["kind"] != "data" or row.get("type") else ""
             run.answers[int(row["address"], 16)] = Answer(
-                kind, row.get("type", ""), int(row.get("offset", 0)), row.get("member", ""))
+                kind, row.get("type", ""), int(row.get("offset", 0)), row.get("member", ""),
+                (*row.get("members", ()), *row.get("alternatives", ())),
+                row.get("evidence", ""), row.get("rule", ""))
     return run
 
 

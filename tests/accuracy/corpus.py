@@ -111,8 +111,9 @@ PROGRAMS: dict[str, Shipped | Built] = {
     "kernel": kernel("MULTIUSER FUTEX EPOLL SHMEM PROC_FS SYSFS NET INET UNIX"),
     "tmux": Built("tmux", "test -x configure || sh autogen.sh; ./configure CFLAGS='-O2 -g'; make",
                   "tmux", needs="make automake bison pkg-config libevent-dev libncurses-dev"),
-    "ninja": Built("ninja-build", "python3 configure.py; ninja ninja", "ninja",
-                   needs="ninja-build"),
+    "ninja": Built("ninja-build", "cmake -B b -DCMAKE_BUILD_TYPE=RelWithDebInfo "
+                   "-DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF; make -C b ninja", "b/ninja",
+                   needs="make cmake"),
     "sqlite-arm64": sqlite("arm64"),
     "re2-arm64": re2("arm64"),
     "sqlite-ppc64le": sqlite("ppc64el"),

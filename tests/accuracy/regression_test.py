@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import corpus
+import scores
 import sites
-import yardstick
 
 ROOT = Path(__file__).resolve().parents[2]
 RECORD = Path(__file__).with_name("recorded.json")
@@ -33,7 +33,7 @@ def measure(name: str) -> Figures:
     program = corpus.get(name, PROGRAMS[name])
     listing = program.folder / "sites.tsv"
     tool = os.environ["TYPESIGHT_BIN"] + "/typesight"
-    row = yardstick.score(program, sites.read(listing), tool, None)
+    row = scores.against_record(program, sites.read(listing), tool, None)
     return {"version": analysis_version(), "code": hashlib.sha256(listing.read_bytes()).hexdigest(),
             "answers": row["digest"], "correct": row["correct"], "wrong": row["wrong"]}
 

@@ -4,93 +4,68 @@
 docs/accuracy.md has the method."""
 
 import argparse
-import hashlib
 import json
 import os
 import sys
-from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import contestants
 import corpus
+import execution
 import perf_data
 import reading
+import scores
 import sites
-from contestants import Answer
-from truth import Truth
 
-Row = dict[str, str | float | None]
-
-COLUMNS = ("sites", "named", "typed", "answered", "known", "correct", "inner", "vague", "wrong",
-           "none")
-LABELS = ("wrong", "vague", "arm", "inner", "none", "unanswered", "classified")
-
-
-def percent(part: int, whole: int) -> float | None:
-    return round(100 * part / whole, 2) if whole else None
-
-
-def coverage_labels(site: sites.Site, answer: Answer) -> list[str]:
-    if site.stack:
-        return []
-    reach = "typed" if answer.kind == "data" else "classified" if answer.kind else "unanswered"
-    return ["data", reach, "named"] if answer.member else ["data", reach]
-
-
-def score(program: corpus.Program, chosen: list[sites.Site], tool: str, show: str | None) -> Row:
-    addresses = [site.address for site in chosen]
-    run = contestants.ask(tool, program, addresses)
-    truth = Truth.read(program.folder / "truth.bin", program.binary)
-    counts: Counter[str] = Counter()
-    for site in chosen:
-        answer = run.answers.get(site.address, Answer())
-        labels = coverage_labels(site, answer)
-        if access := truth.by_end.get(site.end):
-            labels += ["known", truth.verdict(access, answer.kind, answer.type, answer.member)]
-        counts.update(labels)
-        if show in labels:
-            print(f"{site.address:#x}  {site.text:<44} said: {' '.join(map(str, answer))}"
-                  + (f"   truth: {access.record} {access.written}" if access else ""),
-                  file=sys.stderr)
-    data, known = counts["data"], counts["known"]
-    return {
-        "program": program.name, "tool": Path(tool).name, "sites": data,
-        "named": percent(counts["named"], data),
-        "typed": percent(counts["typed"], data),
-        "answered": percent(counts["typed"] + counts["classified"], data),
-        "known": known or None,
-        "correct": percent(counts["right"] + counts["arm"] + counts["inner"], known),
-        **{name: percent(counts[name], known)
-           for name in ("arm", "inner", "vague", "wrong", "none")},
-        "wall_s": round(run.wall_s, 2), "cpu_s": round(run.cpu_s, 2),
-        "peak_mib": round(run.peak_mib), "digest": hashlib.sha256(run.output.encode()).hexdigest()}
-
-
-def markdown_cell(row: Row, column: str) -> str:
-    style = {"sites": ",", "known": ",", "wrong": ".2f"}.get(column, ".1f")
-    return "" if row[column] is None else format(row[column], style)
+COLUMNS = {
+    "score": "sites named typed answered known correct inner vague wrong none".split(),
+    "run": "named bare classified unanswered correct wrong conflict c_sites".split(),
+    "rules": "known wrong paired conflict judged faulty".split()}
+STYLES = (dict.fromkeys(("sites", "known", "paired", "judged"), ",")
+          | dict.fromkeys(("wrong", "conflict", "c_sites", "faulty"), ".2f"))
+LABELS = "wrong vague arm inner none unanswered classified bare conflict faulty".split()
 
 
 def print_markdown(cells: list[str]) -> None:
     print(f"| {cells[0]:<16} |" + "".join(f" {cell:>8} |" for cell in cells[1:]), flush=True)
 
 
+def print_table(tool: str, verb: str, rows: Iterable[scores.Row], as_json: bool) -> None:
+    if as_json:
+        for row in rows:
+            print(json.dumps({"tool": Path(tool).name} | row), flush=True)
+        return
+    print_markdown([Path(tool).name, *COLUMNS[verb]])
+    print_markdown(["---", *["--:"] * len(COLUMNS[verb])])
+    for row in rows:
+        print_markdown([f"`{row['name']}`", *(
+            "" if row[name] is None else format(row[name], STYLES.get(name, ".1f"))
+            for name in COLUMNS[verb])])
+    print()
+
+
 def chosen_sites(program: corpus.Program, args: argparse.Namespace) -> list[sites.Site]:
     return sites.read(program.folder / "sites.tsv", args.sample, args.seed)
 
 
-def print_scores(tool: str, args: argparse.Namespace) -> None:
-    if not args.json:
-        print_markdown([Path(tool).name, *COLUMNS])
-        print_markdown(["---", *["--:"] * len(COLUMNS)])
-    for program in map(corpus.get, args.programs or corpus.PROGRAMS):
-        row = score(program, chosen_sites(program, args), tool, args.show)
-        if args.json:
-            print(json.dumps(row), flush=True)
-        else:
-            print_markdown([f"`{program.name}`", *(markdown_cell(row, name) for name in COLUMNS)])
-    if not args.json:
-        print()
+def print_scores(tool: str, verb: str, args: argparse.Namespace) -> None:
+    names = args.programs or list(corpus.PROGRAMS)
+    traced = [name for name in names if name in execution.WORKLOADS]
+    if verb == "score":
+        print_table(tool, verb, (
+            scores.against_record(program, chosen_sites(program, args), tool, args.show)
+            for program in map(corpus.get, names)), args.json)
+    elif verb == "run" and traced:
+        print_table(tool, verb, (scores.on_execution(corpus.get(name), tool, args.show)
+                                 for name in traced), args.json)
+    elif verb == "rules" and tool != "perf":
+        judged = [name for name in names
+                  if name in traced or isinstance(corpus.PROGRAMS[name], corpus.Built)]
+        rows = scores.by_rule(map(corpus.get, judged), tool, args.show)
+        print_table(tool, verb, rows, args.json)
+        if faulty := [str(row["name"]) for row in rows if scores.is_too_often_wrong(row)]:
+            raise SystemExit(f"too often wrong to give answers: {', '.join(faulty)}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -100,10 +75,14 @@ def parse_arguments() -> argparse.Namespace:
   get        fetch or build each program, and print its binary and its debug folder
   addresses  print each program's memory instructions
   profile    write PROGRAM.perf.data, with one sample for each memory instruction
-  score      print a table for each tool; with no program named, of all programs
+  score      compare with the compiler's record; with no program named, for all programs
+  run        trace each program that has a workload, and compare each load with its store
+  rules      pool both measures by evidence and rule, and fail if a rule is too often wrong
+  all        print those three tables
   read       print 50 random answers of the first --tool beside their source lines
   perf       run the newest perf that Debian ships, with the arguments that follow""")
-    parser.add_argument("verb", choices="list get addresses profile score read perf".split())
+    parser.add_argument("verb",
+                        choices=[*COLUMNS, *"all list get addresses profile read perf".split()])
     parser.add_argument("programs", nargs="*")
     parser.add_argument("--tool", action="append", default=[], help="the path of a typesight")
     parser.add_argument("--perf", action="append_const", dest="tool", const="perf",
@@ -115,7 +94,7 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_intermixed_args()
     if unknown := [name for name in args.programs if name not in corpus.PROGRAMS]:
         parser.error(f"no program {unknown[0]}; there are: {' '.join(corpus.PROGRAMS)}")
-    if args.verb in ("score", "read") and not args.tool:
+    if args.verb in (*COLUMNS, "all", "read") and not args.tool:
         parser.error(f"{args.verb} needs --tool or --perf")
     return args
 
@@ -138,9 +117,10 @@ def main() -> None:
     args = parse_arguments()
     if args.verb == "list":
         print("\n".join(corpus.PROGRAMS))
-    elif args.verb == "score":
+    elif args.verb in (*COLUMNS, "all"):
         for tool in args.tool:
-            print_scores(tool, args)
+            for verb in COLUMNS if args.verb == "all" else [args.verb]:
+                print_scores(tool, verb, args)
     else:
         for program in map(corpus.get, args.programs):
             run_verb(program, args)

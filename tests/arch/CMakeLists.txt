@@ -1,8 +1,9 @@
 typesight_find_library(Zydis Zydis/Zydis.h)
 
 typesight_test(arch
-  SOURCES arm64_reference_test.cc arm64_test.cc lifter_test.cc listing.cc objdump_reference.cc
-          ppc64le_reference_test.cc ppc64le_test.cc x86_64_reference_test.cc x86_64_test.cc
+  SOURCES apx_test.cc arm64_reference_test.cc arm64_test.cc lifter_test.cc listing.cc
+          objdump_reference.cc ppc64le_reference_test.cc ppc64le_test.cc x86_64_reference_test.cc
+          x86_64_test.cc
   LIBRARIES typesight_arch lib::Zydis test_workbench)
 
 # The libraries whose every instruction is checked against another decoder.

@@ -21,7 +21,7 @@ std::vector<uint8_t> RandomBytes(size_t count) {
 
 bool IsWellFormed(const Abi& abi, std::span<const Operation> operations) {
   const auto exists = [&abi](Register number, Register last) {
-    return number == kNoRegister || number < abi.register_count ||
+    return number == kNoRegister || number < kMaxGeneralRegisters ||
            (number >= kFirstScratch && number <= last);
   };
   return std::ranges::all_of(operations, [&](const Operation& op) {
@@ -70,7 +70,7 @@ TEST_P(LifterTest, UndecodableBytesClobberEveryRegister) {
   const std::vector<uint8_t> bytes = {0x06, 0x00, 0x40, 0x02};
   std::vector<Operation> operations;
   lifter_->Lift(bytes, 0, operations);
-  EXPECT_EQ(WrittenRegisters(operations), LowBits(AbiOf(GetParam())->register_count));
+  EXPECT_EQ(WrittenRegisters(operations), LowBits(kMaxGeneralRegisters));
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryCpu, LifterTest,

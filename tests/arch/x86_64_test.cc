@@ -149,6 +149,7 @@ TEST(X86Test, PrintsAsObjdumpDoes) {
       {"sub %fs:0x28,%rax", "%fs:0x28"},
       {"call *0x8(%rax)", "0x8(%rax)"},
       {"imul $0x18,%rsi,%rax", ""},
+      {"movabs $0x9e3779b97f4a7c15,%rax", ""},
       {"ret", ""},
   };
   ExpectPrinting(Cpu::kX86_64, cases);

@@ -14,7 +14,7 @@
 namespace typesight {
 namespace {
 
-constexpr std::array<std::string_view, 14> kOutcomes = {"ok",
+constexpr std::array<std::string_view, 15> kOutcomes = {"ok",
                                                         "no_symbol",
                                                         "no_code",
                                                         "not_instruction",
@@ -27,10 +27,11 @@ constexpr std::array<std::string_view, 14> kOutcomes = {"ok",
                                                         "no_size",
                                                         "bad_offset",
                                                         "ambiguous",
-                                                        "unsupported_architecture"};
+                                                        "unsupported_architecture",
+                                                        "unsupported_language"};
 constexpr std::array<std::string_view, 8> kKinds = {
     "unanswered", "data", "spill", "canary", "got", "literal", "jump_table", "vtable"};
-constexpr std::array kEvidence = {"none", "variable", "tracked", "inferred"};
+constexpr std::array kEvidence = {"none", "variable", "tracked", "inferred", "guessed"};
 constexpr std::array kAccesses = {"none", "load", "store", "both"};
 
 std::string Joined(const AnswerTable& table, ListId list) {

@@ -42,7 +42,7 @@ class RankingTest : public AnalysedTest {
     for (const auto& [name, dominance, is_disputed] : entrants) {
       const View view = {.type = TypeNamed(name), .is_disputed = is_disputed};
       const std::span<const MemberPath> paths = access.objects.PathsAt({view.type, 8});
-      candidates.push_back({.object = {view, {dominance, Evidence::kTracked}},
+      candidates.push_back({.object = {view, {dominance, Rule::kTracked}},
                             .paths = paths,
                             .fit = FitOf(access.types, paths.front(), access.operation)});
     }

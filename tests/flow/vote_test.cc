@@ -7,12 +7,14 @@
 namespace typesight {
 namespace {
 
+constexpr UnitId kOwnUnit{0};
+
 class VoteTest : public AnalysedTest {
  protected:
   struct Seen {
     const char* type;
     uint32_t times;
-    bool is_in_unit = false;
+    UnitId unit = UnitId{7};
   };
 
   // The vote is on a load of 8 bytes at offset 8.
@@ -30,19 +32,17 @@ class VoteTest : public AnalysedTest {
     constexpr ProvenanceId kProvenance{1};
     std::vector<Observation> observations;
     observations.reserve(seen.size());
-    for (const auto& [type, times, is_in_unit] : seen) {
-      observations.push_back({.provenance = kProvenance,
-                              .type = TypeNamed(type),
-                              .unit = is_in_unit ? stages_->context.function->unit : UnitId{7},
-                              .count = times});
+    for (const auto& [type, times, unit] : seen) {
+      observations.push_back(
+          {.provenance = kProvenance, .type = TypeNamed(type), .unit = unit, .count = times});
     }
     std::ranges::sort(observations);
     facts_.observations = ColdTable(std::move(observations));
 
     Vote vote(stages_->choices, stages_->uses.accesses());
     vote.Consider({kProvenance});
-    const std::optional<View> winner = vote.Decide(quorum);
-    return winner ? TypeName(program().types, winner->type) : "";
+    const std::optional<Precedent> winner = vote.Decide(quorum);
+    return winner ? TypeName(program().types, winner->view.type) : "";
   }
 };
 
@@ -52,13 +52,24 @@ TEST_F(VoteTest, ATypeMustFitTheAccess) {
   EXPECT_EQ(Winner({{"struct bytes", 100}, {"struct apple", 3}}), "struct apple");
 }
 
+TEST_F(VoteTest, ALayoutThatFitsCountsOnlyAgainstOthers) {
+  EXPECT_EQ(Winner({{"struct apple", 100, UnitId::kNone}}), "");
+  EXPECT_EQ(Winner({{"struct apple", 2}}), "struct apple");
+  EXPECT_EQ(Winner({{"struct apple", 2}, {"struct train", 1, UnitId::kNone}}), "");
+}
+
+TEST_F(VoteTest, OneFunctionInAnotherUnitIsNoPrecedent) {
+  EXPECT_EQ(Winner({{"struct apple", 1}}), "");
+  EXPECT_EQ(Winner({{"struct apple", 1, kOwnUnit}}), "struct apple");
+}
+
 TEST_F(VoteTest, AWinnerNeedsAClearLead) {
   EXPECT_EQ(Winner({{"struct apple", 6}, {"struct train", 1}}), "struct apple");
   EXPECT_EQ(Winner({{"struct apple", 5}, {"struct train", 1}}), "");
 }
 
 TEST_F(VoteTest, TheOwnUnitCountsMost) {
-  EXPECT_EQ(Winner({{"struct apple", 2}, {"struct train", 1, true}}), "struct train");
+  EXPECT_EQ(Winner({{"struct apple", 2}, {"struct train", 1, kOwnUnit}}), "struct train");
 }
 
 TEST_F(VoteTest, TypesThatNestAgreeOnTheSmallest) {
@@ -68,8 +79,8 @@ TEST_F(VoteTest, TypesThatNestAgreeOnTheSmallest) {
 TEST_F(VoteTest, AQuorumCountsTheTypesThatDoNotFitToo) {
   EXPECT_EQ(Winner({{"struct bytes", 6}, {"struct apple", 4}}, {.percent = 40}), "struct apple");
   EXPECT_EQ(Winner({{"struct bytes", 7}, {"struct apple", 3}}, {.percent = 40}), "");
-  EXPECT_EQ(Winner({{"struct apple", 1, true}}, {.observations_in_unit = 2}), "");
-  EXPECT_EQ(Winner({{"struct apple", 2, true}}, {.observations_in_unit = 2}), "struct apple");
+  EXPECT_EQ(Winner({{"struct apple", 1, kOwnUnit}}, {.observations_in_unit = 2}), "");
+  EXPECT_EQ(Winner({{"struct apple", 2, kOwnUnit}}, {.observations_in_unit = 2}), "struct apple");
 }
 
 }  // namespace

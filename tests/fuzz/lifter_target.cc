@@ -11,7 +11,7 @@ namespace {
 // The analysis indexes arrays by register, and relies on all of this without checking.
 void CheckOperations(const Abi& abi, std::span<const Operation> operations) {
   const auto is_writable = [&](Register number) {
-    return number == kNoRegister || number < abi.register_count ||
+    return number == kNoRegister || number < kMaxGeneralRegisters ||
            (number >= kFirstScratch && number < kThreadPointer);
   };
   const auto is_readable = [&](Register number) {

@@ -12,6 +12,11 @@ TEST(DemangleTest, KnowsCxxAndBothOfRustsSchemes) {
   EXPECT_EQ(Demangle("_RNvCs1234_6garden4size"), "garden::size");
 }
 
+TEST(DemangleTest, KnowsCxx20) {
+  EXPECT_EQ(Demangle("_Z5twiceITk5SmalliET_PS1_"), "int twice<int>(int*)");
+  EXPECT_EQ(Demangle("_Z4plusITnDaLi3EEiPi"), "int plus<3>(int*)");
+}
+
 TEST(DemangleTest, LeavesOtherNamesAlone) {
   for (const char* name : {"", "_", "main", "i", "_Z", "_Rest"}) EXPECT_EQ(Demangle(name), "");
 }
@@ -26,6 +31,16 @@ std::string DoublingName(std::string_view steps) {
 TEST(DemangleTest, GivesUpOnANameThatDoublesWithEachStep) {
   EXPECT_EQ(Demangle(DoublingName("0").c_str()), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
   EXPECT_EQ(Demangle(DoublingName("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ").c_str()), "");
+}
+
+TEST(DemangleTest, GivesUpOnSuchANameInCxx20Too) {
+  const auto doubling = [](std::string_view steps) {
+    std::string name = "_Z1fITnDaLi3EEv1PIiiE";
+    for (const char step : steps) name += std::string("S0_IS") + step + "_S" + step + "_E";
+    return Demangle(name.c_str());
+  };
+  EXPECT_EQ(doubling("1"), "void f<3>(P<int, int>, P<P<int, int>, P<int, int>>)");
+  EXPECT_EQ(doubling("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"), "");
 }
 
 }  // namespace

@@ -43,6 +43,13 @@ class LanguagesTest(WorkbenchTest):
             self.assertEqual(found, expected)
             self.assert_frames_equal_llvms("a", [each for name in expected for each in code[name]])
 
+    def test_fortran_has_frames_but_no_members(self) -> None:
+        self.shell("gfortran -O2 -g matrix.f90 -shared -nostdlib -fPIC -o a")
+        code = self.code_of("a", ["__matrices_MOD_corner"])
+        self.assertEqual(self.members("a", code), {name: {"unsupported_language"} for name in code})
+        self.assertEqual(self.ask("symbolize a", code)[0]["frames"][0]["line"], 9)
+        self.assertNotIn("member", self.ask("resolve a", ["__matrices_MOD_shared+0x8"])[0])
+
     def test_go(self) -> None:
         self.shell("go build -o a counter.go")
         addresses = list(self.symbols("a")["main.visit"])

@@ -1,3 +1,3 @@
 typesight_test(types
-  SOURCES layout_test.cc member_path_test.cc
+  SOURCES alignment_test.cc layout_test.cc member_path_test.cc
   LIBRARIES test_workbench typesight_index)

@@ -65,6 +65,7 @@ absl::Status RunAnnotateProfile(const ProfileOptions& options) {
   ASSIGN_OR_RETURN(const auto session, Session::Open(options.session));
   ASSIGN_OR_RETURN(const bool is_changed, FindBinaries(*session, options.trust_paths, *file));
   if (is_changed) request.set_profile(Gzip(file->message().SerializeAsString()));
+  request.set_leave_out_guesses(options.leaves_out_guesses);
   request.set_wait_ms(60'000);  // Behind a proxy, this call may reach a replica that is cold.
   ASSIGN_OR_RETURN(const auto reply, session->client().Call<v1::AnnotateProfileResponse>(request));
   RETURN_IF_ERROR(WriteOutput(options.output, reply.profile()));

@@ -21,6 +21,7 @@ struct ProfileOptions {
   ReportFormat format = ReportFormat::kText;
   Skid skid = Skid::kAsRecorded;
   bool trust_paths = false;  // Where a profile has no build-id.
+  bool leaves_out_guesses = false;
   ReportView view;
 
   // Filters. An empty one lets all pass.

@@ -234,7 +234,8 @@ absl::StatusOr<std::vector<Use>> ProfileLoader::ResolveSites(const Target& targe
     }
     if (group.addresses().empty()) continue;
     ASSIGN_OR_RETURN(resolutions_.emplace_back(), session_.client().Resolve(group, with_frames_));
-    const Resolution& resolution = resolutions_.back();
+    Resolution& resolution = resolutions_.back();
+    if (options_.leaves_out_guesses) std::ranges::for_each(resolution.answers, LeaveOutGuess);
     for (const v1::Answer& answer : resolution.answers) {
       if (HasType(answer)) homes_.try_emplace(KeyOf(answer.type()), target.id);
     }

@@ -69,6 +69,9 @@ std::string TallyText(const Tally& tally, std::string_view counted) {
                         Counted(binary.instructions(), "instruction"),
                         Counted(binary.functions(), "function"), Counted(binary.units(), "unit"),
                         Counted(binary.types(), "type"), binary.index_size() / 1048576.0);
+    text +=
+        fmt::format("The analysis reached one of its limits at {}, and calls those ambiguous.\n",
+                    Counted(binary.capped_accesses(), "memory instruction"));
   }
   return text;
 }
@@ -89,6 +92,7 @@ std::string TallyJson(const Tally& tally) {
       .Add("units", tally.binary.units())
       .Add("types", tally.binary.types())
       .Add("index_size", tally.binary.index_size())
+      .Add("capped", tally.binary.capped_accesses())
       .Line();
 }
 

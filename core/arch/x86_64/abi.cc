@@ -15,6 +15,8 @@ constexpr std::array<std::string_view, 17> kNames = {"rax", "rdx", "rcx", "rbx",
                                                      "r12", "r13", "r14", "r15", "rip"};
 
 std::string RegisterName(unsigned number) {
+  if (number > kR15 && number < kMaxGeneralRegisters) return fmt::format("r{}", number);
+  number = RegisterNumber(Cpu::kX86_64, number);  // Back to DWARF's.
   if (number < kNames.size()) return std::string(kNames[number]);
   if (number <= 32) return fmt::format("xmm{}", number - 17);
   if (number <= 40) return fmt::format("st{}", number - 33);
@@ -55,7 +57,10 @@ ByteReader WithoutPrefixes(Bytes code) {
   const auto opcode = std::ranges::find_if(code, [](uint8_t byte) {
     return byte != 0x2e && byte != 0x3e && (byte & 0xfc) != 0x64 && (byte & 0xf0) != 0x40;
   });
-  return ByteReader({opcode, code.end()});
+  ByteReader rest({opcode, code.end()});
+  // REX2, unless it selects the second map of opcodes.
+  if (rest.rest().size() > 2 && opcode[0] == 0xd5 && opcode[1] < 0x80) rest.Take(2);
+  return rest;
 }
 
 // A cmp or test, and then a conditional jump.
@@ -80,7 +85,8 @@ constinit const Abi kAbi = {
     .result = kRax,
     .second_result = kRdx,
     .result_address = kRdi,
-    .caller_saved = SetOf(kRax, kRdx, kRcx, kRsi, kRdi) | RegisterRange(kR8, kR11),
+    .caller_saved = SetOf(kRax, kRdx, kRcx, kRsi, kRdi) | RegisterRange(kR8, kR11) |
+                    RegisterRange(kR15 + 1, kMaxGeneralRegisters - 1),
     .floats_take_argument_registers = false,
     .large_records_by_address = false,
     .thread_canary_offset = 0x28,

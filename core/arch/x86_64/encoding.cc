@@ -28,7 +28,7 @@ constexpr std::string_view kOneByteOpcodes =
     "aaaa....bz......"
     "bbbbbbbbvvvvvvvv"
     "BBw.>>BZe.w..bx."
-    "mmmmxxx.mmmmmmmm"
+    "mmmmx>x.mmmmmmmm"
     "jjjjbbbbJJxj...."
     "p.pp..tT......mm";
 
@@ -59,6 +59,7 @@ class Scanner {
 
   Encoding Scan() {
     const uint8_t opcode = SkipPrefixes();
+    encoding_.prefix_size = position_ - 1;
     char form = kOneByteOpcodes[opcode];
     if (form == '>') form = LongOpcode(opcode);
     if (form == 'x') return {};
@@ -96,7 +97,9 @@ class Scanner {
     if (first == 0xc5) return VectorOpcode(/*map=*/1, /*prefix_size=*/1);
     if (first == 0xc4) return VectorOpcode(Peek() & 0x1f, 2);
     if (first == 0x8f) return (Peek() & 0x1f) < 8 ? 'm' : VectorOpcode(Peek() & 0x1f, 2);
+    if (first == 0xd5) return Rex2Opcode();
     plain_displacement_ = false;  // EVEX multiplies it by the size of the operand.
+    if ((Peek() & 7) == 4) return PromotedOpcode();
     return VectorOpcode(Peek() & 7, 3);
   }
 
@@ -108,6 +111,26 @@ class Scanner {
     return second == 0x38 ? 'm' : 'B';
   }
 
+  char Rex2Opcode() {
+    const uint8_t payload = Next();
+    wide_ = (payload & 8) != 0;
+    const char form = (payload >= 0x80 ? kTwoByteOpcodes : kOneByteOpcodes)[Next()];
+    return form == 'p' || form == 'r' || form == '>' ? 'x' : form;
+  }
+
+  // EVEX's map 4 has the integer instructions that APX gives a third operand or no flags.
+  char PromotedOpcode() {
+    ++position_;
+    const uint8_t second = Next();
+    wide_ = second >= 0x80;
+    short_operand_ = (second & 3) == 1;
+    ++position_;
+    const uint8_t opcode = Next();
+    if (opcode == 0x24 || opcode == 0x2c) return 'B';  // shld and shrd
+    const char form = kOneByteOpcodes[opcode];
+    return form == 'B' || form == 'Z' || form == 't' || form == 'T' ? form : 'm';
+  }
+
   // VEX, EVEX and XOP name a map of opcodes.
   char VectorOpcode(unsigned map, size_t prefix_size) {
     position_ += prefix_size;
@@ -116,7 +139,7 @@ class Scanner {
     if (map == 1) return kTwoByteOpcodes[opcode] == 'B' ? 'B' : 'm';
     if (map == 2 || map == 5 || map == 6 || map == 9) return 'm';
     if (map == 3 || map == 8) return 'B';
-    return map == 10 ? 'Z' : 'x';
+    return map == 7 || map == 10 ? 'Z' : 'x';
   }
 
   void Operands(char form) {

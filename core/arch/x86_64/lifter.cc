@@ -23,6 +23,7 @@
 #include "absl/numeric/int128.h"
 #include "core/arch/decoder.h"
 #include "core/arch/emitter.h"
+#include "core/arch/x86_64/apx.h"
 #include "core/arch/x86_64/encoding.h"
 #include "core/arch/x86_64/syntax.h"
 #include "core/arch/x86_64/translate.h"
@@ -84,9 +85,13 @@ class ShapeLifter final : public Lifter {
   }
 
   Disassembly Disassemble(Bytes code, Address address) override {
-    const cs_insn* instruction = printer_.Decode(code, address);
+    const std::optional<ApxInstruction> apx = RewriteApx(code, ScanEncoding(code));
+    const cs_insn* instruction = printer_.Decode(apx ? Bytes(apx->legacy) : code, address);
     if (instruction == nullptr) return {.text = "(bad)"};
-    return InObjdumpSyntax(*instruction, printer_.NameOf(*instruction));
+    Disassembly disassembly = InObjdumpSyntax(*instruction, printer_.NameOf(*instruction));
+    const cs_x86& details = instruction->detail->x86;
+    if (apx) apx->Restore(disassembly, details.operands[std::max(details.op_count - 1, 0)].size);
+    return disassembly;
   }
 
  private:
@@ -133,15 +138,24 @@ class ShapeLifter final : public Lifter {
   Lifted LiftShape(Bytes code) {
     Lifted lifted = {.first = static_cast<uint32_t>(pool_.size())};
     Emitter emit(pool_);
-    cs_insn* instruction = decoder_.Decode(code, 0);
+    const std::optional<ApxInstruction> apx = RewriteApx(code, ScanEncoding(code));
+    const Bytes known = apx ? Bytes(apx->legacy) : code;
+    cs_insn* instruction = decoder_.Decode(known, 0);
     // Capstone takes ud0 and ud1 to end before their operands.
     if (instruction != nullptr &&
-        (instruction->size == code.size() || instruction->id == X86_INS_UD0 ||
+        (instruction->size == known.size() || instruction->id == X86_INS_UD0 ||
          instruction->id == X86_INS_UD1)) {
+      instruction->size = code.size();
       RepairComparison(*instruction);
       RepairAffineBroadcast(*instruction);
-      lifted.displacement_use =
-          Translate(*instruction, decoder_.NameOf(*instruction), is_kernel_, emit);
+      lifted.displacement_use = Translate(*instruction, decoder_.NameOf(*instruction), is_kernel_,
+                                          apx ? apx->destination : kNoRegister, emit);
+      if (apx && apx->second != kNoRegister) {
+        const bool pops = instruction->id == X86_INS_POP;
+        emit.Assign(kRsp, {.base = kRsp, .constant = pops ? 8 : -8});
+        if (pops) emit.Clobber(apx->second);
+      }
+      if (apx) apx->Restore(std::span(pool_).subspan(lifted.first));
     } else {
       emit.ClobberAll(kAllRegisters);
     }

@@ -1,11 +1,13 @@
 #include "core/arch/x86_64/syntax.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <charconv>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "core/arch/x86_64/operands.h"
 
@@ -27,13 +29,14 @@ std::vector<std::string> SplitOperands(std::string_view text) {
   return operands;
 }
 
-// Capstone prints numbers below 10 in decimal.
+// Capstone prints numbers below 10 in decimal, and also immediates from 2^63 on.
 std::string InHex(std::string operand) {
-  const size_t digit = operand.find_first_not_of("*$-");
-  if (digit != std::string::npos && absl::ascii_isdigit(operand[digit]) &&
-      operand[digit + 1] != 'x') {
-    operand.insert(digit, "0x");
-  }
+  const size_t first = std::min(operand.find_first_not_of("*$-"), operand.size());
+  uint64_t number = 0;
+  const char* start = operand.data() + first;
+  const char* end = std::from_chars(start, operand.data() + operand.size(), number).ptr;
+  if (end != start && *end != 'x')
+    operand.replace(first, end - start, fmt::format("{:#x}", number));
   return operand;
 }
 

@@ -11,13 +11,17 @@ namespace {
 
 class Translator {
  public:
-  Translator(const cs_insn& instruction, std::string_view name, bool is_kernel, Emitter& emit)
+  Translator(const cs_insn& instruction, std::string_view name, bool is_kernel,
+             Register destination, Emitter& emit)
       : instruction_(instruction),
         name_(name),
         is_kernel_(is_kernel),
         emit_(emit),
         operands_(instruction, DataClassOf(instruction, name), is_kernel, emit),
-        target_(operands_.IsHighByte(0) ? kNoRegister : operands_.Target(0)),
+        has_destination_(destination != kNoRegister),
+        target_(has_destination_          ? destination
+                : operands_.IsHighByte(0) ? kNoRegister
+                                          : operands_.Target(0)),
         width_(operands_[0].size) {}
 
   std::optional<DisplacementUse> Run() {
@@ -60,8 +64,9 @@ class Translator {
   const bool is_kernel_;
   Emitter& emit_;
   Operands operands_;
-  const Register target_;  // The destination, if it is the low bytes of a general register.
-  const uint16_t width_;   // The destination's.
+  const bool has_destination_;  // Apart from the first operand.
+  const Register target_;       // The destination, if it is the low bytes of a general register.
+  const uint16_t width_;        // The destination's.
 };
 
 // All that is known of an instruction that is not modelled: what it touches.
@@ -72,10 +77,12 @@ void Translator::ApplyEffects() {
     if (!operands_.IsMemory(i)) continue;
     Opcode code = Opcode::kLoad;
     if (i == 0 && effects.first == FirstOperand::kWritten) code = Opcode::kStore;
-    if (i == 0 && effects.first == FirstOperand::kUpdated) code = Opcode::kUpdate;
+    if (i == 0 && effects.first == FirstOperand::kUpdated && !has_destination_)
+      code = Opcode::kUpdate;
     operands_.Access(i, {.code = code});
   }
-  if (effects.first != FirstOperand::kRead) emit_.Clobber(operands_.Target(0));
+  if (effects.first != FirstOperand::kRead)
+    emit_.Clobber(has_destination_ ? target_ : operands_.Target(0));
   if (Is(X86_INS_MULX, X86_INS_XCHG, X86_INS_XADD)) emit_.Clobber(operands_.Target(1));
   emit_.ClobberAll(effects.also_writes);
 }
@@ -159,7 +166,7 @@ bool Translator::BitMask() {
   if (one_bit) bits = uint64_t{1} << (bits & (8 * width_ - 1));
   if (Is(X86_INS_AND)) bits = ~bits;
   bits &= LowBytes(width_);
-  if (operands_.IsMemory(0)) {
+  if (operands_.IsMemory(0) && !has_destination_) {
     const bool tests = Is(X86_INS_TEST, X86_INS_BT);
     operands_.Access(0, {.code = tests ? Opcode::kLoad : Opcode::kUpdate, .bits = bits});
   } else {
@@ -169,13 +176,14 @@ bool Translator::BitMask() {
 }
 
 void Translator::MaskRegister(uint64_t bits) {
-  const Register whole = operands_.Target(0);
+  const Register whole = operands_.IsMemory(0) ? operands_.Read(0) : operands_.Target(0);
+  const Register result = has_destination_ ? target_ : whole;
   const uint16_t width = operands_.IsHighByte(0) ? 8 : width_;
   if (operands_.IsHighByte(0)) bits <<= 8;
   if (Is(X86_INS_TEST, X86_INS_BT)) return emit_.And(kNoRegister, whole, bits, width);
-  if (Is(X86_INS_AND, X86_INS_BTR)) return emit_.And(whole, whole, ~bits, width);
-  if (Is(X86_INS_OR, X86_INS_BTS)) return emit_.Or(whole, whole, bits, width);
-  emit_.Insert(whole, whole, bits, width);
+  if (Is(X86_INS_AND, X86_INS_BTR)) return emit_.And(result, whole, ~bits, width);
+  if (Is(X86_INS_OR, X86_INS_BTS)) return emit_.Or(result, whole, bits, width);
+  emit_.Insert(result, whole, bits, width);
 }
 
 bool Translator::Exchange() {
@@ -226,7 +234,7 @@ bool Translator::Copy() {
     const uint16_t width = std::min<uint16_t>(width_, instruction_.detail->x86.addr_size);
     operands_.UseAddress(1, {.code = Opcode::kAssign, .target = target_, .width = width});
   } else if (name_.starts_with("cmov")) {
-    emit_.Select(target_, {target_, operands_.Read(1)}, width_);
+    emit_.Select(target_, {operands_.Read(0), operands_.Read(1)}, width_);
   } else if (Is(X86_INS_RDFSBASE) && !is_kernel_) {
     emit_.Assign(target_, {.base = kThreadPointer}, width_);
   } else {
@@ -263,18 +271,20 @@ bool Translator::Arithmetic() {
   } else if (Is(X86_INS_ADD, X86_INS_SUB)) {
     Add(Is(X86_INS_ADD) ? 1 : -1);
   } else if (Is(X86_INS_INC, X86_INS_DEC)) {
-    emit_.Assign(target_, {.base = target_, .constant = Is(X86_INS_INC) ? 1 : -1}, width_);
+    emit_.Assign(target_, {.base = operands_.Read(0), .constant = Is(X86_INS_INC) ? 1 : -1},
+                 width_);
   } else if (Is(X86_INS_NEG, X86_INS_NOT)) {
-    emit_.Assign(target_, {.index = target_, .scale = -1, .constant = Is(X86_INS_NOT) ? -1 : 0},
+    emit_.Assign(target_,
+                 {.index = operands_.Read(0), .scale = -1, .constant = Is(X86_INS_NOT) ? -1 : 0},
                  width_);
   } else if (Is(X86_INS_IMUL) && operands_.count() > 1) {
     MultiplySigned();
   } else if (Is(X86_INS_SHL, X86_INS_SAL) && by_constant) {
-    emit_.ShiftLeft(target_, target_, count, width_);
+    emit_.ShiftLeft(target_, operands_.Read(0), count, width_);
   } else if (Is(X86_INS_SHR, X86_INS_SAR) && by_constant) {
-    emit_.ShiftRight(target_, target_, count, width_);
+    emit_.ShiftRight(target_, operands_.Read(0), count, width_);
   } else if (Is(X86_INS_AND, X86_INS_OR) && !by_constant) {
-    emit_.MaskByRegister(Is(X86_INS_AND) ? Opcode::kAnd : Opcode::kOr, target_, target_,
+    emit_.MaskByRegister(Is(X86_INS_AND) ? Opcode::kAnd : Opcode::kOr, target_, operands_.Read(0),
                          operands_.Read(1), width_);
   } else {
     return false;
@@ -285,7 +295,7 @@ bool Translator::Arithmetic() {
 void Translator::Add(int sign) {
   const Sum term = operands_.Value(1);
   emit_.Assign(target_,
-               {.base = target_,
+               {.base = operands_.Read(0),
                 .index = term.base,
                 .scale = term.base == kNoRegister ? 1 : sign,
                 .constant = sign * term.constant},
@@ -294,7 +304,7 @@ void Translator::Add(int sign) {
 
 void Translator::MultiplySigned() {
   const Register factor = operands_.Read(1);
-  if (operands_.count() == 2) return emit_.Multiply(target_, target_, factor, width_);
+  if (operands_.count() == 2) return emit_.Multiply(target_, operands_.Read(0), factor, width_);
   const auto scale = static_cast<int32_t>(operands_.Value(2).constant);
   emit_.Assign(target_, {.index = factor, .scale = scale}, width_);
 }
@@ -302,8 +312,8 @@ void Translator::MultiplySigned() {
 }  // namespace
 
 std::optional<DisplacementUse> Translate(const cs_insn& instruction, std::string_view name,
-                                         bool is_kernel, Emitter& emit) {
-  return Translator(instruction, name, is_kernel, emit).Run();
+                                         bool is_kernel, Register destination, Emitter& emit) {
+  return Translator(instruction, name, is_kernel, destination, emit).Run();
 }
 
 }  // namespace typesight::x86_64

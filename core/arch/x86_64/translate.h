@@ -10,8 +10,9 @@
 
 namespace typesight::x86_64 {
 
-// Emits the operations of an instruction that was decoded at address 0, in Intel's syntax.
+// Emits the operations of an instruction that was decoded at address 0, in Intel's syntax. With a
+// `destination`, the first operand is only read, and the result goes there.
 std::optional<DisplacementUse> Translate(const cs_insn& instruction, std::string_view name,
-                                         bool is_kernel, Emitter& emit);
+                                         bool is_kernel, Register destination, Emitter& emit);
 
 }  // namespace typesight::x86_64

@@ -43,6 +43,7 @@ struct Candidate {
   Fit fit = Fit::kMisfit;
   Verdict verdict = Verdict::kOutranked;
   bool assumes_array = false;  // The access lies outside the object, so it takes an array of them.
+  bool is_corroborated = false;  // Another view lies exactly on a member of that other element.
   Dominance borrowed_dominance = Dominance::kOtherBranch;  // The best of the candidates inside it.
   int penalty = 0;
 
@@ -60,6 +61,14 @@ using CandidateList = absl::InlinedVector<Candidate, 4>;
 // Examines the objects that the address's views point into. Most views are of members elsewhere in
 // the object, and unless `lists_all`, those are left out where they cannot matter.
 CandidateList FindCandidates(const Access& access, bool lists_all);
+
+// Whether other functions index arrays of a record, and it is neither a header that many others
+// start with nor a member of many. Pointers to those are mostly cast to what holds them.
+bool IsKeptInArrays(ObservationLookup& observations, TypeId record);
+
+// Whether compilers make this kind of access at another width than the member's: a bulk copy,
+// constants that are stored together, or a test of some bits.
+bool MayFitInexactly(const Access& access);
 
 // Whether every access through `node` falls squarely on a member, if `view` is true of the node.
 // With `as_element`, the object is one of an array.

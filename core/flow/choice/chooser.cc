@@ -22,6 +22,17 @@ void AddPointee(const Access& access, const MemberPath& path, TypeList& pointees
   }
 }
 
+// Whether the path ends in a `void *`, a `char *` or a 64-bit integer, which C casts to anything.
+bool CanHoldAnyPointer(const TypeGraph& types, const MemberPath& path) {
+  const Type& leaf = types[path.leaf().type];
+  if (!leaf.is_pointer()) {
+    return leaf.kind == TypeKind::kInteger && leaf.size == 8 && path.BitMask() == 0;
+  }
+  const Type& pointee = types.Stripped(leaf.target);
+  return pointee.kind == TypeKind::kVoid ||
+         (pointee.kind == TypeKind::kInteger && pointee.size == 1);
+}
+
 // The one reason for having no answer is that of the candidate that came closest.
 Outcome ReasonForNone(const FunctionContext& context, const CandidateList& candidates) {
   static constexpr std::array<std::pair<Verdict, Outcome>, 5> kReasons = {{
@@ -34,6 +45,7 @@ Outcome ReasonForNone(const FunctionContext& context, const CandidateList& candi
   for (const auto& [verdict, outcome] : kReasons) {
     if (std::ranges::count(candidates, verdict, &Candidate::verdict) != 0) return outcome;
   }
+  if (!context.language->is_modelled) return Outcome::kUnsupportedLanguage;
   if (context.is_described()) return Outcome::kNoVariable;
   return context.debug().units.empty() ? Outcome::kNoDebugInfo : Outcome::kNoUnit;
 }
@@ -46,6 +58,14 @@ Choice WithoutWinner(const Access& access, const CandidateList& candidates) {
   if (choice.rivals.empty()) choice.kind = KindOfUntypedMemory(access);
   choice.outcome =
       choice.kind != MemoryKind::kNone ? Outcome::kOk : ReasonForNone(access.context, candidates);
+  return choice;
+}
+
+Choice Capped(const CandidateList& candidates) {
+  Choice choice{.outcome = Outcome::kAmbiguous, .is_capped = true};
+  for (const Candidate& candidate : candidates) {
+    if (candidate.is_possible()) AddOnce(candidate.type(), choice.rivals);
+  }
   return choice;
 }
 
@@ -67,9 +87,15 @@ Choice WithWinner(const Access& access, const Candidate& winner, const Candidate
                               !winner.path().has_partial_stride,
                 .assumes_array = winner.assumes_array};
 
+  if (winner.assumes_array && access.types[winner.type()].is_record()) {
+    choice.support.rule =
+        std::max(choice.support.rule, winner.is_corroborated ? Rule::kUse : Rule::kNeighbour);
+  }
   // One load may serve branches that each mean another arm, so its use rules out no pointee.
   for (uint64_t left = arms.possible; left != 0; left &= left - 1) {
-    AddPointee(access, winner.paths[std::countr_zero(left)], choice.pointees);
+    const MemberPath& arm = winner.paths[std::countr_zero(left)];
+    AddPointee(access, arm, choice.pointees);
+    choice.may_be_untyped |= winner.paths.size() > 1 && CanHoldAnyPointer(access.types, arm);
   }
   // A `T **` into the object knows more than a `void *` member does.
   for (const Candidate& other : candidates) {
@@ -86,14 +112,18 @@ Choice WithWinner(const Access& access, const Candidate& winner, const Candidate
 
 Choice Choose(const Access& access) {
   if (access.uses.IsCanary(access.operands.address)) return {Outcome::kOk, MemoryKind::kCanary};
+  if (!access.context.language->is_modelled) return WithoutWinner(access, {});
   CandidateList candidates = FindCandidates(access, /*lists_all=*/false);
+  if (access.views.IsCapped(access.operands.address.node)) return Capped(candidates);
   const Candidate* winner = Rank(access, candidates);
+  if (winner != nullptr && winner->path().is_capped) return Capped(candidates);
   return winner != nullptr ? WithWinner(access, *winner, candidates)
                            : WithoutWinner(access, candidates);
 }
 
 CandidateList JudgeAllCandidates(const Access& access) {
-  if (access.uses.IsCanary(access.operands.address)) return {};
+  if (access.uses.IsCanary(access.operands.address) || !access.context.language->is_modelled)
+    return {};
   CandidateList candidates = FindCandidates(access, /*lists_all=*/true);
   Rank(access, candidates);
   std::ranges::stable_sort(candidates, {}, &Candidate::verdict);

@@ -11,19 +11,21 @@ using TypeList = absl::InlinedVector<TypeId, 4>;
 struct Choice {
   Outcome outcome = Outcome::kNoVariable;
   MemoryKind kind = MemoryKind::kNone;
-  TypeList rivals;  // If ambiguous.
+  TypeList rivals;         // If ambiguous.
+  bool is_capped = false;  // It is ambiguous because a limit was reached.
 
   // The rest is for the kind kData.
   Support support;
   StringId variable = StringId::kEmpty;
   const MemberPath* path = nullptr;
   std::span<const MemberPath> arms;
-  uint64_t likely_arms = 0;  // Bit n is set if arms[n] is as likely as `path`.
-  TypeList pointees;         // What the accessed word may point to.
+  uint64_t likely_arms = 0;     // Bit n is set if arms[n] is as likely as `path`.
+  TypeList pointees;            // What the accessed word may point to.
+  bool may_be_untyped = false;  // Another arm has the word as a `void *`, a `char *` or a number.
   bool is_in_frame = false;
   bool is_indexed = false;  // The address steps through an array of the type.
-  bool assumes_array =
-      false;  // The address lies outside the object, and nothing shows an array there.
+  // The address lies outside the object, and nothing shows an array there.
+  bool assumes_array = false;
 };
 
 Choice Choose(const Access& access);

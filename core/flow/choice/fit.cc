@@ -43,12 +43,24 @@ bool EndsInRawStorage(const TypeGraph& types, const MemberPath& path) {
          path.leaf().index != PathStep::kAnyIndex && (element.size == 1 || array.size == 0);
 }
 
+bool EndsInWord(const TypeGraph& types, const MemberPath& path) {
+  const Type& leaf = types[path.leaf().type];
+  return path.leaf().member != nullptr && path.BitMask() == 0 && leaf.kind == TypeKind::kInteger &&
+         leaf.size == sizeof(uint64_t);
+}
+
 bool IsPayloadOf(const TypeGraph& types, const MemberPath& inner, const MemberPath& outer) {
-  if (!EndsInRawStorage(types, outer) || !types[inner.steps.front().type].is_record()) return false;
+  const PathStep& root = inner.steps.front();
+  if (!types[root.type].is_record()) return false;
+  if (EndsInWord(types, outer)) {
+    return root.offset == outer.leaf().offset && types[root.type].size == sizeof(uint64_t) &&
+           types[inner.leaf().type].size < sizeof(uint64_t);
+  }
+  if (!EndsInRawStorage(types, outer)) return false;
   const PathStep& storage = outer.steps[outer.steps.size() - 2];
-  const int64_t start = storage.offset - inner.steps.front().offset;
+  const int64_t start = storage.offset - root.offset;
   const uint64_t room = types[storage.type].size;
-  return start >= 0 && (room <= 1 || start + types[inner.steps.front().type].size <= room);
+  return start >= 0 && (room <= 1 || start + types[root.type].size <= room);
 }
 
 }  // namespace typesight

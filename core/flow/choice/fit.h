@@ -24,7 +24,11 @@ bool Contains(const MemberPath& outer, const MemberPath& inner);
 // integers without a length.
 bool EndsInRawStorage(const TypeGraph& types, const MemberPath& path);
 
-// Whether the root of `inner` is a record that starts inside the raw storage at which `outer` ends.
+// Whether it ends in a 64-bit integer member, which may be storage for a record of smaller ones.
+bool EndsInWord(const TypeGraph& types, const MemberPath& path);
+
+// Whether the root of `inner` is a record that starts inside the raw storage at which `outer` ends,
+// or fills the word at which it does.
 bool IsPayloadOf(const TypeGraph& types, const MemberPath& inner, const MemberPath& outer);
 
 }  // namespace typesight

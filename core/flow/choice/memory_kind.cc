@@ -28,8 +28,8 @@ MemoryKind KindOfUntypedMemory(const Access& access) {
   const Value address = access.operands.address;
   if (address.node == NodeId::kFrame) {
     const FrameRange slot = {address.offset, address.Plus(access.operation.width).offset};
-    return access.views.KnowsWholeFrame() && access.uses.IsSpillSlot(slot) ? MemoryKind::kSpill
-                                                                           : MemoryKind::kNone;
+    return access.context.is_described() && access.uses.IsSpillSlot(slot) ? MemoryKind::kSpill
+                                                                          : MemoryKind::kNone;
   }
   MemoryKind kind = MemoryKind::kNone;
   access.views.ForEach(address, [&](const View& view) {

@@ -36,13 +36,19 @@ int PenaltyOf(const Candidate& candidate) {
          (candidate.is_disputed() ? kPenaltyOfDispute : 0);
 }
 
-bool Holds(const Candidate& outer, const Candidate& inner) {
+bool Holds(const TypeGraph& types, const Candidate& outer, const Candidate& inner) {
   // What lies in a class that is only declared is not known, but it does have bases and members.
   if (outer.path().ends_in_vptr && outer.path().steps.size() > 1) {
     return inner.path().steps.size() == 1;
   }
-  return std::ranges::any_of(outer.paths,
-                             [&](const MemberPath& path) { return Contains(path, inner.path()); });
+  // Bytes that are read as wider numbers are still the member that has them.
+  const bool is_stored_number = !inner.names_member() && outer.fit == Fit::kRaw &&
+                                types[inner.type()].kind == TypeKind::kInteger &&
+                                outer.path().steps.size() > 2 &&
+                                outer.path().leaf().index == PathStep::kAnyIndex;
+  return is_stored_number || std::ranges::any_of(outer.paths, [&](const MemberPath& path) {
+           return Contains(path, inner.path());
+         });
 }
 
 // Whether `outer` may take the place of `inner`, which it contains. In
@@ -59,11 +65,11 @@ bool IsProvenAround(const Candidate& outer, const Candidate& inner) {
 }
 
 // The outermost object wins, whichever scope named it, and takes over the support of what it holds.
-void Absorb(CandidateList& candidates) {
+void Absorb(const TypeGraph& types, CandidateList& candidates) {
   for (Candidate& outer : candidates) {
-    if (!outer.is_possible() || outer.is_disputed()) continue;
+    if (!outer.is_possible() || outer.is_disputed() || outer.object.view.needs_precedent) continue;
     for (Candidate& inner : candidates) {
-      if (!inner.is_possible() || &inner == &outer || !Holds(outer, inner) ||
+      if (!inner.is_possible() || &inner == &outer || !Holds(types, outer, inner) ||
           !IsProvenAround(outer, inner)) {
         continue;
       }
@@ -75,30 +81,67 @@ void Absorb(CandidateList& candidates) {
   }
 }
 
+// The arm of `outer` whose storage holds `inner`, or null.
+const MemberPath* StorageOf(const TypeGraph& types, const Candidate& outer,
+                            const Candidate& inner) {
+  const auto holds = [&](const MemberPath& path) {
+    // A word is storage only where it does not explain the access itself.
+    const bool may_be_storage = EndsInWord(types, path)
+                                    ? outer.fit != Fit::kExact && inner.fit == Fit::kExact
+                                    : outer.paths.size() == 1;
+    return may_be_storage && IsPayloadOf(types, inner.path(), path);
+  };
+  const auto found = std::ranges::find_if(outer.paths, holds);
+  return found != outer.paths.end() ? &*found : nullptr;
+}
+
 void SetAsideStorage(const TypeGraph& types, CandidateList& candidates) {
   for (Candidate& outer : candidates) {
     const auto is_payload = [&](const Candidate& inner) {
       const bool outdoes =
           outer.fit > Fit::kInexact || inner.dominance() <= Dominance::kOnSomePaths;
       return inner.is_running() && outdoes && !inner.is_disputed() && !inner.assumes_array &&
-             inner.fit <= Fit::kInexact && IsPayloadOf(types, inner.path(), outer.path());
+             inner.fit <= Fit::kInexact && StorageOf(types, outer, inner) != nullptr;
     };
-    if (outer.is_running() && outer.paths.size() == 1 &&
-        std::ranges::any_of(candidates, is_payload)) {
+    if (outer.is_running() && std::ranges::any_of(candidates, is_payload)) {
       outer.verdict = Verdict::kStorage;
     }
   }
 }
 
-// The path to a payload starts at the object that has the storage.
+// The path to a payload starts at the object that has the storage. A record that lies further in is
+// part of some other payload, whose member is not known, so a path through it would skip a step.
 void EnterStorage(const Access& access, const CandidateList& candidates, Candidate& winner) {
   for (const Candidate& outer : candidates) {
-    if (outer.verdict == Verdict::kStorage && outer.dominance() <= Dominance::kPostDominates &&
-        !outer.is_disputed() && IsPayloadOf(access.types, winner.path(), outer.path())) {
-      winner.paths = access.objects.PathsInto(outer.path(), winner.paths);
-      return;
+    if (outer.verdict != Verdict::kStorage || outer.dominance() > Dominance::kPostDominates ||
+        outer.is_disputed()) {
+      continue;
+    }
+    const MemberPath* path = StorageOf(access.types, outer, winner);
+    if (path == nullptr) continue;
+    const PathStep& storage =
+        path->steps[path->steps.size() - (path->leaf().member != nullptr ? 1 : 2)];
+    if (storage.offset != winner.path().steps.front().offset) continue;
+    winner.paths = access.objects.PathsInto(*path, winner.paths);
+    return;
+  }
+}
+
+// Rivals that all hold one object, which is stated, agree at least on that.
+Candidate* SharedByRivals(const TypeGraph& types, CandidateList& candidates) {
+  Candidate* shared = nullptr;
+  for (Candidate& inner : candidates) {
+    const auto lacks_it = [&](const Candidate& other) {
+      return other.verdict == Verdict::kRival && !Holds(types, other, inner);
+    };
+    if (inner.verdict == Verdict::kInside && inner.dominance() <= Dominance::kDominates &&
+        !inner.is_disputed() && inner.fit == Fit::kExact &&
+        std::ranges::none_of(candidates, lacks_it) &&
+        (shared == nullptr || Holds(types, inner, *shared))) {
+      shared = &inner;
     }
   }
+  return shared;
 }
 
 // C gives related structs the same first members, so two types may name one member alike.
@@ -126,12 +169,12 @@ int64_t Recency(const Access& access, const Candidate& candidate) {
 
 const Candidate* Rank(const Access& access, CandidateList& candidates) {
   if (candidates.size() > 1) {
-    Absorb(candidates);
+    Absorb(access.types, candidates);
     SetAsideStorage(access.types, candidates);
   }
   const auto order = [&](const Candidate& candidate) {
     const Object& object = candidate.object;
-    return std::tuple(candidate.penalty, object.support.evidence,
+    return std::tuple(candidate.penalty, object.support.evidence(),
                       object.is_in_frame ? object.support.distance : 0,
                       object.is_in_frame ? -Recency(access, candidate) : 0);
   };
@@ -146,7 +189,8 @@ const Candidate* Rank(const Access& access, CandidateList& candidates) {
   const auto preference = [&](const Candidate& candidate) {
     return std::pair(Recency(access, candidate), access.types[candidate.type()].size);
   };
-  bool is_ambiguous = best->is_disputed();
+  bool is_ambiguous =
+      best->is_disputed() || (best->object.view.needs_precedent && best->names_member());
   for (Candidate& other : candidates) {
     if (!other.is_running() || &other == best ||
         (order(other) != order(*best) && !best->is_disputed())) {
@@ -159,8 +203,12 @@ const Candidate* Rank(const Access& access, CandidateList& candidates) {
       best = &other;
     }
   }
-  best->verdict = is_ambiguous ? Verdict::kRival : Verdict::kChosen;
-  if (is_ambiguous) return nullptr;
+  if (is_ambiguous) {
+    best->verdict = Verdict::kRival;
+    best = SharedByRivals(access.types, candidates);
+    if (best == nullptr) return nullptr;
+  }
+  best->verdict = Verdict::kChosen;
   EnterStorage(access, candidates, *best);
   return best;
 }

@@ -63,6 +63,15 @@ void BodyReader::Read(std::vector<AddressRange> code, Body& body) {
       while (++at < end) body.by_byte[first_byte + at] = body.instructions.size();
     }
   }
+  // Each register costs a cell in every block, so only code that uses an extension's gets those.
+  const auto is_added = [&](Register number) {
+    return number >= abi_.register_count && number < kMaxGeneralRegisters;
+  };
+  const bool uses_added = std::ranges::any_of(body.operations, [&](const Operation& operation) {
+    return is_added(operation.target) || is_added(operation.source) ||
+           is_added(operation.sum.base) || is_added(operation.sum.index);
+  });
+  body.register_count = uses_added ? kMaxGeneralRegisters : abi_.register_count;
 }
 
 Instruction BodyReader::ReadInstruction(Bytes bytes, Address address,

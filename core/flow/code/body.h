@@ -36,6 +36,7 @@ struct Body {
   std::vector<Instruction> instructions;
   std::vector<Operation> operations;
   std::vector<InstructionIndex> by_byte;  // For each byte of `code`, the next instruction to start.
+  Register register_count = 0;            // It uses no general register from this one on.
 
   // The first instruction at or after `address`; instructions.size() if there is none.
   InstructionIndex From(Address address) const;

@@ -22,6 +22,8 @@ inline constexpr size_t kMaxArguments = 9;
 struct Signature {
   std::array<TypeId, kMaxArguments> arguments{};
   TypeId result = TypeId::kVoid;
+  // The argument registers that the prototype accounts for. All of them where that is not certain.
+  uint32_t register_count = kMaxArguments;
 };
 
 // What a call to a function does, as far as its caller cares.
@@ -30,6 +32,7 @@ struct Summary {
     kNoReturn = 1,
     kReturnsFirstArgument = 2,
     kFindsThreadLocal = 4,  // __tls_get_addr
+    kOtherConvention = 8,   // It may clobber more than `clobbered`, but nothing that callers read.
   };
 
   Signature signature;
@@ -45,7 +48,10 @@ struct Observation {
   int32_t offset = 0;
   UnitId unit = UnitId::kNone;  // None if it only follows from the layout of `type`.
   uint32_t count = 1;           // Of the functions that showed it.
+  Address site = 0;             // An instruction in the first of those, for `explain` to name.
 
+  // A type whose layout merely allows a cast can count against a guess, but never for one.
+  bool is_real() const { return unit != UnitId::kNone; }
   auto operator<=>(const Observation&) const = default;
 };
 
@@ -69,6 +75,9 @@ class ObservationLookup {
     asked_.push_back(provenance);
     return std::ranges::equal_range(facts_.observations.Whole(), provenance, {},
                                     &Observation::provenance);
+  }
+  uint32_t PositionOf(const Observation& found) const {
+    return &found - facts_.observations.Whole().data();
   }
   std::span<const ProvenanceId> asked() const { return asked_; }
   void Reset() { asked_.clear(); }

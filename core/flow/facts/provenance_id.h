@@ -20,6 +20,7 @@ enum class ProvenanceKind : uint8_t {
   kMasked,
   kCast,             // Known to point to a certain type.
   kElement,          // No provenance, but the fact that a type is kept in arrays.
+  kEmbedded,         // No provenance, but the fact that a type is a member of many structs.
   kReturnsArgument,  // No provenance, but the fact that a function returns its first argument.
 };
 

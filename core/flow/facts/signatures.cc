@@ -59,7 +59,8 @@ bool Signatures::IsReturnedInMemory(TypeId id) const {
 Signature Signatures::OfPrototype(TypeId prototype) const {
   Signature signature;
   const Type& function = types_.Stripped(prototype);
-  if (function.kind != TypeKind::kFunction) return signature;
+  if (function.kind != TypeKind::kFunction || (function.flags & Type::kOtherConvention) != 0)
+    return signature;
 
   size_t next = 0;
   const Type& result = types_.Stripped(function.target);
@@ -84,13 +85,15 @@ Signature Signatures::OfPrototype(TypeId prototype) const {
         (type.flags & Type::kNonTrivial) != 0 ||
         (is_plain && type.size > kLargestInRegisters && abi_.large_records_by_address);
     const size_t words = by_address ? 1 : (type.size + 7) / 8;
-    if ((!by_address && (!is_plain || words > 2)) || next + words > abi_.arguments.size()) break;
+    if ((!by_address && (!is_plain || words > 2)) || next + words > abi_.arguments.size())
+      return signature;
     for (size_t word = 0; word < words; ++word) {
       signature.arguments[next++] =
           by_address ? type.canonical
                      : PointeeOf(types_, parameter.type, word * 8).value_or(TypeId::kVoid);
     }
   }
+  if ((function.flags & Type::kVariadic) == 0) signature.register_count = next;
   return signature;
 }
 
@@ -99,8 +102,10 @@ Signature Signatures::OfFunction(const Function& function, const FunctionInfo& i
   const Signature declared = OfPrototype(function.prototype);
   Signature located{.result = declared.result};
   bool agrees = (function.flags & Function::kIrregular) == 0;
+  uint32_t parameter_count = 0;
   for (const Variable& variable : info.variables) {
     if (!variable.is_parameter || variable.scope != 0) continue;
+    ++parameter_count;
     for (const Location& location : info.LocationsOf(variable)) {
       const auto position = std::ranges::find(registers_, location.dwarf_register);
       if (location.base != Location::Base::kRegister || position == registers_.end() ||
@@ -113,12 +118,23 @@ Signature Signatures::OfFunction(const Function& function, const FunctionInfo& i
           location.is_value
               ? PointeeOf(types_, variable.type, location.piece_offset).value_or(TypeId::kVoid)
               : types_.Canonical(variable.type);
-      agrees &= types_[located.arguments[index]].name == types_[declared.arguments[index]].name;
+      agrees &= (index < declared.register_count || index == result_address_) &&
+                types_[located.arguments[index]].name == types_[declared.arguments[index]].name;
     }
   }
-  for (size_t i = 0; agrees && i < kMaxArguments; ++i) {
-    if (located.arguments[i] == TypeId::kVoid) located.arguments[i] = declared.arguments[i];
+  if (!agrees) return located;
+
+  // A parameter without a location may be one that callers do not pass, or pass a member of.
+  const bool has_all = (function.flags & Function::kHasVariables) == 0 ||
+                       parameter_count >= types_[function.prototype].member_count;
+  for (size_t i = 0; i < kMaxArguments; ++i) {
+    const bool is_result =
+        i == result_address_ && IsReturnedInMemory(types_[function.prototype].target);
+    if (located.arguments[i] == TypeId::kVoid && (has_all || is_result)) {
+      located.arguments[i] = declared.arguments[i];
+    }
   }
+  located.register_count = declared.register_count;
   return located;
 }
 

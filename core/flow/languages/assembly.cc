@@ -8,7 +8,8 @@
 namespace typesight {
 namespace {
 
-constexpr auto kAssemblyCodes = std::to_array<uint16_t>({DW_LANG_Mips_Assembler});
+constexpr uint16_t kAnyAssembly = 0x31;  // elfutils 0.191 has no name for it.
+constexpr auto kAssemblyCodes = std::to_array<uint16_t>({DW_LANG_Mips_Assembler, kAnyAssembly});
 
 }  // namespace
 

@@ -13,9 +13,10 @@ namespace {
 
 constexpr uint16_t kCxx17 = 0x2a;  // elfutils 0.191 has no name for these.
 constexpr uint16_t kCxx20 = 0x2b;
+constexpr uint16_t kCxx23 = 0x3a;
 constexpr auto kCxxCodes =
     std::to_array<uint16_t>({DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11,
-                             DW_LANG_C_plus_plus_14, kCxx17, kCxx20});
+                             DW_LANG_C_plus_plus_14, kCxx17, kCxx20, kCxx23});
 
 // Compilers spell lambdas and unnamed types alike, so a template's name may not identify it.
 bool IsUniqueCxxName(std::string_view name) {
@@ -51,6 +52,7 @@ bool IsStartOfVector(std::string_view member) {
 extern const Language kCxx = {
     .dwarf_codes = kCxxCodes,
     .declares_methods_in_types = true,
+    .may_omit_template_arguments = true,  // clang -gsimple-template-names
     .is_unique_type_name = IsUniqueCxxName,
     // gcc writes "_vptr.Shape", and clang "_vptr$Shape".
     .is_vptr = [](std::string_view member) { return member.starts_with("_vptr"); },

@@ -9,6 +9,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/program/debug_info.h"
 #include "core/types/type_collector.h"
 
 namespace typesight {
@@ -26,6 +27,9 @@ enum class SymbolRole : uint8_t {
 
 struct Language {
   std::span<const uint16_t> dwarf_codes;  // Its values of DW_AT_language.
+  // Whether its data are laid out, indexed and passed in ways that the analysis knows. Otherwise
+  // its code has frames and variables, but no members.
+  bool is_modelled = true;
 
   // How its DWARF is written.
 
@@ -36,6 +40,8 @@ struct Language {
   bool defines_methods_in_types = false;
   // A method of another library is declared only in its class, which call sites refer to.
   bool declares_methods_in_types = false;
+  // A template's arguments may be missing from its name, and given only by the DIEs inside it.
+  bool may_omit_template_arguments = false;
   // Whether a qualified name means the same type in every unit.
   bool (*is_unique_type_name)(std::string_view name) = [](std::string_view) { return true; };
   // Whether a member that the compiler added is the vtable pointer.
@@ -58,8 +64,10 @@ struct Language {
   int64_t largest_node_base = 0;
 };
 
-// For a DW_AT_language that no file here lists, and for 0, it has the defaults.
+// 0 stands for code of no stated language, which has the defaults. One that no file here lists is
+// not modelled: Fortran, for one, counts from 1 and stores arrays by column.
 const Language& LanguageOf(uint32_t dwarf_code);
+const Language& LanguageOf(const DebugInfo& debug, const Function& function);
 
 // What any language says.
 SymbolRole RoleOfSymbol(std::string_view symbol);

@@ -6,12 +6,13 @@
 
 namespace typesight {
 
-extern const Language kAssembly, kC, kCxx, kRust;
+extern const Language kAssembly, kC, kCxx, kGo, kRust;
 
 namespace {
 
-constexpr std::array kLanguages = {&kC, &kCxx, &kRust, &kAssembly};
-constexpr Language kUnknownLanguage;
+constexpr std::array kLanguages = {&kC, &kCxx, &kRust, &kGo, &kAssembly};
+constexpr Language kUnstatedLanguage;
+constexpr Language kOtherLanguage = {.is_modelled = false};
 
 }  // namespace
 
@@ -19,7 +20,11 @@ const Language& LanguageOf(uint32_t dwarf_code) {
   for (const Language* language : kLanguages) {
     if (std::ranges::count(language->dwarf_codes, dwarf_code) != 0) return *language;
   }
-  return kUnknownLanguage;
+  return dwarf_code == 0 ? kUnstatedLanguage : kOtherLanguage;
+}
+
+const Language& LanguageOf(const DebugInfo& debug, const Function& function) {
+  return LanguageOf(function.unit != UnitId::kNone ? debug[function.unit].language : 0);
 }
 
 SymbolRole RoleOfSymbol(std::string_view symbol) {

@@ -11,19 +11,25 @@ constexpr int kLeastPercent = 40;
 constexpr int kLeastPercentOfResults = 80;  // The function may be an allocator.
 // What a unit does once may be the exception.
 constexpr int kObservationsOfAHabit = 2;
+// Nearly any access fits a large struct. That it also fits an arm that is this many times smaller
+// is unlikely to be chance.
+constexpr uint64_t kSuspectSizeRatio = 4;
 
 }  // namespace
 
 void Guesser::Run() {
+  if (!context_.language->is_modelled) return;
   for (const NodeId id : values_.order) {
+    if (views_.IsCapped(id)) continue;
     absl::InlinedVector<OperationIndex, 8> unexplained;
     absl::InlinedVector<OperationIndex, 8> in_storage;
     uses_.ForEachAccessThrough(id, [&](OperationIndex access) {
       const Choice& choice = choices_[access];
       if (IsUnexplained(access)) {
         if (unexplained.size() < kMaxAccessesTried) unexplained.push_back(access);
-      } else if (choice.path != nullptr && EndsInRawStorage(types_, *choice.path) &&
-                 !choice.is_indexed) {
+      } else if (IsInStorage(access) && EndsInWord(types_, *choice.path)) {
+        GuessPayload(id, {&access, 1});  // Each word has a payload of its own.
+      } else if (IsInStorage(access)) {
         if (in_storage.size() < kMaxAccessesTried) in_storage.push_back(access);
       } else if (choice.path != nullptr && context_.language->largest_node_base != 0) {
         GuessContainerNode(id, access);
@@ -48,20 +54,43 @@ bool Guesser::IsUnexplained(OperationIndex access) const {
          FitOf(types_, *choice.path, context_.body.operations[access]) > Fit::kInexact;
 }
 
+// It falls in raw bytes, or takes a part of a word that no mask explains.
+bool Guesser::IsInStorage(OperationIndex access) const {
+  const Choice& choice = choices_[access];
+  if (choice.path == nullptr || choice.is_indexed) return false;
+  const Operation& operation = context_.body.operations[access];
+  return EndsInRawStorage(types_, *choice.path) ||
+         (EndsInWord(types_, *choice.path) && operation.width < sizeof(uint64_t) &&
+          operation.bits == 0);
+}
+
 void Guesser::GuessObject(NodeId id, Accesses accesses) {
   if (FollowReturnedArgument(id, values_.operands[accesses.back()].instruction)) return;
   // The arms of a union are no casts, so only the unit's own habits can tell between them.
-  const bool is_ambiguous = choices_[accesses.front()].outcome == Outcome::kAmbiguous;
-  const Vote::Quorum quorum = {
-      .observations_in_unit = is_ambiguous ? kObservationsOfAHabit : 0,
-      .percent = values_[id].kind == NodeKind::kResult ? kLeastPercentOfResults : kLeastPercent};
+  const TypeList& arms = choices_[accesses.front()].rivals;
+  const size_t rivals = arms.size();
+  const bool is_ambiguous = rivals > 1;
+  Vote::Quorum quorum = {.percent = rivals == 1 ? 0 : kLeastPercent};
+  if (values_[id].kind == NodeKind::kResult) quorum.percent = kLeastPercentOfResults;
+  if (is_ambiguous) quorum.observations_in_unit = kObservationsOfAHabit;
   for (const Provenance& provenance : provenances_.Of({id})) {
     Vote vote(choices_, accesses);
     vote.Consider(provenance);
-    if (vote.AnyFits()) return Adopt(id, vote.Decide(quorum), accesses);
+    if (!vote.AnyFits()) continue;
+    const std::optional<Precedent> winner = vote.Decide(quorum);
+    const auto is_far_smaller = [&](TypeId rival) {
+      return types_[rival].is_record() &&
+             types_[rival].size * kSuspectSizeRatio <= types_[winner->view.type].size;
+    };
+    if (winner && std::ranges::any_of(arms, is_far_smaller)) return;
+    return Adopt(id, winner,
+                 is_ambiguous  ? Rule::kUnionHabit
+                 : rivals == 1 ? Rule::kSoleArm
+                               : provenance.rule,
+                 accesses);
   }
-  if (!is_ambiguous) {
-    Adopt(id, VoteOnCasts(id, accesses).Decide({.percent = kLeastPercent}), accesses);
+  if (rivals == 0) {
+    Adopt(id, VoteOnCasts(id, accesses).Decide({.percent = kLeastPercent}), Rule::kCast, accesses);
   }
 }
 
@@ -70,7 +99,8 @@ void Guesser::GuessPayload(NodeId id, Accesses accesses) {
   vote.Restrict([&](const MemberPath& path) {
     return IsPayloadOf(types_, path, *choices_[accesses.front()].path);
   });
-  Adopt(id, vote.Decide({.observations_in_unit = 1, .percent = kLeastPercent}), accesses);
+  Adopt(id, vote.Decide({.observations_in_unit = 1, .percent = kLeastPercent}), Rule::kPayload,
+        accesses);
 }
 
 // A container walks its nodes by their base class, and hands out the payload that follows it.
@@ -86,7 +116,7 @@ void Guesser::GuessContainerNode(NodeId id, OperationIndex access) {
     }
   });
   vote.Restrict([&](const MemberPath& path) { return Contains(path, payload); });
-  Adopt(id, vote.Decide({}), {&access, 1});
+  Adopt(id, vote.Decide({}), Rule::kContainerNode, {&access, 1});
 }
 
 bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
@@ -94,12 +124,12 @@ bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
   if (node.kind != NodeKind::kResult) return false;
   const Operands& call = values_.operands[node.operation];
   const Function* callee = CalleeOf(context_, call);
-  if (callee == nullptr ||
-      observations_.Find(ProvenanceOf(ProvenanceKind::kReturnsArgument, callee->entry)).empty()) {
-    return false;
-  }
+  if (callee == nullptr) return false;
+  const std::span<const Observation> seen =
+      observations_.Find(ProvenanceOf(ProvenanceKind::kReturnsArgument, callee->entry));
+  if (seen.empty()) return false;
   for (const Object& object : objects_.At(values_.arguments[call.first_argument], instruction)) {
-    Adopt(id, object.view, {&node.operation, 1});
+    Adopt(id, Precedent{object.view, &seen.front()}, Rule::kReturnedArgument, {&node.operation, 1});
   }
   return true;
 }
@@ -110,17 +140,30 @@ Vote Guesser::VoteOnCasts(NodeId id, Accesses accesses) const {
   views_.ForEach({id}, [&](const View& view) {
     if (view.is_of_record(types_) &&
         views_.SupportAt(view, first).dominance <= Dominance::kPostDominates) {
-      vote.Consider({ProvenanceOf(ProvenanceKind::kCast, view.type), view.offset, view.strides});
+      // `page[1].order` and `((struct folio *)page)->order` are the same instruction.
+      const Access access = choices_.AccessAt(accesses.front());
+      const bool may_be_neighbour =
+          objects_.IsOutside(view.Shifted(access.operands.address.offset)) &&
+          !observations_.Find(ProvenanceOf(ProvenanceKind::kElement, view.type)).empty() &&
+          FitsAllAccesses(access, view, id, /*as_element=*/true);
+      if (!may_be_neighbour)
+        vote.Consider({ProvenanceOf(ProvenanceKind::kCast, view.type), view.offset, view.strides});
     }
   });
   return vote;
 }
 
-void Guesser::Adopt(NodeId id, const std::optional<View>& view, Accesses accesses) {
-  if (!view) return;
+void Guesser::Adopt(NodeId id, const std::optional<Precedent>& precedent, Rule rule,
+                    Accesses accesses) {
+  if (!precedent) return;
   for (const OperationIndex access : accesses) {
     const InstructionIndex instruction = values_.operands[access].instruction;
-    views_.Attach({id}, *view, {instruction, instruction + 1, Anchor::Source::kPrecedent});
+    views_.Attach({id}, precedent->view,
+                  {.begin = instruction,
+                   .end = instruction + 1,
+                   .source = Anchor::Source::kPrecedent,
+                   .rule = rule,
+                   .observation = observations_.PositionOf(*precedent->observation)});
   }
 }
 

@@ -30,12 +30,13 @@ class Guesser {
   using Accesses = std::span<const OperationIndex>;
 
   bool IsUnexplained(OperationIndex access) const;
+  bool IsInStorage(OperationIndex access) const;
   void GuessObject(NodeId id, Accesses accesses);
   void GuessPayload(NodeId id, Accesses accesses);
   void GuessContainerNode(NodeId id, OperationIndex access);
   bool FollowReturnedArgument(NodeId id, InstructionIndex instruction);
   Vote VoteOnCasts(NodeId id, Accesses accesses) const;
-  void Adopt(NodeId id, const std::optional<View>& view, Accesses accesses);
+  void Adopt(NodeId id, const std::optional<Precedent>& precedent, Rule rule, Accesses accesses);
 
   const FunctionContext& context_;
   const TypeGraph& types_;

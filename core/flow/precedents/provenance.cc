@@ -51,8 +51,10 @@ ProvenanceList ProvenanceFinder::Of(Value value, int depth) const {
   if (depth > kMaxProvenanceDepth) return provenances;
   switch (node.kind) {
     case NodeKind::kEntry:
-      provenances = {
-          {ProvenanceOf(ProvenanceKind::kParameter, context_.function->entry, node.cell)}};
+      provenances = {{ProvenanceOf(ProvenanceKind::kParameter, context_.function->entry, node.cell),
+                      0,
+                      {},
+                      Rule::kParameter}};
       break;
     case NodeKind::kLoad:
       provenances = OfContent(node.operation);
@@ -61,7 +63,8 @@ ProvenanceList ProvenanceFinder::Of(Value value, int depth) const {
       // What an allocator in another library returns is whatever each caller makes of it.
       if (const Function* callee = CalleeOf(context_, values_.operands[node.operation]);
           callee != nullptr && (callee->flags & Function::kDescribed) != 0) {
-        provenances = {{ProvenanceOf(ProvenanceKind::kResult, callee->entry)}};
+        provenances = {
+            {ProvenanceOf(ProvenanceKind::kResult, callee->entry), 0, {}, Rule::kResult}};
       }
       break;
     case NodeKind::kMerge:
@@ -73,12 +76,18 @@ ProvenanceList ProvenanceFinder::Of(Value value, int depth) const {
     case NodeKind::kBits:
       if (const ProvenanceList source = Of(node.a, depth + 1); !source.empty()) {
         provenances.push_back({ProvenanceOf(ProvenanceKind::kMasked, source.back().id,
-                                            source.back().offset, node.b.offset)});
+                                            source.back().offset, node.b.offset),
+                               0,
+                               {},
+                               Rule::kMask});
       }
       // A wide mask finds the start of an aligned object from any pointer into it.
       if (context_.function->unit != UnitId::kNone && node.b.offset < kWidestTagMask) {
         provenances.push_back(
-            {ProvenanceOf(ProvenanceKind::kMasked, context_.function->unit, node.b.offset)});
+            {ProvenanceOf(ProvenanceKind::kMasked, context_.function->unit, node.b.offset),
+             0,
+             {},
+             Rule::kMask});
       }
       break;
     default:
@@ -126,7 +135,9 @@ ProvenanceList ProvenanceFinder::OfSum(const Node& sum, int depth) const {
     if (a.empty() || b.empty()) return {};
     const auto [low, high] = std::minmax(a.back().id, b.back().id);
     return {{ProvenanceOf(ProvenanceKind::kSum, low, high, sum.a_factor * sum.b_factor),
-             WrappingAdd(a.back().offset, b.back().offset)}};
+             WrappingAdd(a.back().offset, b.back().offset),
+             {},
+             Rule::kSum}};
   }
   const bool a_is_pointer = a_strides.Gcd() == 1 && sum.a_factor == 1;
   ProvenanceList provenances = a_is_pointer                                ? a

@@ -13,6 +13,7 @@ struct Provenance {
   ProvenanceId id{};
   int64_t offset = 0;
   Strides strides;
+  Rule rule = Rule::kMember;  // That a precedent of it counts as.
 
   bool operator==(const Provenance&) const = default;
 };

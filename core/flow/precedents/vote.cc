@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/bits.h"
+
 namespace typesight {
 namespace {
 
@@ -13,6 +15,8 @@ constexpr int64_t kWeightInUnit = 32;
 
 // A winner outweighs the other types that fit this many times over: a narrow lead is a coin toss.
 constexpr int64_t kLeadOverRivals = 6;
+// What one function in another unit does may be the exception, so it takes two.
+constexpr int64_t kLeastWeight = 2 * kWeightElsewhere;
 
 // A guess must fit more squarely than a stated type, and not by way of an array that fits anything.
 bool FitsAGuess(const Access& access, const Probe& probe, const MemberPath& path) {
@@ -20,13 +24,11 @@ bool FitsAGuess(const Access& access, const Probe& probe, const MemberPath& path
   const Type& root = access.types[probe.root];
   const Fit fit = FitOf(access.types, path, operation);
   if (!root.is_record()) return fit == Fit::kExact;
-  const bool may_be_inexact = operation.width > 8 || operation.width == 0 ||
-                              operation.stores_constant || operation.data >= DataClass::kVector ||
-                              access.uses.BitsOf(access.index) != 0;
   const bool is_folded =
       path.has_partial_stride || (path.indexes_root && path.steps.front().offset != probe.offset);
   const bool is_in_tail = probe.strides.empty() && path.offset >= root.size;
-  return fit <= (may_be_inexact ? Fit::kInexact : Fit::kExact) && !is_folded && !is_in_tail;
+  return fit <= (MayFitInexactly(access) ? Fit::kInexact : Fit::kExact) && !is_folded &&
+         !is_in_tail;
 }
 
 // 1 if what is moved is known to have the member's type, 0 if it may, and empty if it cannot.
@@ -35,6 +37,9 @@ std::optional<int> MatchOfData(const Access& access, const MemberPath& path) {
   const TypeGraph& types = access.types;
   const Type& leaf = types[path.leaf().type];
   const Value data = access.operands.data;
+  if (const uint64_t field = path.BitMask() & LowBytes(access.operation.width); field != 0) {
+    return field == (access.uses.BitsOf(access.index) & LowBytes(access.operation.width)) ? 1 : 0;
+  }
   if (access.operation.width != 8 || data.node < NodeId::kFirstOwn) return 0;
   if (!leaf.is_pointer()) return may(!access.uses.IsDereferenced(data.node));
   const Type& pointee = types.Stripped(leaf.target);
@@ -56,14 +61,22 @@ void Vote::Consider(const Provenance& provenance) {
   for (auto next = observations.begin(); next != observations.end();) {
     const View view = {.offset = next->offset, .type = next->type, .strides = provenance.strides};
     int64_t weight = 0;
+    const Observation* witness = nullptr;
     for (; next != observations.end() && next->type == view.type && next->offset == view.offset;
          ++next) {
       weight += next->count * WeightOf(*next);
+      if (next->is_real() && WeightOf(*next) > (witness != nullptr ? WeightOf(*witness) : 0))
+        witness = &*next;
     }
-    // A observation in another branch of this very function speaks for that branch alone.
-    if (weight >= kWeightInUnit && IsOwnView(view.Shifted(provenance.offset)))
+    // An observation in another branch of this very function speaks for that branch alone.
+    if (weight >= kWeightInUnit && IsOwnView(view.Shifted(provenance.offset))) {
       weight -= kWeightInUnit;
-    if (weight != 0) entries_.emplace_back(Try(view.Shifted(provenance.offset))).weight = weight;
+      if (weight < kWeightElsewhere) witness = nullptr;
+    }
+    if (weight == 0) continue;
+    Entry& entry = entries_.emplace_back(Try(view.Shifted(provenance.offset)));
+    entry.weight = weight;
+    entry.witness = witness;
   }
 }
 
@@ -78,7 +91,7 @@ bool Vote::IsOwnView(const View& view) const {
 // Code cannot cast to a type that its unit does not define. With LTO, units define nothing.
 int64_t Vote::WeightOf(const Observation& observation) const {
   const FunctionContext& context = first_.context;
-  if (observation.unit == UnitId::kNone) {
+  if (!observation.is_real()) {
     return context.UnitDefines(observation.type) ? kWeightOfLayout : 0;
   }
   if (observation.unit == context.function->unit) return kWeightInUnit;
@@ -111,30 +124,36 @@ Vote::Entry Vote::Try(const View& view) const {
 }
 
 // Types that nest agree with each other, and the smallest of them is all that is shown.
-std::optional<View> Vote::Decide(Quorum quorum) const {
+std::optional<Precedent> Vote::Decide(Quorum quorum) const {
   const auto rank = [&](const Entry& entry) {
     return std::tuple(entry.path != nullptr, types_[entry.view.type].is_record(), entry.matches);
   };
   const auto* const best = std::ranges::max_element(
       entries_, {}, [&](const Entry& entry) { return std::pair(rank(entry), entry.weight); });
-  if (best == entries_.end() || best->path == nullptr) return std::nullopt;
+  if (best == entries_.end() || best->path == nullptr || best->witness == nullptr)
+    return std::nullopt;
 
   View smallest = best->view;
   int64_t agreeing = 0;
   int64_t disagreeing = 0;
   for (const Entry& entry : entries_) {
     if (rank(entry) != rank(*best)) continue;
-    (Agree(entry, *best) ? agreeing : disagreeing) += entry.weight;
+    if (!Agree(entry, *best)) {
+      disagreeing += entry.weight;
+    } else if (entry.witness != nullptr) {
+      agreeing += entry.weight;
+    }
     if (Contains(*best->path, *entry.path) &&
         types_[entry.view.type].size < types_[smallest.type].size) {
       smallest = entry.view;
     }
   }
-  const bool wins = agreeing >= quorum.observations_in_unit * kWeightInUnit &&
-                    agreeing >= disagreeing * kLeadOverRivals &&
-                    (quorum.percent == 0 ||
-                     agreeing * 100 >= (agreeing + WeightAgainst(smallest)) * quorum.percent);
-  return wins ? std::optional(smallest) : std::nullopt;
+  const bool wins =
+      agreeing >= std::max(quorum.observations_in_unit * kWeightInUnit, kLeastWeight) &&
+      agreeing >= disagreeing * kLeadOverRivals &&
+      (quorum.percent == 0 ||
+       agreeing * 100 >= (agreeing + WeightAgainst(smallest)) * quorum.percent);
+  return wins ? std::optional(Precedent{smallest, best->witness}) : std::nullopt;
 }
 
 // Where containers have nodes, those of two may well end in the same member of one template.

@@ -9,6 +9,12 @@
 
 namespace typesight {
 
+// A type that won a vote, and one of the observations behind it.
+struct Precedent {
+  View view;
+  const Observation* observation = nullptr;
+};
+
 class Vote {
  public:
   Vote(const Choices& choices, std::span<const OperationIndex> accesses)
@@ -33,7 +39,7 @@ class Vote {
     int percent = 0;
   };
 
-  std::optional<View> Decide(Quorum quorum) const;
+  std::optional<Precedent> Decide(Quorum quorum) const;
 
  private:
   struct Entry {
@@ -41,6 +47,8 @@ class Vote {
     const MemberPath* path = nullptr;  // Of the first access. Null unless the view fits them all.
     int matches = 0;  // The accesses whose data are known to have the member's type.
     int64_t weight = 0;
+    // The weightiest. Null if only the layout suggests the view.
+    const Observation* witness = nullptr;
   };
 
   bool IsOwnView(const View& view) const;

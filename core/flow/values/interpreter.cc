@@ -9,8 +9,6 @@ namespace {
 
 constexpr uint64_t kPageSize = 4096;
 constexpr uint64_t kAnchorReach = 0x8000;  // A section anchor or a TOC may lie this far outside.
-// Stretches of stack at an unknown distance from the CFA are placed beyond this offset.
-constexpr int64_t kLargestFrame = int64_t{1} << 31;
 
 struct Term {
   NodeId node;
@@ -208,7 +206,9 @@ void Interpreter::Call(Operands& operands) {
                       ? first
                       : Define(kOutput, {.kind = NodeKind::kResult});
 
-  for (RegisterSet left = summary.clobbered & abi.caller_saved; left != 0; left &= left - 1) {
+  const auto in_use = LowBits<RegisterSet>(context_.body.register_count);
+  for (RegisterSet left = summary.clobbered & abi.caller_saved & in_use; left != 0;
+       left &= left - 1) {
     const Register number = std::countr_zero(left);
     Set(number, number == abi.result          ? operands.data
                 : number == abi.second_result ? Define(kSecondOutput, {})
@@ -313,8 +313,8 @@ Value Interpreter::Define(Purpose purpose, Node node) {
 void Interpreter::Escape(Value value) {
   if (value.node != NodeId::kFrame || std::abs(value.offset / 1024) >= kLargestFrame) return;
   const Location& base = context_.info.frame_base;
-  const Value frame_base = base.base == Location::Base::kCfa ? Value{NodeId::kFrame}
-                           : base.dwarf_register < context_.abi.register_count
+  const Value frame_base = base.base == Location::Base::kCfa ? Value{NodeId::kFrame, base.offset}
+                           : base.dwarf_register < context_.body.register_count
                                ? state_[base.dwarf_register].Plus(base.offset)
                                : Value{};
   slots_.Escape(value.offset, frame_base.node == NodeId::kFrame ? std::optional(frame_base.offset)

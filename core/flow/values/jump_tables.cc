@@ -148,6 +148,7 @@ bool JumpTables::Extend(const FunctionContext& context, const ControlFlow& flow,
 
     const size_t first_edge = edges.size();
     AddTableEdges(context, dispatch, end, edges);
+    is_capped |= edges.size() - first_edge >= kMaxEntries || edges.size() >= kMaxTableEdges;
     if (edges.size() == first_edge) continue;
     hubs.emplace(dispatch.table, dispatch.jump);
     loads.push_back(dispatch.load);

@@ -14,6 +14,7 @@ struct JumpTables {
   std::vector<OperationIndex> loads;  // Those that read a table.
   std::vector<InstructionIndex> jumps;
   absl::flat_hash_map<Address, InstructionIndex> hubs;  // The first jump through each table.
+  bool is_capped = false;  // A table had more entries than are followed.
 
   // Reads the tables of indirect jumps whose destination is an entry of a constant array, perhaps
   // scaled and added to a constant. Returns whether it found new edges, which change the values.

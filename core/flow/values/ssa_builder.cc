@@ -32,14 +32,16 @@ int64_t Divisor(const Progression& number) {
 
 }  // namespace
 
-void SsaBuilder::Build() {
+bool SsaBuilder::Build() {
   Reset();
-  for (int pass = 0; Pass(pass == 0) && pass < 2 * kMaxOptimisticPasses; ++pass) {
+  int pass = 0;
+  for (; Pass(pass == 0) && pass < 2 * kMaxOptimisticPasses; ++pass) {
     if (pass == kMaxOptimisticPasses) std::ranges::fill(is_loop_phi_, 1);
   }
   RecordHistories();
   OrderUsedNodes();
   FindProgressions();
+  return pass < 2 * kMaxOptimisticPasses;
 }
 
 void SsaBuilder::Reset() {
@@ -56,7 +58,7 @@ void SsaBuilder::Reset() {
 
   values_.nodes.assign(Raw(NodeId::kFirstOwn), {});
   values_.nodes[Raw(NodeId::kZero)].number = values_.nodes[Raw(NodeId::kImage)].number = {0, {}};
-  for (Register number = 0; number < context_.abi.register_count; ++number) {
+  for (Register number = 0; number < context_.body.register_count; ++number) {
     values_.nodes.push_back(
         {.instruction = flow_.entry(), .cell = number, .kind = NodeKind::kEntry});
   }
@@ -93,7 +95,7 @@ void SsaBuilder::StartRoot(BlockIndex index, std::span<Value> state) {
   const bool is_padding = body.instructions[block.begin].first_operation ==
                           body.instructions[block.end - 1].end_operation();
   if (block.is_unreached && is_padding) return;
-  for (Register number = 0; number < abi.register_count; ++number) {
+  for (Register number = 0; number < context_.body.register_count; ++number) {
     state[number] = block.is_unreached ? Phi(index, number) : Value{Values::EntryValueOf(number)};
   }
   if (!block.is_unreached) state[abi.stack_pointer] = {NodeId::kFrame, -abi.entry_cfa_offset};
@@ -139,11 +141,14 @@ void SsaBuilder::Join(BlockIndex index, bool is_first, std::span<Value> state) {
     }
   }
 
-  // The unwind tables know where the frame is when we have lost it.
-  if (block.is_root || state[context_.abi.stack_pointer].node != NodeId::kFrame) {
+  // The unwind tables know where the frame is when we have lost it, as after a loop that probes
+  // the pages of a large one.
+  const Value stack_pointer = state[context_.abi.stack_pointer];
+  if (block.is_root || stack_pointer.node != NodeId::kFrame ||
+      stack_pointer.offset < -kLargestFrame / 2) {
     const FrameRule* rule =
         context_.image().FrameRuleAt(context_.body.instructions[block.begin].address);
-    if (rule != nullptr && rule->base < context_.abi.register_count) {
+    if (rule != nullptr && rule->base < context_.body.register_count) {
       state[rule->base] = {NodeId::kFrame, -int64_t{rule->offset}};
     }
   }
@@ -231,7 +236,7 @@ void SsaBuilder::FindInputs(Node& merge) {
     add({merge.b, merge.instruction});
   } else {
     const BlockIndex index = flow_.BlockOf(merge.instruction);
-    if (merge.instruction == flow_.entry() && merge.cell < context_.abi.register_count) {
+    if (merge.instruction == flow_.entry() && merge.cell < context_.body.register_count) {
       add({{Values::EntryValueOf(merge.cell)}, merge.instruction});
     }
     for (const BlockIndex other : flow_.PredecessorsOf(flow_.blocks()[index])) {

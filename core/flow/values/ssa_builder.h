@@ -16,7 +16,8 @@ class SsaBuilder {
   SsaBuilder(const FunctionContext& context, const ControlFlow& flow, Values& values)
       : context_(context), flow_(flow), values_(values), interpreter_(context, values) {}
 
-  void Build();
+  // Returns false if the values had not settled when the passes ran out.
+  bool Build();
 
  private:
   void Reset();

@@ -43,8 +43,9 @@ uint32_t StackSlots::Reset(size_t block_count) {
   }
   std::ranges::sort(displacements);
   const size_t distinct = std::ranges::unique(displacements).begin() - displacements.begin();
-  return cell_count_ = abi.register_count + std::min({distinct + distinct / 4, kMaxSlots,
-                                                      kMaxCellsInAllBlocks / block_count});
+  return cell_count_ =
+             context_.body.register_count +
+             std::min({distinct + distinct / 4, kMaxSlots, kMaxCellsInAllBlocks / block_count});
 }
 
 uint32_t StackSlots::Find(int64_t offset) const {
@@ -54,7 +55,7 @@ uint32_t StackSlots::Find(int64_t offset) const {
 
 uint32_t StackSlots::FindOrAdd(int64_t offset) {
   if (const uint32_t known = Find(offset); known != kNowhere) return known;
-  const uint32_t cell = context_.abi.register_count + values_.slot_cells.size();
+  const uint32_t cell = context_.body.register_count + values_.slot_cells.size();
   if (cell == cell_count_ || offset % 8 != 0) return kNowhere;
   values_.slot_cells.emplace(offset, cell);
   const auto reaches = [&](FrameRange range) { return range.Overlaps({offset, offset + 8}); };

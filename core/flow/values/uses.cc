@@ -17,6 +17,10 @@ void Uses::Find() {
     const Operands& operands = values_.operands[index];
     const Node& data = values_[operands.data.node];
     if (data.kind == NodeKind::kBits && data.operation == index) NoteMask(data);
+    if (data.kind == NodeKind::kNarrow && data.operation == index && operation.width < 4 &&
+        data.a.offset == 0 && nodes_[Raw(data.a.node)].cleared == 0) {
+      nodes_[Raw(data.a.node)].cleared = ~LowBytes(operation.width);
+    }
     if (operands.first_argument != kNowhere) {
       nodes_[Raw(operands.address.node)].is_called = true;
       MarkDereferenced(operands.address.node, 0);
@@ -30,6 +34,15 @@ void Uses::Find() {
     if (operation.code == Opcode::kStore && previous != kNowhere &&
         values_.operands[previous].address == operands.address) {
       nodes_[Raw(values_.operands[previous].data.node)].is_written_back = true;
+    }
+    if (operation.code == Opcode::kStore && data.kind == NodeKind::kLoad) {
+      const auto is_old_head = [&](Value value) {
+        return values_[value.node].kind == NodeKind::kLoad &&
+               values_[value.node].a == operands.address;
+      };
+      nodes_[Raw(operands.data.node)].is_new_head |=
+          is_old_head(data.a) || std::ranges::any_of(values_.InputsOf(values_[data.a.node]),
+                                                     is_old_head, &MergeInput::value);
     }
     if (operands.address.node != NodeId::kFrame) continue;
     (operation.code == Opcode::kStore ? written_slots_ : read_slots_)
@@ -90,17 +103,30 @@ uint64_t Uses::BitsOf(OperationIndex access) const {
   if (operation.code != Opcode::kStore) {
     const NodeUses& loaded = nodes_[Raw(operands.data.node)];
     if (operation.bits != 0) return operation.bits;
-    return loaded.is_written_back && loaded.cleared != 0 ? loaded.cleared : loaded.bits;
+    const bool is_cleared = (loaded.cleared & LowBytes(operation.width)) != 0;
+    return loaded.is_written_back && is_cleared ? loaded.cleared : loaded.bits;
   }
-  // A store to a bit-field writes back the word that was just read and masked.
+  if (operation.stores_constant || operation.width > 8) return 0;
+
+  // A store to a bit-field writes back the bits that were just read. Those that are to be kept
+  // are picked by a mask, or are whole bytes that are read alone.
   constexpr int kAccessesLookedBack = 6;  // Others through the pointer may be scheduled between.
   OperationIndex earlier = previous_access_[access];
   for (int count = 0; earlier != kNowhere && count < kAccessesLookedBack;
        ++count, earlier = previous_access_[earlier]) {
-    if (values_.operands[earlier].address != operands.address) continue;
-    return context_.body.operations[earlier].code == Opcode::kLoad && !operation.stores_constant
-               ? BitsOf(earlier)
-               : 0;
+    const Operation& read = context_.body.operations[earlier];
+    const int64_t start = values_.operands[earlier].address.Minus(operands.address.offset).offset;
+    const bool is_part =
+        start >= 0 && start < operation.width && start + read.width <= operation.width;
+    if (start != 0 && !is_part) continue;
+    if (read.code != Opcode::kLoad) return 0;
+    const uint64_t bits = BitsOf(earlier);
+    if (read.width >= operation.width) return bits;
+    const bool is_computed = values_[operands.data.node].kind != NodeKind::kLoad &&
+                             values_[operands.data.node].kind != NodeKind::kEntry &&
+                             !operands.data.is_constant();
+    const uint64_t kept = (LowBytes(read.width) & ~bits) << 8 * start;
+    return is_computed ? LowBytes(operation.width) & ~kept : 0;
   }
   return 0;
 }

@@ -31,6 +31,8 @@ class Uses {
   bool IsDereferenced(NodeId id) const { return nodes_[Raw(id)].is_dereferenced; }
 
   bool IsCalled(NodeId id) const { return nodes_[Raw(id)].is_called; }
+  // Whether it is the link in `head = *(void **)head`, which takes the first block off a list.
+  bool IsNewHead(NodeId id) const { return nodes_[Raw(id)].is_new_head; }
 
   // The bits in memory that an access is about, or 0 if it is not about certain bits.
   uint64_t BitsOf(OperationIndex access) const;
@@ -54,6 +56,7 @@ class Uses {
     OperationIndex last_access = kNowhere;
     bool is_dereferenced = false;
     bool is_called = false;
+    bool is_new_head = false;
   };
 
   void NoteMask(const Node& masked);

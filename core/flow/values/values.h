@@ -112,6 +112,9 @@ struct FrameRange {
   bool Overlaps(FrameRange other) const { return begin < other.end && other.begin < end; }
 };
 
+// Stretches of stack at an unknown distance from the CFA are placed beyond this offset.
+inline constexpr int64_t kLargestFrame = int64_t{1} << 31;
+
 struct Values {
   std::vector<Node> nodes;
   std::vector<Operands> operands;  // By operation.

@@ -6,32 +6,20 @@ namespace typesight {
 namespace {
 
 // The meet of two inputs is quadratic in their views.
-constexpr size_t kMaxOptions = 16;
-
-void AddOption(const View& view, auto& options) {
-  const auto same =
-      std::ranges::find_if(options, [&](const View& other) { return view.SameObject(other); });
-  const auto weakness = [](const View& some) {
-    return std::tuple(bool{some.is_disputed}, some.dominance, some.evidence);
-  };
-  if (same == options.end()) {
-    if (options.size() < kMaxOptions) options.push_back(view);
-  } else if (weakness(view) < weakness(*same)) {
-    *same = view;
-  }
-}
+constexpr ViewLimit kOptions = {.repeats = 16, .all = 128};
 
 // The view as it holds from here on, whatever the place where it was learnt.
 View Settled(View view, const Support& support) {
   view.anchor = kNowhere;
   view.dominance = std::max(support.dominance, Dominance::kDominates);
-  view.evidence = std::max(support.evidence, Evidence::kTracked);
+  view.rule = std::max(support.rule, Rule::kTracked);
   return view;
 }
 
 }  // namespace
 
 ViewList Merger::Merge(NodeId id, bool is_optimistic) {
+  phi_ = id;
   const Node& node = values_[id];
   const TypeGraph& types = context_.types();
   const auto is_structured = [&](const View& view) {
@@ -82,7 +70,7 @@ ViewList Merger::Merge(NodeId id, bool is_optimistic) {
       if (view.space > Space::kVtable || !is_whole) continue;
       view.is_single = false;
       view.dominance = Dominance::kOtherBranch;
-      view.evidence = Evidence::kInferred;
+      view.rule = std::max(view.rule, Rule::kOneInput);
     }
     view.strides = view.strides.With(steps);
     view.is_disputed |= is_disputed;
@@ -91,7 +79,23 @@ ViewList Merger::Merge(NodeId id, bool is_optimistic) {
   return views;
 }
 
-Merger::Options Merger::OptionsOf(const MergeInput& input) const {
+void Merger::AddOption(const View& view, Options& options) {
+  auto* const same =
+      std::ranges::find_if(options, [&](const View& other) { return view.SameObject(other); });
+  const auto weakness = [](const View& some) {
+    return std::tuple(bool{some.is_disputed}, bool{some.needs_precedent}, some.dominance,
+                      EvidenceOf(some.rule));
+  };
+  if (same == options.end()) {
+    const ViewLimit::Verdict verdict = kOptions.Judge(context_.types(), view, options);
+    if (verdict == ViewLimit::Verdict::kCapped) views_.MarkCapped(phi_);
+    if (verdict == ViewLimit::Verdict::kAdmitted) options.push_back(view);
+  } else if (weakness(view) < weakness(*same)) {
+    *same = view;
+  }
+}
+
+Merger::Options Merger::OptionsOf(const MergeInput& input) {
   Options options;
   views_.ForEach(input.value, [&](const View& view) {
     if (view.is_typed() && !view.is_disputed) {
@@ -113,15 +117,17 @@ void Merger::AddInnerObjects(Options& options, InstructionIndex instruction) {
       for (size_t i = 1; i < path.steps.size(); ++i) {
         const PathStep& step = path.steps[i];
         if (step.offset != 0 || context_.types()[step.type].kind == TypeKind::kArray) continue;
-        AddOption({.type = step.type, .dominance = whole.dominance, .evidence = whole.evidence},
+        AddOption({.type = step.type,
+                   .dominance = whole.dominance,
+                   .rule = whole.rule,
+                   .needs_precedent = whole.needs_precedent},
                   options);
       }
     }
   }
 }
 
-Merger::Options Merger::Intersect(const Options& left, const Options& right,
-                                  bool closes_loop) const {
+Merger::Options Merger::Intersect(const Options& left, const Options& right, bool closes_loop) {
   Options common;
   for (const View& a : left) {
     for (const View& b : right) {
@@ -143,8 +149,9 @@ Merger::Options Merger::Intersect(const Options& left, const Options& right,
       view.strides = is_known_step ? strides : strides.With(distance);
       if (!closes_loop) view.offset = std::min(a.offset, b.offset);
       view.is_single = a.is_single && b.is_single;
+      view.needs_precedent = a.needs_precedent && b.needs_precedent;
       view.dominance = closes_loop ? a.dominance : std::max(a.dominance, b.dominance);
-      view.evidence = closes_loop ? a.evidence : std::max(a.evidence, b.evidence);
+      view.rule = closes_loop ? a.rule : std::max(a.rule, b.rule);
       AddOption(view, common);
     }
   }

@@ -8,7 +8,7 @@ namespace typesight {
 
 class Merger {
  public:
-  Merger(const FunctionContext& context, const Values& values, const Views& views, Objects& objects)
+  Merger(const FunctionContext& context, const Values& values, Views& views, Objects& objects)
       : context_(context), values_(values), views_(views), objects_(objects) {}
 
   // With `is_optimistic`, loops are taken to change nothing, as their views are not known yet.
@@ -17,14 +17,16 @@ class Merger {
  private:
   using Options = absl::InlinedVector<View, 8>;
 
-  Options OptionsOf(const MergeInput& input) const;
+  void AddOption(const View& view, Options& options);
+  Options OptionsOf(const MergeInput& input);
   void AddInnerObjects(Options& options, InstructionIndex instruction);
-  Options Intersect(const Options& left, const Options& right, bool closes_loop) const;
+  Options Intersect(const Options& left, const Options& right, bool closes_loop);
 
   const FunctionContext& context_;
   const Values& values_;
-  const Views& views_;
+  Views& views_;
   Objects& objects_;
+  NodeId phi_ = NodeId::kDead;  // The one that is being merged.
 };
 
 }  // namespace typesight

@@ -48,7 +48,8 @@ bool Objects::IsPartOf(const View& inner, const View& outer, bool may_be_element
     return false;
   }
   return std::ranges::any_of(
-      PathsAt({outer.type, 1, offset, outer.strides}), [&](const MemberPath& path) {
+      PathsAt({outer.type, 1, offset, outer.strides, /*is_vptr=*/false, outer.is_single}),
+      [&](const MemberPath& path) {
         const auto step = std::ranges::find_if(path.steps, [&](const PathStep& some) {
           return some.type == inner.type && some.offset == 0;
         });
@@ -123,9 +124,7 @@ void Objects::FindAt(const View& view, int64_t bias, InstructionIndex instructio
       const View whole = {.offset = static_cast<int64_t>(global->piece_offset - global->address),
                           .type = views_.Complete(context_.types().Canonical(global->type)),
                           .is_single = true};
-      Add({.view = inside(whole),
-           .support = {Dominance::kLive, Evidence::kVariable},
-           .global = global},
+      Add({.view = inside(whole), .support = {Dominance::kLive, Rule::kVariable}, .global = global},
           objects);
     }
   }

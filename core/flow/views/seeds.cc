@@ -1,5 +1,7 @@
 #include "core/flow/views/seeds.h"
 
+#include <ranges>
+
 namespace typesight {
 namespace {
 
@@ -8,7 +10,7 @@ using Base = Location::Base;
 // What the stack or frame pointer is in the body of the function. It has other values in the
 // prologue and epilogue, and while arguments are pushed.
 Value SteadyValueOf(const FunctionContext& context, const Values& values, uint32_t dwarf_register) {
-  if (dwarf_register >= context.abi.register_count) return {};
+  if (dwarf_register >= context.body.register_count) return {};
   const Value at_entry = {NodeId::kFrame, -context.abi.entry_cfa_offset};
   absl::flat_hash_map<int64_t, uint32_t> lengths;
   Value steadiest = at_entry;
@@ -30,7 +32,42 @@ Value FrameBaseOf(const FunctionContext& context, const Values& values) {
   const Location& base = context.info.frame_base;
   return base.base == Base::kRegister
              ? SteadyValueOf(context, values, base.dwarf_register).Plus(base.offset)
-             : Value{NodeId::kFrame};
+             : Value{NodeId::kFrame, base.offset};
+}
+
+// Whether the code before a call loads an argument register that the prototype has no use for, and
+// does nothing else with it. That shows a convention such as ms_abi, which GCC's DWARF leaves out.
+bool PassesUndeclaredArgument(const FunctionContext& context, const Values& values,
+                              OperationIndex call, const Signature& signature) {
+  // Compilers set arguments up last.
+  constexpr OperationIndex kLongestSetUp = 16;
+  RegisterSet spare = 0;
+  for (const Register number : context.abi.arguments | std::views::drop(signature.register_count)) {
+    spare |= RegisterSet{1} << number;
+  }
+  if (const Function* callee = CalleeOf(context, values.operands[call])) {
+    spare &= context.SummaryOf(*callee).clobbered;  // The others may be live across the call.
+  }
+  const auto bit_of = [](Register number) {
+    return number < kMaxGeneralRegisters ? RegisterSet{1} << number : 0;
+  };
+  const std::vector<Operation>& operations = context.body.operations;
+  if (operations[call].code == Opcode::kBranch) return false;
+  spare &= ~bit_of(operations[call].sum.base);
+  for (OperationIndex index = call; index-- > call - std::min(call, kLongestSetUp);) {
+    const Operation& operation = operations[index];
+    // An instruction that is not modelled, or has no operations at all, may read any register.
+    const bool skips_one =
+        values.operands[index].instruction + 1 < values.operands[index + 1].instruction;
+    if (operation.transfers_control() || operation.code == Opcode::kClobber || skips_one ||
+        operation.code == Opcode::kUpdate) {
+      break;
+    }
+    if ((spare & bit_of(operation.target)) != 0) return true;
+    spare &= ~(bit_of(operation.target) | bit_of(operation.source) | bit_of(operation.sum.base) |
+               bit_of(operation.sum.index));
+  }
+  return false;
 }
 
 // Turns location entries into views of the values that they name.
@@ -48,7 +85,7 @@ class VariableSeeder {
   void Seed(const Variable& variable, const Location& location) {
     if (location.base == Base::kZero && (!location.is_value || location.offset == 0)) return;
     if (location.base <= Base::kEntryValue &&
-        location.dwarf_register >= context_.abi.register_count) {
+        location.dwarf_register >= context_.body.register_count) {
       return;
     }
     location_ = &location;
@@ -200,6 +237,7 @@ class VariableSeeder {
 void SeedArguments(const FunctionContext& context, const Values& values, OperationIndex operation,
                    const Signature& signature, Views& views) {
   const Operands& call = values.operands[operation];
+  if (PassesUndeclaredArgument(context, values, operation, signature)) return;
   for (size_t i = 0; i < context.signatures.registers().size(); ++i) {
     if (signature.arguments[i] == TypeId::kVoid) continue;
     views.Attach(values.arguments[call.first_argument + i], {.type = signature.arguments[i]},

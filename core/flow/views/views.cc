@@ -6,12 +6,31 @@ namespace typesight {
 namespace {
 
 // Choosing is quadratic in the views of an address, and scans the objects of the frame.
-constexpr size_t kMaxViewsOfANode = 48;
+constexpr ViewLimit kAttachedViews = {.repeats = 48, .all = 256};
 constexpr size_t kMaxPlacedObjects = 8192;
 // Only a view's best anchor counts at each access, so more of them seldom change an answer.
 constexpr int kMaxInferredAnchors = 12;
 
+// Whether a known view is of the same place, or of the same place in another element of an array.
+bool Repeats(const TypeGraph& types, const View& view, std::span<const View> known) {
+  const auto size = static_cast<int64_t>(types[view.type].size);
+  return std::ranges::any_of(known, [&](const View& other) {
+    if (other.type != view.type || other.space != view.space) return false;
+    const int64_t distance = view.ShiftedBack(other.offset).offset;
+    if (view.space == Space::kObject) return size == 0 || distance % size == 0;
+    return distance == 0 || view.space >= Space::kBaseOffset ||
+           (!other.strides.empty() && distance % other.strides.Gcd() == 0);
+  });
+}
+
 }  // namespace
+
+ViewLimit::Verdict ViewLimit::Judge(const TypeGraph& types, const View& view,
+                                    std::span<const View> known) const {
+  if (known.size() < repeats) return Verdict::kAdmitted;
+  if (Repeats(types, view, known)) return Verdict::kRepeats;
+  return known.size() < all ? Verdict::kAdmitted : Verdict::kCapped;
+}
 
 void Views::Reset() {
   nodes_.clear();
@@ -23,6 +42,7 @@ void Views::Reset() {
   in_image_.clear();
   placed_positions_.clear();
   now_ = 1;
+  learnt_at_ = 0;
   Derive(NodeId::kImage, {{.space = Space::kImage}});
   Derive(NodeId::kFrame, {{.space = Space::kFrame}});
   Derive(NodeId::kThread, {{.space = Space::kThread}});
@@ -60,28 +80,39 @@ void Views::Attach(Value value, View view, const Anchor& anchor) {
   NodeViews& node = nodes_[Raw(value.node)];
   view = view.ShiftedBack(value.offset);
   view.anchor = kNowhere;
+  view.needs_precedent = false;
   auto known = std::ranges::find_if(node.attached,
                                     [&](const View& other) { return view.SameObject(other); });
   if (known == node.attached.end()) {
-    if (node.attached.size() == kMaxViewsOfANode) return;
+    const ViewLimit::Verdict verdict = kAttachedViews.Judge(context_.types(), view, node.attached);
+    if (verdict == ViewLimit::Verdict::kCapped) MarkCapped(value.node);
+    if (verdict != ViewLimit::Verdict::kAdmitted) return;
+    if (is_seeded_ && !Repeats(context_.types(), view, node.attached)) {
+      node.learnt_at = learnt_at_ = now_ + 1;
+    }
     known = node.attached.insert(known, view);
   }
   if (AddAnchor(*known, anchor)) node.changed_at = ++now_;
 }
 
-void Views::Inherit(Value value, const View& view) {
+void Views::Inherit(const MergeInput& input, const View& view) {
   constexpr int kMaxInheritedAnchors = 4;  // The first are the stated ones, which count most.
   int budget = kMaxInheritedAnchors;
   for (uint32_t index = view.anchor; index != kNowhere && budget-- > 0;
        index = anchors_[index].next) {
-    Attach(value, view, Anchor(anchors_[index]));
+    Anchor anchor = anchors_[index];
+    if (input.from != kNowhere && !input.closes_loop) anchor.via = input.from;
+    anchor.has_looped |= input.closes_loop;
+    anchor.has_stepped |= input.value.offset != 0;
+    Attach(input.value, view, anchor);
   }
 }
 
 void Views::Place(Value value, View view, int64_t first, int64_t size, const Anchor& anchor,
                   bool is_transient) {
   std::vector<PlacedObject>& objects = value.node == NodeId::kFrame ? in_frame_ : in_image_;
-  if (size == 0 || objects.size() == kMaxPlacedObjects) return;
+  if (size == 0) return;
+  if (objects.size() == kMaxPlacedObjects) return MarkCapped(value.node);
   const PlacedObject object{value.Plus(first).offset, value.Plus(first).Plus(size).offset,
                             view.ShiftedBack(value.offset), is_transient};
   const auto [position, is_new] = placed_positions_.try_emplace(
@@ -100,8 +131,10 @@ bool Views::AddAnchor(View& view, Anchor anchor) {
   for (uint32_t index = view.anchor; is_seeded_ && index != kNowhere;
        index = anchors_[index].next) {
     const Anchor& other = anchors_[index];
-    const bool is_known =
-        other.begin <= anchor.begin && anchor.end <= other.end && other.source <= anchor.source;
+    const bool is_known = other.begin <= anchor.begin && anchor.end <= other.end &&
+                          other.source <= anchor.source &&
+                          (anchor.is_of_later_step() || !other.is_of_later_step()) &&
+                          EvidenceOf(other.rule) <= EvidenceOf(anchor.rule);
     if (is_known || ++count == kMaxInferredAnchors) return false;
   }
   const uint32_t index = anchors_.size();
@@ -116,19 +149,24 @@ bool Views::AddAnchor(View& view, Anchor anchor) {
   return true;
 }
 
-bool Views::KnowsWholeFrame() const {
-  return context_.is_described() && in_frame_.size() < kMaxPlacedObjects;
+void Views::MarkCapped(NodeId id) {
+  NodeViews& node = nodes_[Raw(id)];
+  if (!std::exchange(node.is_capped, true)) node.changed_at = ++now_;
 }
 
 void Views::Derive(NodeId id, const ViewList& views) {
   NodeViews& node = nodes_[Raw(id)];
   if (node.derived == views) return;
+  const auto is_known = [&](const View& view) {
+    return Repeats(context_.types(), view, node.derived);
+  };
+  if (!std::ranges::all_of(views, is_known)) node.learnt_at = learnt_at_ = now_ + 1;
   node.derived = views;
   node.changed_at = ++now_;
 }
 
 Support Views::SupportAt(const View& view, InstructionIndex instruction) const {
-  if (view.anchor == kNowhere) return {view.dominance, view.evidence};
+  if (view.anchor == kNowhere) return {view.dominance, view.rule};
   Support best = SupportOf(view.anchor, instruction);
   // The first anchor that holds here is of the outermost scope, which has the best name for it.
   for (uint32_t index = anchors_[view.anchor].next;
@@ -140,10 +178,13 @@ Support Views::SupportAt(const View& view, InstructionIndex instruction) const {
 
 Support Views::SupportOf(uint32_t index, InstructionIndex instruction) const {
   const Anchor& anchor = anchors_[index];
+  if (anchor.is_of_later_step() && anchor.source != Anchor::Source::kPrecedent) {
+    return {Dominance::kOtherBranch, std::max(anchor.rule, Rule::kOtherBranch), 0, index};
+  }
   const bool is_stated = anchor.source <= Anchor::Source::kParameter;
   if (anchor.source == Anchor::Source::kVariable && anchor.begin <= instruction &&
       instruction < anchor.end) {
-    return {Dominance::kLive, Evidence::kVariable, 0, index};
+    return {Dominance::kLive, Rule::kVariable, 0, index};
   }
   const uint32_t here = flow_.PositionOf(instruction);
   const auto distance = [&](InstructionIndex other) {
@@ -153,19 +194,28 @@ Support Views::SupportOf(uint32_t index, InstructionIndex instruction) const {
   // A precedent is meant for the accesses that lacked a type.
   if (anchor.source == Anchor::Source::kPrecedent) {
     return {anchor.begin == instruction ? Dominance::kPostDominates : Dominance::kOtherBranch,
-            Evidence::kInferred, 0, index};
+            anchor.rule, 0, index};
   }
   for (const InstructionIndex point : {anchor.end - 1, anchor.begin}) {
     if (flow_.Dominates(point, instruction)) {
-      return {Dominance::kDominates, is_stated ? Evidence::kTracked : Evidence::kInferred,
+      return {Dominance::kDominates, std::max(anchor.rule, is_stated ? Rule::kTracked : Rule::kUse),
               distance(point), index};
     }
   }
+  const auto dominance_of = [&](InstructionIndex point) {
+    return flow_.IsPostDominatedBy(instruction, point) ? Dominance::kPostDominates
+           : flow_.Dominates(instruction, point)       ? Dominance::kOnSomePaths
+                                                       : Dominance::kOtherBranch;
+  };
+  // A null pointer of one type is often passed on as a null pointer of another. So what a phi is
+  // used as says little about a path that does not take this value there.
   const Dominance dominance =
-      flow_.IsPostDominatedBy(instruction, anchor.begin) ? Dominance::kPostDominates
-      : flow_.Dominates(instruction, anchor.begin)       ? Dominance::kOnSomePaths
-                                                         : Dominance::kOtherBranch;
-  return {dominance, Evidence::kInferred, distance(anchor.begin), index};
+      std::max(dominance_of(anchor.begin),
+               anchor.via != kNowhere ? dominance_of(anchor.via) : Dominance::kLive);
+  const Rule rule = dominance == Dominance::kPostDominates ? Rule::kUse
+                    : dominance == Dominance::kOnSomePaths ? Rule::kSomePaths
+                                                           : Rule::kOtherBranch;
+  return {dominance, std::max(anchor.rule, rule), distance(anchor.begin), index};
 }
 
 }  // namespace typesight

@@ -12,6 +12,7 @@
 #include "absl/container/inlined_vector.h"
 #include "core/flow/languages/kernel.h"
 #include "core/flow/values/values.h"
+#include "core/flow/views/rule.h"
 #include "core/program/answer.h"
 
 namespace typesight {
@@ -53,9 +54,19 @@ struct Anchor {
   InstructionIndex begin = 0;
   InstructionIndex end = 0;
   Source source = Source::kVariable;
+  Rule rule = Rule::kTracked;    // Weaker if the anchor itself rests on inference or a guess.
   uint32_t variable = kNowhere;  // Positions in the FunctionInfo.
   uint32_t location = kNowhere;
-  uint32_t next = kNowhere;  // The view's next anchor, in the order they were added.
+  // If it is really a phi's, the end of the block from which this value enters that phi.
+  InstructionIndex via = kNowhere;
+  // If it was passed back round a loop, and across an addition. With both, it is about a later
+  // value of a pointer that the loop steps, wherever in the loop it lies.
+  bool has_looped = false;
+  bool has_stepped = false;
+  uint32_t observation = kNowhere;  // Of a precedent: one that sets it, in Facts::observations.
+  uint32_t next = kNowhere;         // The view's next anchor, in the order they were added.
+
+  bool is_of_later_step() const { return has_looped && has_stepped; }
 };
 
 // The value is the address of an object + offset + strides.
@@ -63,14 +74,17 @@ struct View {
   int64_t offset = 0;
   TypeId type = TypeId::kVoid;  // Canonical.
   Strides strides;
-  // Without an anchor, the view follows from how the value was made, with this dominance and
-  // evidence.
+  // Without an anchor, the view follows from how the value was made, with this dominance and by
+  // this rule.
   uint32_t anchor = kNowhere;
   Dominance dominance = Dominance::kDominates;
-  Evidence evidence = Evidence::kTracked;
+  Rule rule = Rule::kTracked;
   Space space = Space::kObject;
   bool is_single : 1 = false;    // The object is known not to be an element of an array.
   bool is_disputed : 1 = false;  // It holds on some paths, and another type on others.
+  // It is from one arm of a union whose other arms include a `void *` or the like, which could be
+  // cast to anything. So it gives no answer unless a precedent confirms it.
+  bool needs_precedent : 1 = false;
 
   bool SameObject(const View& other) const {
     return type == other.type && space == other.space && offset == other.offset &&
@@ -93,6 +107,17 @@ struct View {
 
 using ViewList = absl::InlinedVector<View, 2>;
 
+// What a list of views may grow to. A pointer that a loop steps gains a view of the next element in
+// every round, so from `repeats` views on, one is added only if it could name another member.
+struct ViewLimit {
+  enum class Verdict : uint8_t { kAdmitted, kRepeats, kCapped };
+
+  Verdict Judge(const TypeGraph& types, const View& view, std::span<const View> known) const;
+
+  size_t repeats = 0;
+  size_t all = 0;
+};
+
 // An object in the frame or at a static address, which many values may point into.
 struct PlacedObject {
   int64_t begin = 0;  // The bytes that are known to be there.
@@ -104,13 +129,14 @@ struct PlacedObject {
 // How well a view is supported at one instruction.
 struct Support {
   Dominance dominance = Dominance::kOtherBranch;
-  Evidence evidence = Evidence::kInferred;
+  Rule rule = Rule::kSomePaths;
   uint32_t distance = 0;  // To the anchor, in instructions.
   uint32_t anchor = kNowhere;
 
+  Evidence evidence() const { return EvidenceOf(rule); }
   bool operator<(const Support& other) const {
-    return std::tie(dominance, evidence, distance) <
-           std::tie(other.dominance, other.evidence, other.distance);
+    return std::tuple(dominance, evidence(), distance) <
+           std::tuple(other.dominance, other.evidence(), other.distance);
   }
 };
 
@@ -128,7 +154,9 @@ class Views {
   void Attach(Value value, View view, const Anchor& anchor);
 
   // Records a view of `value` that another value has, with the anchors that it has there.
-  void Inherit(Value value, const View& view);
+  void Inherit(Value value, const View& view) { Inherit({value, kNowhere}, view); }
+  // The same for an input of a phi that has the view.
+  void Inherit(const MergeInput& input, const View& view);
 
   // Records bytes [first, first + size) of an object whose address is `value`, in the frame or
   // static.
@@ -137,6 +165,10 @@ class Views {
 
   // Replaces the views that follow from how a node was made.
   void Derive(NodeId id, const ViewList& views);
+  // Records that a limit cost a node some views. One of them might have been the true one, so
+  // nothing is answered through the node, or through any that is derived from it.
+  void MarkCapped(NodeId id);
+  bool IsCapped(NodeId id) const { return nodes_[Raw(id)].is_capped; }
 
   void ForEach(Value value, auto visit) const {
     const NodeViews& node = nodes_[Raw(value.node)];
@@ -148,7 +180,7 @@ class Views {
   std::span<const PlacedObject> PlacedIn(Space space) const {
     return space == Space::kFrame ? in_frame_ : in_image_;
   }
-  bool KnowsWholeFrame() const;  // False once a huge frame has had objects left out.
+
   const Anchor& anchor(uint32_t index) const { return anchors_[index]; }
 
   Support SupportAt(const View& view, InstructionIndex instruction) const;
@@ -163,6 +195,9 @@ class Views {
   // A clock that ticks with each change, so that work need only be redone where there are news.
   uint32_t now() const { return now_; }
   uint32_t ChangedAt(NodeId id) const { return nodes_[Raw(id)].changed_at; }
+  // When a node, or any, last gained a view that could name another member than those it had.
+  uint32_t LearntAt(NodeId id) const { return nodes_[Raw(id)].learnt_at; }
+  uint32_t learnt_at() const { return learnt_at_; }
 
   // The unit's own definition of a record that has several.
   TypeId Complete(TypeId type) const;
@@ -172,6 +207,8 @@ class Views {
     ViewList attached;
     ViewList derived;
     uint32_t changed_at = 1;
+    uint32_t learnt_at = 0;
+    bool is_capped = false;
   };
 
   bool AddAnchor(View& view, Anchor anchor);
@@ -189,6 +226,7 @@ class Views {
   std::vector<PlacedObject> in_image_;
   absl::flat_hash_map<std::tuple<int64_t, int64_t, int64_t, TypeId>, uint32_t> placed_positions_;
   uint32_t now_ = 0;
+  uint32_t learnt_at_ = 0;
 };
 
 }  // namespace typesight

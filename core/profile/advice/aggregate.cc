@@ -22,12 +22,22 @@ bool ComesFirst(const v1::TypeTotals* a, const v1::TypeTotals* b) {
 
 }  // namespace
 
+void LeaveOutGuess(v1::Answer& answer) {
+  if (!IsGuessed(answer)) return;
+  v1::Answer bare;
+  bare.set_outcome(v1::OUTCOME_GUESS_LEFT_OUT);
+  bare.set_access(answer.access());
+  bare.set_width(answer.width());
+  answer = std::move(bare);
+}
+
 void AddTo(v1::Totals& totals, const v1::Answer& answer, const Cost& cost) {
   const bool loads = answer.access() == v1::ACCESS_LOAD || answer.access() == v1::ACCESS_BOTH;
   totals.set_samples(totals.samples() + cost.samples);
   totals.set_weight(totals.weight() + cost.weight);
   totals.set_loads(totals.loads() + (loads ? cost.weight : 0));
   totals.set_stores(totals.stores() + (Stores(answer) ? cost.weight : 0));
+  totals.set_guessed(totals.guessed() + (IsGuessed(answer) ? cost.weight : 0));
   totals.set_latency(totals.latency() + cost.latency);
 }
 

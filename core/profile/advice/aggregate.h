@@ -23,6 +23,13 @@ inline bool Stores(const v1::Answer& answer) {
   return answer.access() == v1::ACCESS_STORE || answer.access() == v1::ACCESS_BOTH;
 }
 
+inline bool IsGuessed(const v1::Answer& answer) {
+  return answer.evidence() == v1::EVIDENCE_GUESSED;
+}
+
+// Leaves of a guessed answer only the kind and width of its access.
+void LeaveOutGuess(v1::Answer& answer);
+
 void AddTo(v1::Totals& totals, const v1::Answer& answer, const Cost& cost);
 
 // Orders by weight and then by samples, the most first.

@@ -4,13 +4,16 @@
 
 namespace typesight {
 
-// The API's enums have the order of the core's.
+// The API's enums have the order of the core's, but for the last outcome.
 static_assert(Raw(Outcome::kUnsupportedArchitecture) + 1 == v1::OUTCOME_UNSUPPORTED_ARCHITECTURE);
 static_assert(Raw(MemoryKind::kVtable) == int{v1::MemoryKind_MAX});
-static_assert(Raw(Evidence::kInferred) == int{v1::Evidence_MAX});
+static_assert(Raw(Evidence::kGuessed) == int{v1::Evidence_MAX});
 static_assert(Raw(AccessMode::kBoth) == int{v1::Access_MAX});
 
-v1::Outcome ToApi(Outcome outcome) { return static_cast<v1::Outcome>(Raw(outcome) + 1); }
+v1::Outcome ToApi(Outcome outcome) {
+  return outcome == Outcome::kUnsupportedLanguage ? v1::OUTCOME_UNSUPPORTED_LANGUAGE
+                                                  : static_cast<v1::Outcome>(Raw(outcome) + 1);
+}
 
 v1::Answer ToApi(const LoadedIndex& binary, AnswerId id) {
   const AnswerTable& answers = binary.index().answers();

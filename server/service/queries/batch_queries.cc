@@ -67,7 +67,6 @@ absl::Status AddFrames(const v1::AddressGroup& group, const Lookup& lookup, Pace
       group, [&](std::span<const uint64_t> part) { return table.Symbolize(locator, part, rows); });
 }
 
-
 Cost CostAt(const v1::AggregateRequest::Group& group, int n) {
   return {.samples = 1,
           .weight = group.weights().empty() ? 1 : group.weights(n),
@@ -103,11 +102,15 @@ class CostsByAnswer {
     }
   }
 
-  v1::AggregateResponse Finish() const {
+  v1::AggregateResponse Finish(bool leaves_out_guesses) const {
     Aggregator aggregator;
     for (const auto& [outcome, cost] : refused_) aggregator.Add(Refusal(outcome), cost);
     for (const auto& [binary, costs] : binaries_) {
-      for (const auto& [id, cost] : costs.code) aggregator.Add(ToApi(*binary, id), cost);
+      for (const auto& [id, cost] : costs.code) {
+        v1::Answer answer = ToApi(*binary, id);
+        if (leaves_out_guesses) LeaveOutGuess(answer);
+        aggregator.Add(answer, cost);
+      }
       for (const auto& [datum, cost] : costs.data)
         aggregator.Add(DatumAnswer(*binary, datum), cost);
     }
@@ -180,7 +183,7 @@ absl::Status AggregateGroups(const Call& call, const v1::AggregateRequest& reque
   for (size_t i = 0; i < lookups.size(); ++i) {
     RETURN_IF_ERROR(AddCosts(request.groups(i), lookups[i], pacer, costs));
   }
-  response = costs.Finish();
+  response = costs.Finish(request.leave_out_guesses());
   for (const Lookup& lookup : lookups) *response.add_statuses() = lookup.status;
   return absl::OkStatus();
 }

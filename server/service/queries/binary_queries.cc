@@ -19,6 +19,7 @@ void MeasureBinary(const LoadedIndex& binary, v1::GetStatsResponse& response) {
   response.set_functions(std::ranges::count_if(
       program.debug.functions,
       [&](const Function& function) { return !program.image.IsImport(function.entry); }));
+  response.set_capped_accesses(binary.index().answers().capped_accesses.front());
   response.set_units(program.debug.units.size());
   response.set_types(program.types.types.size() - 1);  // The first is void.
   response.set_index_size(binary.index().file_size());

@@ -91,8 +91,15 @@ void DescribeVariable(const LoadedIndex& binary, const FunctionInfo& info, const
   const Abi* abi = AbiOf(program.image.traits().cpu);
   for (const Location& location : info.LocationsOf(from)) {
     if (!info.Holds(from, location, address)) continue;
+    std::string place = DescribePlace(location, abi ? abi->register_name : NumberedRegister);
+    // GCC's entries overlap where several statements share an address.
+    const auto is_same = [&](const v1::ListVariablesResponse::Location& other) {
+      return other.description() == place && other.piece_offset() == location.piece_offset &&
+             other.piece_size() == location.piece_size;
+    };
+    if (std::ranges::any_of(to.locations(), is_same)) continue;
     v1::ListVariablesResponse::Location& described = *to.add_locations();
-    described.set_description(Describe(location, abi ? abi->register_name : NumberedRegister));
+    described.set_description(std::move(place));
     described.set_piece_offset(location.piece_offset);
     described.set_piece_size(location.piece_size);
   }
@@ -128,6 +135,7 @@ void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse&
 
   if (place.outcome != v1::OUTCOME_OK) return;
   const Explanation explanation = binary.index().Explain(address);
+  if (response.answer().has_type()) response.set_rule(explanation.rule);
   response.set_frame_base(explanation.frame_base);
   response.set_scope_count(explanation.scope_count);
   for (const Explanation::Candidate& candidate : explanation.candidates) {

@@ -37,8 +37,10 @@ v1::Answer DatumAnswer(const LoadedIndex& binary, const Datum& datum) {
   Summarize(binary, type, *answer.mutable_type());
   answer.set_offset(offset);
   // A hole has no member.
-  for (const MemberPath& path :
-       MembersAt(types, {.root = type, .width = 1, .offset = static_cast<int64_t>(offset)})) {
+  for (const MemberPath& path : MembersAt(types, {.root = type,
+                                                  .width = 1,
+                                                  .offset = static_cast<int64_t>(offset),
+                                                  .is_complete = true})) {
     const std::string member = Utf8Text(path.Text(types));
     if (answer.member_type().empty()) {
       answer.set_member(member);

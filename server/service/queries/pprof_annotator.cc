@@ -59,11 +59,13 @@ class PprofAnnotator {
     return request;
   }
 
-  void AddAnswers(const std::vector<int>& leaves, const v1::ResolveResponse& reply) {
+  void AddAnswers(const std::vector<int>& leaves, const v1::ResolveResponse& reply,
+                  bool leaves_out_guesses) {
     const v1::AnswerTable& answers = reply.answers();
     for (size_t n = 0; n < leaves.size(); ++n) {
       const uint32_t row = reply.groups(0).rows(n);
       if (answers.kind(row) != v1::MEMORY_KIND_DATA) continue;
+      if (leaves_out_guesses && answers.evidence(row) == v1::EVIDENCE_GUESSED) continue;
       labels_[leaves[n]] = {Intern(answers.types(answers.type(row)).name()),
                             Intern(answers.strings(answers.member(row)))};
     }
@@ -201,7 +203,7 @@ absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCal
     }
     RETURN_IF_ERROR(status);
     *binary.mutable_status() = reply.groups(0).status();
-    annotator.AddAnswers(locations.leaves, reply);
+    annotator.AddAnswers(locations.leaves, reply, request.leave_out_guesses());
     annotator.AddFrames(locations.bare, reply, *file.message().mutable_mapping(number - 1));
   }
   response.set_samples(file.message().sample_size());

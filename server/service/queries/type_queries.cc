@@ -35,7 +35,7 @@ void DescribeField(const LoadedIndex& binary, const LayoutField& from, v1::TypeL
     const TypeGraph& types = binary.program().types;
     if (const Type& type = types.Stripped(from.member->type); type.kind == TypeKind::kArray) {
       to.set_is_array(true);
-      to.set_array_length(type.size / std::max<uint64_t>(types.SizeOf(type.target), 1));
+      to.set_array_length(types.LengthOf(type));
     }
   }
   to.set_offset(from.offset);
