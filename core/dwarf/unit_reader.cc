@@ -45,7 +45,8 @@ const void* UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
   is_damaged_ = false;
   ReadChildren(unit, {});
   CollectRecords();
-  return is_damaged_ ? nullptr : walked_to_;
+  const bool lacks_children = walked_to_ == unit.addr && dwarf_haschildren(&unit) > 0;
+  return is_damaged_ || lacks_children ? nullptr : walked_to_;
 }
 
 void UnitReader::CollectRecords() {

@@ -50,7 +50,9 @@ absl::StatusOr<std::unique_ptr<Binary>> Binary::Open(const BinaryFiles& files, i
   const std::span sections = binary->debug_.sections();
   const auto kind_of = [](const ElfSection& section) { return DebugKindOf(section.name); };
   if (const auto info = std::ranges::find(sections, "info", kind_of); info != sections.end()) {
-    ASSIGN_OR_RETURN(binary->damaged_units_, BridgeDamagedUnits(binary->debug_, *info));
+    ASSIGN_OR_RETURN(
+        binary->damaged_units_,
+        BridgeDamagedUnits(binary->debug_, *info, DebugSection(binary->debug_, "abbrev")));
   }
   if (!files.executable.empty() && files.executable != debug) {
     ASSIGN_OR_RETURN(binary->executable_, ElfFile::Open(files.executable));

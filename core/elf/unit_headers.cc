@@ -20,8 +20,14 @@ struct [[gnu::packed]] BridgeHeader {
   uint8_t address_size = 8;
 };
 
+struct Sections {
+  Bytes info;
+  Bytes abbreviations;
+};
+
 // Where the unit ends whose header is at `start`, if that is sound.
-std::optional<uint64_t> EndOfUnit(Bytes info, uint64_t start) {
+std::optional<uint64_t> EndOfUnit(const Sections& sections, uint64_t start) {
+  const Bytes info = sections.info;
   ByteReader in(info.subspan(start));
   uint64_t length = in.Fixed<uint32_t>();
   const int offset_size = length == UINT32_MAX ? 8 : 4;
@@ -29,18 +35,20 @@ std::optional<uint64_t> EndOfUnit(Bytes info, uint64_t start) {
   ByteReader unit(in.Take(length));
   const auto version = unit.Fixed<uint16_t>();
   const uint8_t kind = version == 5 ? unit.Fixed<uint8_t>() : uint8_t{DW_UT_compile};
-  if (version != 5) unit.Sized(offset_size);
-  const auto address_size = unit.Fixed<uint8_t>();
+  uint8_t address_size = version == 5 ? unit.Fixed<uint8_t>() : 0;
+  const uint64_t abbreviations = unit.Sized(offset_size);
+  if (version != 5) address_size = unit.Fixed<uint8_t>();
   const bool is_sound = !in.overran() && !unit.overran() && version >= 2 && version <= 5 &&
                         kind >= DW_UT_compile && kind <= DW_UT_split_type &&
-                        (address_size == 4 || address_size == 8);
+                        (address_size == 4 || address_size == 8) &&
+                        abbreviations < sections.abbreviations.size();
   return is_sound ? std::optional(info.size() - in.rest().size()) : std::nullopt;
 }
 
 // One header could be a coincidence, but hardly one that leads to another or to the end.
-bool StartsUnits(Bytes info, uint64_t start) {
-  const std::optional<uint64_t> end = EndOfUnit(info, start);
-  return end && (*end == info.size() || EndOfUnit(info, *end));
+bool StartsUnits(const Sections& sections, uint64_t start) {
+  const std::optional<uint64_t> end = EndOfUnit(sections, start);
+  return end && (*end == sections.info.size() || EndOfUnit(sections, *end));
 }
 
 bool IsPadding(Bytes bytes) {
@@ -52,17 +60,18 @@ struct Damage {
   uint64_t end = 0;
 };
 
-std::vector<Damage> FindDamage(Bytes info) {
+std::vector<Damage> FindDamage(const Sections& sections) {
+  const Bytes info = sections.info;
   std::vector<Damage> damage;
   for (uint64_t start = 0; start < info.size();) {
-    const std::optional<uint64_t> end = EndOfUnit(info, start);
-    if (StartsUnits(info, start)) {
+    const std::optional<uint64_t> end = EndOfUnit(sections, start);
+    if (StartsUnits(sections, start)) {
       start = *end;
       continue;
     }
     if (IsPadding(info.subspan(end.value_or(start)))) break;
     uint64_t next = std::min<uint64_t>(start + sizeof(BridgeHeader), info.size());
-    while (next < info.size() && !StartsUnits(info, next)) ++next;
+    while (next < info.size() && !StartsUnits(sections, next)) ++next;
     // Either this unit's length is wrong, or the header after it.
     const bool is_whole = end && *end + sizeof(BridgeHeader) <= next;
     damage.push_back({is_whole ? *end : start, next});
@@ -73,10 +82,11 @@ std::vector<Damage> FindDamage(Bytes info) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<uint64_t>> BridgeDamagedUnits(ElfFile& file, ElfSection& section) {
+absl::StatusOr<std::vector<uint64_t>> BridgeDamagedUnits(ElfFile& file, ElfSection& section,
+                                                         Bytes abbreviations) {
   std::vector<uint64_t> offsets;
   if (file.header().e_ident[EI_DATA] != ELFDATA2LSB) return offsets;
-  const std::vector<Damage> damage = FindDamage(section.contents);
+  const std::vector<Damage> damage = FindDamage({section.contents, abbreviations});
   if (damage.empty()) return offsets;
 
   ASSIGN_OR_RETURN(Mapping copy, Mapping::Anonymous(section.contents.size()));

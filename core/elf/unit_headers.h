@@ -12,6 +12,7 @@ namespace typesight {
 
 // Replaces each damaged header in `section` by one that leads to the next sound unit. Returns their
 // offsets, in order. What lies behind those headers must not be read.
-absl::StatusOr<std::vector<uint64_t>> BridgeDamagedUnits(ElfFile& file, ElfSection& section);
+absl::StatusOr<std::vector<uint64_t>> BridgeDamagedUnits(ElfFile& file, ElfSection& section,
+                                                         Bytes abbreviations);
 
 }  // namespace typesight

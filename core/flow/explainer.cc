@@ -188,8 +188,13 @@ class Explainer {
   void TraceAnchor(const Anchor& anchor, TypeId type) {
     static constexpr std::array kReasons = {"", "the prototype makes it", "it is passed as",
                                             "it is returned as", "it is kept in a member that is"};
+    if (anchor.source == Anchor::Source::kPrecedent && anchor.observation == kNowhere) {
+      return Step(anchor.begin,
+                  fmt::format("the links and the element that are known to be here lie as in {}",
+                              Name(type)));
+    }
     if (anchor.source == Anchor::Source::kPrecedent) {
-      Step(anchor.begin, fmt::format("so it is guessed to point to {}, which fits", Name(type)));
+      Step(anchor.begin, fmt::format("so it is taken to point to {}, which fits", Name(type)));
       return TraceObservation(context_.facts.observations[anchor.observation], anchor.rule);
     }
     if (anchor.source != Anchor::Source::kVariable) {

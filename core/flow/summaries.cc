@@ -63,8 +63,11 @@ class Summarizer {
     }
     summary.clobbered &= abi_.caller_saved;
     // Another convention may spare any register. Callers read none that it does not.
-    if ((program_.types[function.prototype].flags & Type::kOtherConvention) != 0) {
-      summary.clobbered = RegisterSet{1} << abi_.result | RegisterSet{1} << abi_.second_result;
+    if (const Type& prototype = program_.types[function.prototype];
+        (prototype.flags & Type::kOtherConvention) != 0) {
+      const RegisterSet results = RegisterSet{1} << abi_.result | RegisterSet{1}
+                                                                      << abi_.second_result;
+      summary.clobbered = prototype.target != TypeId::kVoid ? results : 0;
       summary.flags |= Summary::kOtherConvention;
     }
     return summary;

@@ -37,14 +37,14 @@ void ExpectApx(const std::vector<ApxCase>& cases) {
 TEST(ApxTest, NewRegisters) {
   ExpectApx({
       {"mov 0x10(%r16,%r20,8),%r31", "r31 = load8 [r16+r20*8+0x10]"},
-      {"mov %r8d,0x4(%r24,%r9,2)", "store4 [r24+r9*2+0x4] = r8"},
+      {"mov %r8d,0x4(%r24,%r9,2)", "store4 [r24+r9*2+0x4] <- r8"},
       {"mov (%r21),%r21", "r21 = load8 [r21]"},
       {"movzbl 0x1(%r28),%r17d", "r17 = load1 [r28+0x1]"},
       {"mov 0x20(%rip),%r16", "r16 = load8 [0x1028]"},
       {"movabs $0x123456789a,%r19", "r19 = 0x123456789a"},
       {"mov $0x5,%r18w", "r18 = 0x5 /2"},
       {"pop %r29", "rsp = rsp+0x8; r29 = ?"},
-      {"vmovups 0x40(%r17,%r18,4),%zmm20", "load64 vector [r17+r18*4+0x40]"},
+      {"vmovups 0x40(%r17,%r18,4),%zmm20", "load64v [r17+r18*4+0x40]"},
       {"vcvttsd2si %xmm1,%r22", "r22 = ?"},
       {"shlx %r16,0x8(%r17),%r18", "load8 [r17+0x8]; r18 = ?"},
   });
@@ -73,7 +73,7 @@ TEST(ApxTest, ConditionsAndPairs) {
        "ccmpg $0x9,0x10(%rsi)"},
       {"ctestneb {dfv=zf} $4,0x3(%r16)", "load1 [r16+0x3] bits 0x4", "ctestne $0x4,0x3(%r16)"},
       {"cfcmove 0x8(%rdi),%rax", "rax = load8 [rdi+0x8]"},
-      {"cfcmove %eax,0x8(%rdi)", "store4 [rdi+0x8] = rax"},
+      {"cfcmove %eax,0x8(%rdi)", "store4 [rdi+0x8] <- rax"},
       {"setzune %al", "rax = ?", "setne %al"},
       {"push2 %r14,%r15", "rsp = rsp-0x8; rsp = rsp-0x8"},
       {"pop2 %r14,%r16", "rsp = rsp+0x8; r14 = ?; rsp = rsp+0x8; r16 = ?"},

@@ -136,8 +136,10 @@ bool SameDestination(const Reference& reference, Address address, std::span<cons
 bool Decode(Bytes code, Reference& reference) {
   ZydisDecoder decoder;
   ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  // Knights Corner's MVEX gave another meaning to a bit of EVEX that APX now uses.
   return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(),
-                                             &reference.instruction, reference.all.data()));
+                                             &reference.instruction, reference.all.data())) &&
+         reference.instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX;
 }
 
 // At most the share `undecoded` of the instructions may be lifted to "clobbers everything".

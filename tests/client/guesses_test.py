@@ -31,6 +31,16 @@ class GuessesTest(CommandTest):
         self.assertEqual([(row["status"], row["weight"]) for row in event["untyped"]],
                          [("guess_left_out", 25)])
 
+    def test_aggregate_does_the_same(self) -> None:
+        aggregate = profile_rpc.ProfileServiceStub(self.start().channel).Aggregate
+        request = profile_pb.AggregateRequest(wait_ms=60_000, groups=[{"addresses": {
+            "build_id": build_id_of(self.program),
+            "addresses": [address_of(self.program, "price")]}}])
+        self.assertEqual(aggregate(request).total.guessed, 1)
+        request.leave_out_guesses = True
+        reply = aggregate(request)
+        self.assertEqual((len(reply.types), reply.untyped[0].totals.weight), (0, 1))
+
 
 if __name__ == "__main__":
     unittest.main()

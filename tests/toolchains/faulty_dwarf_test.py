@@ -37,7 +37,7 @@ class FaultyDwarfTest(WorkbenchTest):
                     damaged = info.copy()
                     damaged[second + place:second + place + len(damage)] = damage
                     self.assertEqual(self.answered(damaged), [0, 2, 3])
-                    self.assertRegex(self.messages, f"damaged DWARF: 1 of .* offset {second:#x}")
+                    self.assertRegex(self.messages, f"damaged DWARF: .* offset {second:#x} ")
 
     def test_pointers_of_no_bytes_as_bolt_writes_them(self) -> None:
         self.build_units()

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <random>
 #include <set>
@@ -16,9 +17,9 @@ namespace typesight {
 namespace {
 
 constexpr int kStructs = 300;
-// Each struct is declared plain, packed, and under these two pragmas.
-constexpr std::array kPackings = {"", "_Pragma(\"pack(1)\")", "_Pragma(\"pack(2)\")",
-                                  "_Pragma(\"pack(4)\")"};
+// Each struct is declared once with each of these. Some give the same layout, and so the same
+// DWARF.
+constexpr std::array kPackings = {"", "1", "2", "4", "8", "16"};
 
 std::string RandomMember(std::mt19937& random, int earlier_structs, int number) {
   static constexpr std::array kTypes = {"char",
@@ -72,7 +73,7 @@ std::string RandomStructs() {
       members += RandomMember(random, std::min(n, 20), left);
     for (size_t packing = 0; packing < kPackings.size(); ++packing) {
       source += fmt::format(
-          "{0} struct s{1}_{2} {{ {3} }} v{1}_{2}; _Pragma(\"pack()\")\n"
+          "#pragma pack({0})\nstruct s{1}_{2} {{ {3} }} v{1}_{2};\n"
           "typedef char a{1}_{2}[__alignof__(struct s{1}_{2})]; a{1}_{2} b{1}_{2};\n",
           kPackings[packing], n, packing, members);
     }
@@ -103,6 +104,9 @@ TEST_P(AlignmentTest, IsTheCompilersAsFarAsTheLayoutShowsIt) {
   Alignments alignments(types);
   for (int n = 0; n < kStructs; ++n) {
     EXPECT_EQ(alignments.Of(named("struct s", n, 0)), types.SizeOf(named("a", n, 0))) << "s" << n;
+    // A struct that is out of place in another may as well be packed itself.
+    const auto is_struct = [&](const Member& member) { return types[member.type].is_record(); };
+    if (std::ranges::any_of(types.MembersOf(types[named("struct s", n, 0)]), is_struct)) continue;
     for (size_t packing = 1; packing < kPackings.size(); ++packing) {
       const TypeId id = named("struct s", n, packing);
       std::set<uint64_t> possible;
@@ -112,7 +116,8 @@ TEST_P(AlignmentTest, IsTheCompilersAsFarAsTheLayoutShowsIt) {
         possible.insert(types.SizeOf(named("a", n, twin)));
       }
       EXPECT_TRUE(possible.contains(alignments.Of(id)))
-          << "s" << n << "_" << packing << " got " << alignments.Of(id);
+          << alignments.Of(id) << " for "
+          << bench.Run(fmt::format("grep 'struct s{}_{} {{' a.c", n, packing));
     }
   }
 }

@@ -72,6 +72,10 @@ TEST(LayoutTest, WorksOutAlignment) {
                "8/1: a@0+1 b@1+4 c@5+3");
   ExpectLayout("c", "typedef struct { _Alignas(32) char a; } T;", "32/32: a@0+1 padding@1+31");
   ExpectLayout("c", "typedef struct { _Complex float a; } T;", "8/4: a@0+8");
+  ExpectLayout("c",
+               "struct __attribute__((packed)) p { int a; }; typedef struct { char a; struct p b; "
+               "long c; } T;",
+               "16/8: a@0+1 b@1+4 hole@5+3 c@8+8");
 }
 
 TEST(LayoutTest, LetsAClassUseTheRoomThatItsBasesLeave) {

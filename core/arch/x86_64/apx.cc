@@ -267,7 +267,8 @@ void ApxInstruction::Restore(std::span<Operation> operations) const {
 }
 
 void ApxInstruction::Restore(Disassembly& disassembly, unsigned operand_size) const {
-  std::vector<std::pair<std::string, std::string>> names;
+  // A stand-in may not need the SIB byte that the new register does.
+  std::vector<std::pair<std::string, std::string>> names = {{",%riz", ""}};
   for (const auto [used, meant] : stand_ins) names.emplace_back(NameOf(used, 8), NameOf(meant, 8));
   absl::StrReplaceAll(names, &disassembly.memory_operand);
   std::string& text = disassembly.text;

@@ -22,15 +22,12 @@ void AddPointee(const Access& access, const MemberPath& path, TypeList& pointees
   }
 }
 
-// Whether the path ends in a `void *`, a `char *` or a 64-bit integer, which C casts to anything.
+// Whether the path ends in a `void *` or a `char *`, which C casts to anything.
 bool CanHoldAnyPointer(const TypeGraph& types, const MemberPath& path) {
   const Type& leaf = types[path.leaf().type];
-  if (!leaf.is_pointer()) {
-    return leaf.kind == TypeKind::kInteger && leaf.size == 8 && path.BitMask() == 0;
-  }
   const Type& pointee = types.Stripped(leaf.target);
-  return pointee.kind == TypeKind::kVoid ||
-         (pointee.kind == TypeKind::kInteger && pointee.size == 1);
+  return leaf.is_pointer() && (pointee.kind == TypeKind::kVoid ||
+                               (pointee.kind == TypeKind::kInteger && pointee.size == 1));
 }
 
 // The one reason for having no answer is that of the candidate that came closest.

@@ -21,7 +21,7 @@ struct Choice {
   std::span<const MemberPath> arms;
   uint64_t likely_arms = 0;     // Bit n is set if arms[n] is as likely as `path`.
   TypeList pointees;            // What the accessed word may point to.
-  bool may_be_untyped = false;  // Another arm has the word as a `void *`, a `char *` or a number.
+  bool may_be_untyped = false;  // Another arm has the word as a `void *` or a `char *`.
   bool is_in_frame = false;
   bool is_indexed = false;  // The address steps through an array of the type.
   // The address lies outside the object, and nothing shows an array there.

@@ -102,10 +102,10 @@ Signature Signatures::OfFunction(const Function& function, const FunctionInfo& i
   const Signature declared = OfPrototype(function.prototype);
   Signature located{.result = declared.result};
   bool agrees = (function.flags & Function::kIrregular) == 0;
-  uint32_t parameter_count = 0;
+  ptrdiff_t pointer_count = 0;
   for (const Variable& variable : info.variables) {
     if (!variable.is_parameter || variable.scope != 0) continue;
-    ++parameter_count;
+    pointer_count += PointeeOf(types_, variable.type).has_value();
     for (const Location& location : info.LocationsOf(variable)) {
       const auto position = std::ranges::find(registers_, location.dwarf_register);
       if (location.base != Location::Base::kRegister || position == registers_.end() ||
@@ -124,12 +124,16 @@ Signature Signatures::OfFunction(const Function& function, const FunctionInfo& i
   }
   if (!agrees) return located;
 
-  // A parameter without a location may be one that callers do not pass, or pass a member of.
-  const bool has_all = (function.flags & Function::kHasVariables) == 0 ||
-                       parameter_count >= types_[function.prototype].member_count;
+  // A pointer without a location may be one that callers do not pass, or pass a member of.
+  const Type& prototype = types_[function.prototype];
+  const auto is_pointer = [&](const Member& parameter) {
+    return PointeeOf(types_, parameter.type).has_value();
+  };
+  const bool has_all =
+      (function.flags & Function::kHasVariables) == 0 ||
+      pointer_count >= std::ranges::count_if(types_.MembersOf(prototype), is_pointer);
   for (size_t i = 0; i < kMaxArguments; ++i) {
-    const bool is_result =
-        i == result_address_ && IsReturnedInMemory(types_[function.prototype].target);
+    const bool is_result = i == result_address_ && IsReturnedInMemory(prototype.target);
     if (located.arguments[i] == TypeId::kVoid && (has_all || is_result)) {
       located.arguments[i] = declared.arguments[i];
     }

@@ -116,7 +116,7 @@ void Guesser::GuessContainerNode(NodeId id, OperationIndex access) {
     }
   });
   vote.Restrict([&](const MemberPath& path) { return Contains(path, payload); });
-  Adopt(id, vote.Decide({}), Rule::kContainerNode, {&access, 1});
+  Adopt(id, vote.Decide({.accepts_layout = true}), Rule::kContainerNode, {&access, 1});
 }
 
 bool Guesser::FollowReturnedArgument(NodeId id, InstructionIndex instruction) {
@@ -163,7 +163,9 @@ void Guesser::Adopt(NodeId id, const std::optional<Precedent>& precedent, Rule r
                    .end = instruction + 1,
                    .source = Anchor::Source::kPrecedent,
                    .rule = rule,
-                   .observation = observations_.PositionOf(*precedent->observation)});
+                   .observation = precedent->observation != nullptr
+                                      ? observations_.PositionOf(*precedent->observation)
+                                      : kNowhere});
   }
 }
 

@@ -130,8 +130,10 @@ std::optional<Precedent> Vote::Decide(Quorum quorum) const {
   };
   const auto* const best = std::ranges::max_element(
       entries_, {}, [&](const Entry& entry) { return std::pair(rank(entry), entry.weight); });
-  if (best == entries_.end() || best->path == nullptr || best->witness == nullptr)
-    return std::nullopt;
+  const auto counts = [&](const Entry& entry) {
+    return entry.witness != nullptr || quorum.accepts_layout;
+  };
+  if (best == entries_.end() || best->path == nullptr || !counts(*best)) return std::nullopt;
 
   View smallest = best->view;
   int64_t agreeing = 0;
@@ -140,7 +142,7 @@ std::optional<Precedent> Vote::Decide(Quorum quorum) const {
     if (rank(entry) != rank(*best)) continue;
     if (!Agree(entry, *best)) {
       disagreeing += entry.weight;
-    } else if (entry.witness != nullptr) {
+    } else if (counts(entry)) {
       agreeing += entry.weight;
     }
     if (Contains(*best->path, *entry.path) &&
@@ -148,11 +150,11 @@ std::optional<Precedent> Vote::Decide(Quorum quorum) const {
       smallest = entry.view;
     }
   }
-  const bool wins =
-      agreeing >= std::max(quorum.observations_in_unit * kWeightInUnit, kLeastWeight) &&
-      agreeing >= disagreeing * kLeadOverRivals &&
-      (quorum.percent == 0 ||
-       agreeing * 100 >= (agreeing + WeightAgainst(smallest)) * quorum.percent);
+  const bool wins = agreeing >= quorum.observations_in_unit * kWeightInUnit &&
+                    (agreeing >= kLeastWeight || quorum.accepts_layout) &&
+                    agreeing >= disagreeing * kLeadOverRivals &&
+                    (quorum.percent == 0 ||
+                     agreeing * 100 >= (agreeing + WeightAgainst(smallest)) * quorum.percent);
   return wins ? std::optional(Precedent{smallest, best->witness}) : std::nullopt;
 }
 

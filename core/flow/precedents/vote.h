@@ -12,7 +12,7 @@ namespace typesight {
 // A type that won a vote, and one of the observations behind it.
 struct Precedent {
   View view;
-  const Observation* observation = nullptr;
+  const Observation* observation = nullptr;  // Null only if the quorum accepts a layout.
 };
 
 class Vote {
@@ -37,6 +37,8 @@ class Vote {
     // Of the weight of all types in the same bytes, whether they fit or not. Among many types, the
     // true one may well be one that was never observed.
     int percent = 0;
+    // The caller has evidence of its own, and asks only which layout agrees with it.
+    bool accepts_layout = false;
   };
 
   std::optional<Precedent> Decide(Quorum quorum) const;

@@ -338,14 +338,24 @@ void Interpreter::Set(Register number, Value value) {
   }
   if (number == abi.toc_pointer) return;
   if (number == abi.stack_pointer) {
-    // After realignment or alloca, the stack goes on in a stretch of its own, far from the rest.
-    if (value.node != NodeId::kFrame) {
-      value = {NodeId::kFrame, -kLargestFrame - (int64_t{operation_} << 20)};
-    }
+    if (!IsAtKnownDepth(value)) value = RecoverStackPointer(value);
   } else if (number != abi.frame_pointer) {
     Escape(value);
   }
   SetCell(number, value);
+}
+
+// The unwind tables know the depth after a loop that probes the pages of a large frame. After
+// realignment or alloca they do not, and the stack goes on in a stretch of its own, far from the
+// rest.
+Value Interpreter::RecoverStackPointer(Value computed) const {
+  const Instruction& instruction = context_.body.instructions[instruction_];
+  const FrameRule* rule = context_.image().FrameRuleAt(instruction.address + instruction.length);
+  if (rule != nullptr && rule->base == context_.abi.stack_pointer) {
+    return {NodeId::kFrame, -int64_t{rule->offset}};
+  }
+  if (computed.node == NodeId::kFrame) return computed;
+  return {NodeId::kFrame, -kLargestFrame - (int64_t{operation_} << 20)};
 }
 
 void Interpreter::SetCell(uint32_t cell, Value value) {

@@ -44,6 +44,7 @@ class Interpreter {
   void Escape(Value value);  // Notes that a pointer may now hold it.
   Value Get(Register number) const;
   void Set(Register number, Value value);
+  Value RecoverStackPointer(Value computed) const;
   void SetCell(uint32_t cell, Value value);
 
   const FunctionContext& context_;

@@ -141,11 +141,8 @@ void SsaBuilder::Join(BlockIndex index, bool is_first, std::span<Value> state) {
     }
   }
 
-  // The unwind tables know where the frame is when we have lost it, as after a loop that probes
-  // the pages of a large one.
-  const Value stack_pointer = state[context_.abi.stack_pointer];
-  if (block.is_root || stack_pointer.node != NodeId::kFrame ||
-      stack_pointer.offset < -kLargestFrame / 2) {
+  // The unwind tables know where the frame is when we have lost it.
+  if (block.is_root || !IsAtKnownDepth(state[context_.abi.stack_pointer])) {
     const FrameRule* rule =
         context_.image().FrameRuleAt(context_.body.instructions[block.begin].address);
     if (rule != nullptr && rule->base < context_.body.register_count) {

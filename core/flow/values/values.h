@@ -115,6 +115,10 @@ struct FrameRange {
 // Stretches of stack at an unknown distance from the CFA are placed beyond this offset.
 inline constexpr int64_t kLargestFrame = int64_t{1} << 31;
 
+inline bool IsAtKnownDepth(Value value) {
+  return value.node == NodeId::kFrame && value.offset > -kLargestFrame / 2;
+}
+
 struct Values {
   std::vector<Node> nodes;
   std::vector<Operands> operands;  // By operation.

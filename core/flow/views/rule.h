@@ -17,11 +17,12 @@ enum class Rule : uint8_t {
   kTracked,
 
   // Inferred within the function.
-  kUse,          // The value is passed, returned, stored or named as the type on every path.
-  kSomePaths,    // That happens only on some of the paths ahead.
-  kOtherBranch,  // It happens on another branch, and no branch gives the value a third type.
-  kOneInput,     // Some inputs of a phi have the type, and the others have none.
-  kUnionArm,     // It was loaded from a union, of whose arms only one points to a type that fits.
+  kUse,            // The value is passed, returned, stored or named as the type on every path.
+  kSomePaths,      // That happens only on some of the paths ahead.
+  kOtherBranch,    // It happens on another branch, and no branch gives the value a third type.
+  kOneInput,       // Some inputs of a phi have the type, and the others have none.
+  kUnionArm,       // It was loaded from a union, of whose arms only one points to a type that fits.
+  kContainerNode,  // A node type holds both the links and the element that are known to be here.
 
   // Guessed from precedents.
   kNeighbour,  // An offset outside a record is in a neighbouring element of an array.
@@ -35,7 +36,6 @@ enum class Rule : uint8_t {
   kMask,
   kCast,
   kPayload,
-  kContainerNode,
 };
 
 constexpr Evidence EvidenceOf(Rule rule) {
@@ -46,12 +46,17 @@ constexpr Evidence EvidenceOf(Rule rule) {
 }
 
 inline std::string_view NameOf(Rule rule) {
-  static constexpr std::array kNames = {
-      "variable",    "tracked",   "use",       "some_paths",        "other_branch",
-      "one_input",   "union_arm", "neighbour", "returned_argument", "sole_arm",
-      "union_habit", "member",    "result",    "parameter",         "sum",
-      "mask",        "cast",      "payload",   "container_node"};
-  static_assert(kNames.size() == Raw(Rule::kContainerNode) + 1);
+  static constexpr std::array kNames = {"variable",     "tracked",
+                                        "use",          "some_paths",
+                                        "other_branch", "one_input",
+                                        "union_arm",    "container_node",
+                                        "neighbour",    "returned_argument",
+                                        "sole_arm",     "union_habit",
+                                        "member",       "result",
+                                        "parameter",    "sum",
+                                        "mask",         "cast",
+                                        "payload"};
+  static_assert(kNames.size() == Raw(Rule::kPayload) + 1);
   return kNames[Raw(rule)];
 }
 
