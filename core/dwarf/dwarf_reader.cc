@@ -75,14 +75,6 @@ struct Part {
   std::vector<uint64_t> damaged;  // The offsets of units that could not be read to their end.
 };
 
-// Damage that starts with a zero looks like the end of the unit's DIEs, but for what follows it.
-bool EndsEarly(const UnitExtent& unit, Dwarf_Die& die, const void* walked_to) {
-  const auto* start = static_cast<const uint8_t*>(die.addr);
-  const uint8_t* end = start + (unit.end - unit.die);
-  return walked_to != start && std::any_of(std::min(static_cast<const uint8_t*>(walked_to), end),
-                                           end, [](uint8_t byte) { return byte != 0; });
-}
-
 LineSections LineSectionsOf(const ElfFile& file) {
   if (file.header().e_ident[EI_DATA] != ELFDATA2LSB) return {};
   return {DebugSection(file, "line"), DebugSection(file, "line_str"), DebugSection(file, "str")};
@@ -93,6 +85,9 @@ Part ReadPart(const Binary& binary, const Image& image, const SplitUnits& split,
   Part part;
   SourceReader source(image, LineSectionsOf(binary.debug_file()), part.source);
   UnitReader reader(image, part.debug, source);
+  const ElfFile& file = binary.debug_file();
+  const Bytes info =
+      file.header().e_ident[EI_DATA] == ELFDATA2LSB ? DebugSection(file, "info") : Bytes();
   std::optional<DwarfSession> session;
   uint64_t bytes = kBytesBetweenReopening;
   for (const UnitExtent& unit : units) {
@@ -114,12 +109,9 @@ Part ReadPart(const Binary& binary, const Image& image, const SplitUnits& split,
                      attributes.Text(DW_AT_comp_dir));
     const std::optional<Dwarf_Die> whole =
         SplitUnits::IsSkeleton(die) ? split.Find(die, part.missing) : die;
-    if (whole) {
-      const void* walked_to = reader.Read(*whole, die);
-      if (walked_to == nullptr || (whole->addr == die.addr && EndsEarly(unit, die, walked_to))) {
-        part.damaged.push_back(unit.header);
-      }
-    }
+    const Bytes dies =
+        unit.end <= info.size() ? info.subspan(unit.die, unit.end - unit.die) : Bytes();
+    if (whole && !reader.Read(*whole, die, dies)) part.damaged.push_back(unit.header);
     source.EndUnit(/*is_partial=*/!whole);
   }
   return part;

@@ -51,8 +51,9 @@ TypeReader::TypeReader(TypeCollector& types, Cpu cpu)
         return OmittedArguments(die, name);
       }) {}
 
-void TypeReader::BeginUnit(Dwarf* dwarf, const Language& language) {
-  dwarf_ = dwarf;
+void TypeReader::BeginUnit(Dwarf_Die unit, Bytes dies, const Language& language) {
+  dwarf_ = dwarf_cu_getdwarf(unit.cu);
+  digests_.BeginUnit(unit, dies);
   language_ = &language;
 }
 
@@ -220,21 +221,28 @@ TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reac
     record.flags |= Type::kOneDefinition;
   }
 
-  // A plain struct outside all namespaces is often from a C header, which macros may vary by unit.
-  const bool is_read_once =
-      (record.flags & Type::kOneDefinition) != 0 &&
-      (dwarf_tag(&die) == DW_TAG_class_type || name.find_first_of(":<") != std::string::npos);
-  if (!is_read_once) return unit_definitions_.emplace_back(DefineRecord(die, record, name));
-
-  const char* file = dwarf_decl_file(&die);
-  const uint64_t place = HashNumbers(HashText(name), *size, HashText(file != nullptr ? file : ""),
-                                     attributes.Number(DW_AT_decl_line).value_or(0));
-  const auto known = by_name_and_place_.find(place);
-  const TypeId id =
-      known != by_name_and_place_.end() ? known->second : DefineRecord(die, record, name);
-  by_name_and_place_.try_emplace(place, id);
+  const std::optional<uint64_t> identity = IdentityOf(die, attributes, record, name);
+  const auto known = identity ? by_identity_.find(*identity) : by_identity_.end();
+  const TypeId id = known != by_identity_.end() ? known->second : DefineRecord(die, record, name);
+  if (identity) by_identity_.try_emplace(*identity, id);
   unit_definitions_.push_back(id);
   return id;
+}
+
+// What tells a record from all others without reading it, if anything does.
+std::optional<uint64_t> TypeReader::IdentityOf(Dwarf_Die& die, Attributes& attributes,
+                                               const Type& record, const std::string& name) {
+  if (language_->has_tags) {
+    const std::optional<uint64_t> digest = digests_.Of(die);
+    return digest ? std::optional(HashNumbers(HashText(name), *digest)) : std::nullopt;
+  }
+  // A plain struct outside all namespaces is often from a C header, which macros may vary by unit.
+  const bool is_plain =
+      dwarf_tag(&die) != DW_TAG_class_type && name.find_first_of(":<") == std::string::npos;
+  if ((record.flags & Type::kOneDefinition) == 0 || is_plain) return std::nullopt;
+  const char* file = dwarf_decl_file(&die);
+  return HashNumbers(HashText(name), record.size, HashText(file != nullptr ? file : ""),
+                     attributes.Number(DW_AT_decl_line).value_or(0));
 }
 
 TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& name) {

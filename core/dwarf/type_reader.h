@@ -8,20 +8,21 @@
 #include "core/base/cpu.h"
 #include "core/dwarf/die.h"
 #include "core/dwarf/qualifier.h"
+#include "core/dwarf/record_digests.h"
 #include "core/flow/languages/language.h"
 #include "core/program/debug_info.h"
 #include "core/types/type_collector.h"
 
 namespace typesight {
 
-// Reads type DIEs into a TypeCollector, which keeps one of each by their content. Only a C++ class
-// that the one-definition rule covers is not read again in each unit.
+// Reads type DIEs into a TypeCollector, which keeps one of each by their content. Most units repeat
+// what their headers declare, so a record is not read again if it is known to be an earlier one.
 class TypeReader {
  public:
   TypeReader(TypeCollector& types, Cpu cpu);
 
-  // `dwarf` is the main file's, as opposed to the alt file's.
-  void BeginUnit(Dwarf* dwarf, const Language& language);
+  // `dies` are the bytes from `unit` to its end, or empty if those are not known.
+  void BeginUnit(Dwarf_Die unit, Bytes dies, const Language& language);
 
   // Returns the named records whose definitions were seen since the last call.
   std::vector<TypeId> TakeDefinitions();
@@ -47,6 +48,8 @@ class TypeReader {
   TypeId ReadUncached(Dwarf_Die& die, Reach reach);
   TypeId ReadArray(Dwarf_Die& die, Attributes& attributes, Reach reach);
   TypeId ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reach);
+  std::optional<uint64_t> IdentityOf(Dwarf_Die& die, Attributes& attributes, const Type& record,
+                                     const std::string& name);
   TypeId DefineRecord(Dwarf_Die& die, Type record, const std::string& name);
   std::optional<Member> ReadField(Dwarf_Die& die, MemberRole role);
   void ReadVariants(Dwarf_Die& part, std::vector<Member>& members);
@@ -67,7 +70,8 @@ class TypeReader {
   int depth_ = 0;
   Qualifier qualifier_;
   absl::flat_hash_map<uintptr_t, TypeId> by_die_;
-  absl::flat_hash_map<uint64_t, TypeId> by_name_and_place_;
+  absl::flat_hash_map<uint64_t, TypeId> by_identity_;
+  RecordDigests digests_;
   absl::flat_hash_map<void*, Dwarf_Die> typedef_of_unnamed_;
   std::vector<Dwarf_Die> pending_definitions_;
   std::vector<TypeId> unit_definitions_;

@@ -30,7 +30,7 @@ bool IsStatic(const Location& location) {
 
 }  // namespace
 
-const void* UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
+bool UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton, Bytes dies) {
   skeleton_ = skeleton;
   const uint32_t language = std::max(dwarf_srclang(&unit), 0);
   language_ = &LanguageOf(language);
@@ -39,14 +39,20 @@ const void* UnitReader::Read(Dwarf_Die unit, Dwarf_Die skeleton) {
                          .name = part_.names.Intern(Attributes(unit).Text(DW_AT_name)),
                          .language = language});
   part_.records.emplace_back();
-  if (!language_->has_types) return unit.addr;
+  if (!language_->has_types) return true;
   dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, nullptr, &split_id_, nullptr, nullptr);
-  types_.BeginUnit(dwarf_cu_getdwarf(unit.cu), *language_);
+  if (unit.addr != skeleton.addr) dies = {};
+  types_.BeginUnit(unit, dies, *language_);
   is_damaged_ = false;
   ReadChildren(unit, {});
   CollectRecords();
-  const bool lacks_children = walked_to_ == unit.addr && dwarf_haschildren(&unit) > 0;
-  return is_damaged_ || lacks_children ? nullptr : walked_to_;
+  if (is_damaged_) return false;
+  if (walked_to_ == unit.addr) return dwarf_haschildren(&unit) == 0;
+  // Damage that starts with a zero looks like the end of the DIEs, but for what follows it.
+  const size_t walked =
+      static_cast<const uint8_t*>(walked_to_) - static_cast<const uint8_t*>(unit.addr);
+  return std::ranges::all_of(dies.subspan(std::min(walked, dies.size())),
+                             [](uint8_t byte) { return byte == 0; });
 }
 
 void UnitReader::CollectRecords() {

@@ -21,9 +21,9 @@ class UnitReader {
   UnitReader(const Image& image, DebugInfoPart& part, SourceReader& source)
       : image_(image), part_(part), source_(source), types_(part.types, image.traits().cpu) {}
 
-  // A unit that is not split is its own skeleton. Returns where its DIEs ended, or null if some
-  // are damaged.
-  const void* Read(Dwarf_Die unit, Dwarf_Die skeleton);
+  // `dies` are the bytes from `skeleton` to the end of its unit. A unit that is not split is its
+  // own skeleton. Returns false if some of its DIEs are damaged.
+  bool Read(Dwarf_Die unit, Dwarf_Die skeleton, Bytes dies);
 
   // Must be called before the Dwarf is closed.
   void ForgetDies();
