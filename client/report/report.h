@@ -84,7 +84,7 @@ v1::AggregateResponse TotalsOf(const EventUses& event);
 // Whether it is one of `wanted`, in which "struct" may be left out. With none, all are wanted.
 bool IsWantedType(const std::vector<std::string>& wanted, std::string_view name);
 
-// "1.2% of the weight is guessed: ...". Empty if none is.
+// A sentence on the share of the weight whose types are guessed. Empty if there is none.
 std::string GuessedNote(const v1::Totals& totals);
 
 // "lvm.c:1204", without the folder. Empty if the file is not known.

@@ -8,11 +8,14 @@
 #include "core/base/hash.h"
 #include "core/dwarf/location_reader.h"
 #include "core/dwarf/template_names.h"
+#include "core/types/type_name.h"
 
 namespace typesight {
 namespace {
 
 constexpr int kMaxTypeDepth = 200;
+// A name that is made of other types' names could double with each level of nesting.
+constexpr size_t kLongestMadeUpName = 16 << 10;
 
 uint64_t LengthOf(Dwarf_Die& subrange) {
   Attributes attributes(subrange);
@@ -38,6 +41,13 @@ bool HasOtherConvention(Dwarf_Die& function) {
   dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_calling_convention, &attribute),
                   &convention);
   return convention >= DW_CC_lo_user;
+}
+
+// A struct outside all namespaces and templates is often from a C header, which macros may vary
+// from unit to unit.
+bool MayBeFromC(Dwarf_Die& record, std::string_view name) {
+  return dwarf_tag(&record) != DW_TAG_class_type &&
+         name.find_first_of(":<") == std::string_view::npos;
 }
 
 std::string_view QualifierName(int tag) {
@@ -128,6 +138,10 @@ TypeId TypeReader::ReadUncached(Dwarf_Die& die, Reach reach) {
     }
     const uint64_t encoding = attributes.Number(DW_AT_encoding).value_or(0);
     if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float) type.kind = TypeKind::kFloat;
+    // Both compilers give the first vendor's code to a complex integer.
+    if (encoding == DW_ATE_complex_float || encoding == DW_ATE_lo_user) {
+      type.stated_alignment = std::bit_floor(std::min<uint64_t>(type.size / 2, 16));
+    }
     if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char) type.flags |= Type::kSigned;
     if (tag == DW_TAG_rvalue_reference_type) type.flags |= Type::kRvalue;
     return types_.Add(type, full_name);
@@ -143,9 +157,13 @@ TypeId TypeReader::ReadUncached(Dwarf_Die& die, Reach reach) {
     case DW_TAG_unspecified_type:
       return name.empty() ? TypeId::kVoid : add(TypeKind::kInteger, 8, TypeId::kVoid, name);
     case DW_TAG_ptr_to_member_type: {
-      const bool is_method =
-          types_.Stripped(Target(attributes, Reach::kNone)).kind == TypeKind::kFunction;
-      return add(TypeKind::kInteger, is_method ? 16 : 8, TypeId::kVoid, "(pointer to member)");
+      const TypeId member = Target(attributes, Reach::kNone);
+      const TypeKind kind = types_.Stripped(member).kind;
+      std::string star =
+          TypeName(types_, Target(attributes, Reach::kNone, DW_AT_containing_type)) + "::*";
+      if (kind == TypeKind::kFunction || kind == TypeKind::kArray) star = "(" + star + ")";
+      return add(TypeKind::kInteger, kind == TypeKind::kFunction ? 16 : 8, TypeId::kVoid,
+                 TypeName(types_, member, star).substr(0, kLongestMadeUpName));
     }
     case DW_TAG_enumeration_type:
       return add(TypeKind::kEnum, 4, TypeId::kVoid, QualifiedName(die, "enum ", name));
@@ -236,10 +254,7 @@ std::optional<uint64_t> TypeReader::IdentityOf(Dwarf_Die& die, Attributes& attri
     const std::optional<uint64_t> digest = digests_.Of(die);
     return digest ? std::optional(HashNumbers(HashText(name), *digest)) : std::nullopt;
   }
-  // A plain struct outside all namespaces is often from a C header, which macros may vary by unit.
-  const bool is_plain =
-      dwarf_tag(&die) != DW_TAG_class_type && name.find_first_of(":<") == std::string::npos;
-  if ((record.flags & Type::kOneDefinition) == 0 || is_plain) return std::nullopt;
+  if ((record.flags & Type::kOneDefinition) == 0 || MayBeFromC(die, name)) return std::nullopt;
   const char* file = dwarf_decl_file(&die);
   return HashNumbers(HashText(name), record.size, HashText(file != nullptr ? file : ""),
                      attributes.Number(DW_AT_decl_line).value_or(0));
@@ -249,6 +264,7 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
   std::vector<Member> members;
   std::optional<Dwarf_Die> first_argument;
   uint16_t base_count = 0;
+  bool has_own_methods = false;
   ForEachChild(die, [&](Dwarf_Die& child) {
     switch (const int tag = dwarf_tag(&child)) {
       case DW_TAG_member:
@@ -261,6 +277,7 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
         break;
       }
       case DW_TAG_subprogram:
+        has_own_methods |= dwarf_hasattr(&child, DW_AT_artificial) == 0;
         ReadMethod(child, record, members);
         break;
       case DW_TAG_variant_part:
@@ -275,6 +292,8 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
     }
   });
 
+  if (!has_own_methods && base_count == 0 && MayBeFromC(die, name))
+    record.flags &= ~Type::kOneDefinition;
   language_->correct_members(name, members, types_);
   // A template that is nothing but bytes, as many as its argument has, is storage for one.
   const auto is_field = [](const Member& member) { return member.role == MemberRole::kField; };

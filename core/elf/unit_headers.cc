@@ -38,6 +38,10 @@ std::optional<uint64_t> EndOfUnit(const Sections& sections, uint64_t start) {
   uint8_t address_size = version == 5 ? unit.Fixed<uint8_t>() : 0;
   const uint64_t abbreviations = unit.Sized(offset_size);
   if (version != 5) address_size = unit.Fixed<uint8_t>();
+  if (kind == DW_UT_type || kind == DW_UT_split_type) {
+    unit.Fixed<uint64_t>();  // The signature, and then where the type is in the unit.
+    if (unit.Sized(offset_size) > length) return std::nullopt;
+  }
   const bool is_sound = !in.overran() && !unit.overran() && version >= 2 && version <= 5 &&
                         kind >= DW_UT_compile && kind <= DW_UT_split_type &&
                         (address_size == 4 || address_size == 8) &&
@@ -52,7 +56,8 @@ bool StartsUnits(const Sections& sections, uint64_t start) {
 }
 
 bool IsPadding(Bytes bytes) {
-  return std::ranges::all_of(bytes, [](uint8_t byte) { return byte == 0; });
+  return bytes.size() < sizeof(BridgeHeader) &&
+         std::ranges::all_of(bytes, [](uint8_t byte) { return byte == 0; });
 }
 
 struct Damage {

@@ -29,7 +29,7 @@ bool Stages::Run(const Function& function) {
   views.EndSeeding();
   // With an edge or a phi missing, any value may have another source than it seems.
   if (!is_settled || jump_tables.is_capped) {
-    for (const NodeId id : values.order) views.MarkCapped(id);
+    for (const NodeId id : values.order) views.MarkCapped(id, Dominance::kLive);
   }
   propagation.Run();
   return true;

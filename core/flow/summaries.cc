@@ -62,7 +62,8 @@ class Summarizer {
       ScanCode(function, summary.clobbered, scan);
     }
     summary.clobbered &= abi_.caller_saved;
-    // Another convention may spare any register. Callers read none that it does not.
+    // Another convention may spare any register. Taking it to spare all but its results is safe,
+    // since a caller does not read what was really clobbered.
     if (const Type& prototype = program_.types[function.prototype];
         (prototype.flags & Type::kOtherConvention) != 0) {
       const RegisterSet results = RegisterSet{1} << abi_.result | RegisterSet{1}

@@ -26,10 +26,9 @@ class WeighingAllocator {
   Kind* makeNode(Parts&&... parts) {  // NOLINT(readability-identifier-naming): LLVM's name.
     size_t weight = (1 + ... + WeightOf(parts));
     if constexpr (std::is_same_v<Kind, itanium::ParameterPackExpansion>) weight *= longest_list_;
-    // It stands for a node that comes later, and so cannot be weighed.
-    if (std::is_same_v<Kind, itanium::ForwardTemplateReference> || weight > limit) {
-      throw std::length_error("name");
-    }
+    // It stands for a node that comes later, so only a few copies of it are allowed.
+    if constexpr (std::is_same_v<Kind, itanium::ForwardTemplateReference>) weight = limit / 8;
+    if (weight > limit) throw std::length_error("name");
     auto* node = new (arena_.allocate(sizeof(Kind))) Kind(std::forward<Parts>(parts)...);
     weights_[node] = weight;
     return node;

@@ -39,11 +39,7 @@ uint32_t Alignments::Compute(TypeId id, int depth) {
   const Type& type = types_[id];
   if (type.stated_alignment != 0) return type.stated_alignment;
   if (type.is_record()) return OfRecord(type, depth);
-  if (type.is_scalar()) {
-    const bool is_complex =
-        type.kind == TypeKind::kFloat && types_.NameOf(type).starts_with("complex");
-    return AlignmentAt(is_complex ? type.size / 2 : type.size, kMaxScalarAlignment);
-  }
+  if (type.is_scalar()) return AlignmentAt(type.size, kMaxScalarAlignment);
   if (type.kind == TypeKind::kDeclaration && type.canonical != id) {
     return Of(type.canonical, depth + 1);
   }

@@ -137,8 +137,7 @@ class MemberSearch {
     if (!is_open && std::cmp_greater_equal(offset, array.size)) return;
 
     Strides left;
-    const Strides& all = probe_.strides;
-    bool is_indexed = all.is_folded != 0 && element < all.minor && element % all.rest == 0;
+    bool is_indexed = offset < element && MayHaveFoldedIndex(element);
     for (const uint32_t stride : strides.terms()) {
       const bool walks = stride != 0 && Walks(stride, element) && (is_open || stride < array.size);
       is_indexed |= walks;
@@ -152,6 +151,13 @@ class MemberSearch {
            .spelled = array.target},
           left, /*is_last=*/false);
     path_.offset += skipped;
+  }
+
+  // Beyond three unknown indexes, only their common divisor is kept. So any array whose elements
+  // lie between that and the second stride in size may have one.
+  bool MayHaveFoldedIndex(int64_t element) const {
+    const Strides& all = probe_.strides;
+    return all.is_folded != 0 && element < all.minor && element % all.rest == 0;
   }
 
   bool Walks(int64_t stride, int64_t element) const {

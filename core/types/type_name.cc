@@ -81,6 +81,8 @@ class Speller {
 
 std::string TypeName(const TypeGraph& types, TypeId id) { return Speller(types).Spell(id, ""); }
 
-std::string TypeName(const TypeCollector& types, TypeId id) { return Speller(types).Spell(id, ""); }
+std::string TypeName(const TypeCollector& types, TypeId id, const std::string& declarator) {
+  return Speller(types).Spell(id, declarator);
+}
 
 }  // namespace typesight

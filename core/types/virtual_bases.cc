@@ -10,7 +10,8 @@ namespace typesight {
 namespace {
 
 // The ABI appends each virtual base to the data so far, in the order of a depth-first walk over the
-// bases. Its exceptions depend on what DWARF does not say, so the walk stops at the first of them.
+// bases. Its exceptions depend on what DWARF does not say, so a base is placed only if they make no
+// difference.
 class BasePlacer {
  public:
   explicit BasePlacer(const TypeGraph& types) : types_(types), alignments_(types) {}
@@ -25,16 +26,16 @@ class BasePlacer {
       // An empty base takes no room, and one with only a vtable pointer may share another's.
       const bool is_nearly_empty = part.is_dynamic && part.least == sizeof(uint64_t);
       if (!base.is_record() || part.least == 0 || is_nearly_empty) return {};
-      const uint64_t offset = AlignUp(whole.least, part.alignment);
-      if (offset != AlignUp(whole.most, part.alignment) || offset + part.least > complete.size) {
-        break;
-      }
-      placed.push_back({member, offset});
-      whole = {offset + part.least, offset + part.most};
+      const uint64_t earliest = AlignUp(whole.least, part.alignment);
+      const uint64_t latest = AlignUp(whole.most, part.alignment);
+      if (earliest == latest) placed.push_back({member, earliest});
+      whole = {earliest + part.least, latest + part.most,
+               std::max(whole.alignment, part.alignment)};
     }
-    const uint64_t room = AlignUp(whole.most, alignments_.Of(complete.canonical));
-    if (placed.size() == bases_.size() && complete.size > room) return {};
-    return placed;
+    // A size that these rules do not explain, as after `#pragma pack`, puts all places in doubt.
+    const bool explains_size = complete.size >= AlignUp(whole.least, whole.alignment) &&
+                               complete.size <= AlignUp(whole.most, whole.alignment);
+    return explains_size ? placed : std::vector<VirtualBase>();
   }
 
  private:

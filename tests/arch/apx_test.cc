@@ -46,6 +46,7 @@ TEST(ApxTest, NewRegisters) {
       {"pop %r29", "rsp = rsp+0x8; r29 = ?"},
       {"vmovups 0x40(%r17,%r18,4),%zmm20", "load64v [r17+r18*4+0x40]"},
       {"vcvttsd2si %xmm1,%r22", "r22 = ?"},
+      {"movbe %r24d,%r10d", "r10 = ?"},
       {"shlx %r16,0x8(%r17),%r18", "load8 [r17+0x8]; r18 = ?"},
   });
 }

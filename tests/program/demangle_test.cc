@@ -15,6 +15,7 @@ TEST(DemangleTest, KnowsCxxAndBothOfRustsSchemes) {
 TEST(DemangleTest, KnowsCxx20) {
   EXPECT_EQ(Demangle("_Z5twiceITk5SmalliET_PS0_"), "int twice<int>(int*)");
   EXPECT_EQ(Demangle("_Z4plusITnDaLi3EEiPi"), "int plus<3>(int*)");
+  EXPECT_EQ(Demangle("_ZN1ScvT_ITk1CiEEv"), "S::operator int<int>()");
 }
 
 TEST(DemangleTest, LeavesOtherNamesAlone) {

@@ -32,7 +32,7 @@ class FaultyDwarfTest(WorkbenchTest):
             self.assertEqual((self.answered(info), self.messages), ([0, 1, 2, 3], ""))
             second = 4 + int.from_bytes(info[:4], "little")
             for place, damage in ((0, b"\xf5\xff\xff\xff"), (0, b"\x20\0\0\0"), (0, bytes(12)),
-                                  (4, b"\x63"), (11, b"\x7f\x7f"), (30, bytes(30))):
+                                  (4, b"\x63"), (6, b"\x02\x08\0\0\x01"), (11, b"\x7f\x7f"), (30, bytes(30))):
                 with self.subTest(flags=flags, place=place, damage=damage):
                     damaged = info.copy()
                     damaged[second + place:second + place + len(damage)] = damage

@@ -31,6 +31,7 @@ std::string RandomMember(std::mt19937& random, int earlier_structs, int number) 
                                         "__int128",
                                         "void *",
                                         "_Complex float",
+                                        "_Complex int",
                                         "_Atomic int",
                                         "_Atomic(struct pair)",
                                         "_Atomic(_Complex float)",

@@ -82,6 +82,10 @@ void LogicalRegister(Instruction word, Emitter& emit) {
     return emit.MaskByRegister(word.Bits(30, 29) == 1 ? Opcode::kOr : Opcode::kAnd, word.rd(),
                                word.rn(), word.rm(), word.width());
   }
+  if (!moves && word.Bits(30, 29) == 1 && !word.Bit(21)) {  // orr, as it merges a bit-field
+    emit.Clobber(kFirstScratch);
+    return emit.MaskByRegister(Opcode::kOr, word.rd(), word.rn(), kFirstScratch, word.width());
+  }
   if (!moves) return emit.Clobber(word.rd());
   Sum value = ShiftedRm(word, emit);
   if (word.Bit(21)) value = {.index = value.index, .scale = -value.scale, .constant = -1};

@@ -111,6 +111,10 @@ class Rewriter {
     } else if ((opcode_ == 0xff && extension == 6) || opcode_ == 0x8f) {
       result_.mnemonic = opcode_ == 0xff ? "push2" : "pop2";
       result_.second = RegisterOf(extra_);
+    } else if ((opcode_ & 0xfe) == 0x60 && tail_[0] >= 0xc0) {
+      // Between two registers it is new. Like adc, it makes an unknown value of its first operand.
+      result_.mnemonic = "movbe";
+      opcode_ = opcode_ == 0x60 ? 0x13 : 0x11;
     } else if ((opcode_ & 0xf0) == 0x40 && implied_prefix == 3) {  // setcc
       prefixes.clear();
       escape = {0x0f};

@@ -38,6 +38,9 @@ BitFieldScore ScoreOfBitField(const Access& access, uint64_t field) {
   const uint64_t bits = access.uses.BitsOf(access.index) & word;
   if (bits == 0) return (field & word) == word ? kWholeUnmaskedWord : kPartOfAnUnmaskedWord;
   if ((field & word) == bits) return kPickedByTheMask;
+  if (access.uses.BitsChangedBy(access.index) != 0) {
+    return (field & bits) != 0 ? kOverlapsTheMask : kOutsideTheMask;
+  }
   if (field == (~bits & word)) return kClearedByTheMask;
   const uint64_t fewer = std::popcount(bits) * 2 > std::popcount(word) ? ~bits & word : bits;
   return (field & fewer) != 0 ? kOverlapsTheMask : kOutsideTheMask;

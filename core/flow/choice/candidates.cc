@@ -150,6 +150,8 @@ class CandidateFinder {
       return false;
     if (candidate.fit == Fit::kInexact && type.is_record() && !MayFitLoosely(candidate))
       return false;
+    if (!is_stated && type.is_record() && ExtendsAnother(candidate, /*must_be_sibling=*/true))
+      return false;
     if (type.is_scalar()) {
       const bool is_bulk = operation.width > 8 || operation.data >= DataClass::kVector;
       return candidate.fit == Fit::kExact || (is_stated && !candidate.assumes_array) ||
@@ -176,14 +178,14 @@ class CandidateFinder {
     return candidate.fit < Fit::kMisfit || (is_stated && view.strides.empty());
   }
 
-  // Whether a wide access is taken for a trailing array of bytes. That is the usual place for data
+  // Whether a 64-bit word is taken for a trailing array of bytes. That is the usual place for data
   // of other types, which the access is likelier to be of, unless it walks the array from its start
-  // or copies it in bulk.
+  // or stores constants. Narrower accesses are mostly neighbouring bytes that the compiler joined.
   bool StretchesBytes(const Candidate& candidate) const {
     const MemberPath& path = candidate.path();
     const Operation& operation = access_.operation;
-    if (candidate.fit != Fit::kRaw || path.steps.size() < 3 || operation.width > 8 ||
-        operation.data >= DataClass::kVector)
+    if (candidate.fit != Fit::kRaw || path.steps.size() < 3 || operation.width != 8 ||
+        operation.stores_constant || operation.data >= DataClass::kVector)
       return false;
     const PathStep& array = path.steps[path.steps.size() - 2];
     const bool walks_it =
@@ -206,17 +208,29 @@ class CandidateFinder {
         !MayFitInexactly(access_)) {
       return false;
     }
-    // A variable says that another record starts here, and the access lies beyond that.
+    return !ExtendsAnother(candidate, /*must_be_sibling=*/false);
+  }
+
+  // Whether a live variable says that another record starts here, which the candidate does not
+  // hold, and the access lies beyond that. Siblings start with the same struct, as two kinds of
+  // socket do.
+  bool ExtendsAnother(const Candidate& candidate, bool must_be_sibling) const {
     const View& view = candidate.object.view;
-    bool is_extension = false;
+    const auto header_of = [&](const View& some) {
+      const std::span<const Member> members = types_.MembersOf(types_[some.type]);
+      const TypeId first = members.empty() ? TypeId::kVoid : types_.Canonical(members.front().type);
+      return types_[first].is_record() ? first : some.type;
+    };
+    bool extends = false;
     access_.views.ForEach(access_.operands.address, [&](const View& other) {
-      is_extension |= other.is_of_record(types_) && other.offset == view.offset &&
-                      other.offset > 0 && access_.objects.IsOutside(other) &&
-                      access_.views.SupportAt(other, access_.operands.instruction).dominance ==
-                          Dominance::kLive &&
-                      !access_.objects.IsPartOf(other, view);
+      extends |= other.is_of_record(types_) && other.offset == view.offset && other.offset > 0 &&
+                 access_.objects.IsOutside(other) &&
+                 (!must_be_sibling || header_of(other) == header_of(view)) &&
+                 access_.views.SupportAt(other, access_.operands.instruction).dominance ==
+                     Dominance::kLive &&
+                 !access_.objects.IsPartOf(other, view);
     });
-    return !is_extension;
+    return extends;
   }
 
   // An allocator keeps its links in the free blocks. What a block is used as later says nothing of
@@ -259,7 +273,8 @@ class CandidateFinder {
     const Value address = access_.operands.address;
     const View of_node = object.view.ShiftedBack(address.offset);
     const Type& type = types_[of_node.type];
-    if (type.is_record() && !IsNear(object.view)) return false;
+    // A wrapper around one number fits any offset.
+    if (type.is_record() && type.member_count == 1 && !IsNear(object.view)) return false;
     // A pointer to a member says nothing of the members around it.
     const bool is_interior = of_node.offset != 0 && of_node.strides.empty() &&
                              (type.size != 1 || object.view.offset < 0);

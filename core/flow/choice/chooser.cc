@@ -58,10 +58,20 @@ Choice WithoutWinner(const Access& access, const CandidateList& candidates) {
   return choice;
 }
 
+// Only another live variable could rival one whose member fits exactly.
+bool MayLackRival(const Access& access, const Candidate* winner) {
+  if (winner != nullptr && winner->path().is_capped) return true;
+  const bool is_unbeatable = winner != nullptr && winner->dominance() == Dominance::kLive &&
+                             winner->fit == Fit::kExact && winner->names_member() &&
+                             !winner->assumes_array;
+  return access.views.MayHaveLost(access.operands.address.node,
+                                  is_unbeatable ? Dominance::kLive : Dominance::kOtherBranch);
+}
+
 Choice Capped(const CandidateList& candidates) {
   Choice choice{.outcome = Outcome::kAmbiguous, .is_capped = true};
   for (const Candidate& candidate : candidates) {
-    if (candidate.is_possible()) AddOnce(candidate.type(), choice.rivals);
+    if (candidate.verdict <= Verdict::kRival) AddOnce(candidate.type(), choice.rivals);
   }
   return choice;
 }
@@ -111,9 +121,8 @@ Choice Choose(const Access& access) {
   if (access.uses.IsCanary(access.operands.address)) return {Outcome::kOk, MemoryKind::kCanary};
   if (!access.context.language->is_modelled) return WithoutWinner(access, {});
   CandidateList candidates = FindCandidates(access, /*lists_all=*/false);
-  if (access.views.IsCapped(access.operands.address.node)) return Capped(candidates);
   const Candidate* winner = Rank(access, candidates);
-  if (winner != nullptr && winner->path().is_capped) return Capped(candidates);
+  if (MayLackRival(access, winner)) return Capped(candidates);
   return winner != nullptr ? WithWinner(access, *winner, candidates)
                            : WithoutWinner(access, candidates);
 }

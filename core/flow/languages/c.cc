@@ -12,8 +12,8 @@ namespace {
 
 constexpr uint16_t kC17 = 0x2c;  // elfutils 0.191 has no name for these.
 constexpr uint16_t kC23 = 0x3e;
-constexpr auto kCCodes =
-    std::to_array<uint16_t>({DW_LANG_C89, DW_LANG_C, DW_LANG_C99, DW_LANG_C11, kC17, kC23});
+constexpr auto kCCodes = std::to_array<uint16_t>(
+    {DW_LANG_C89, DW_LANG_C, DW_LANG_C99, DW_LANG_C11, kC17, kC23, DW_LANG_ObjC});
 
 SymbolRole RoleOfCSymbol(std::string_view symbol) {
   static constexpr auto kNoReturn = std::to_array<std::string_view>(

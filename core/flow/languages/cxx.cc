@@ -14,9 +14,9 @@ namespace {
 constexpr uint16_t kCxx17 = 0x2a;  // elfutils 0.191 has no name for these.
 constexpr uint16_t kCxx20 = 0x2b;
 constexpr uint16_t kCxx23 = 0x3a;
-constexpr auto kCxxCodes =
-    std::to_array<uint16_t>({DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11,
-                             DW_LANG_C_plus_plus_14, kCxx17, kCxx20, kCxx23});
+constexpr auto kCxxCodes = std::to_array<uint16_t>(
+    {DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14,
+     kCxx17, kCxx20, kCxx23, DW_LANG_ObjC_plus_plus});
 
 // Compilers spell lambdas and unnamed types alike, so a template's name may not identify it.
 bool IsUniqueCxxName(std::string_view name) {

@@ -103,7 +103,11 @@ Value Interpreter::Mask(const Operation& operation) {
                    ? Get(operation.sum.index)
                    : Value{NodeId::kZero, static_cast<int64_t>(operation.bits)};
   if (mask.node != NodeId::kZero) std::swap(value, mask);
-  if (mask.node != NodeId::kZero) return Define(kOutput, {});
+  if (mask.node != NodeId::kZero) {
+    return Define(kOutput, operation.code == Opcode::kOr
+                               ? Node{.a = value, .b = mask, .kind = NodeKind::kOr}
+                               : Node{});
+  }
   if (value.node != NodeId::kZero || operation.code == Opcode::kInsert) {
     return Define(kOutput, {.a = value, .b = mask, .kind = NodeKind::kBits});
   }

@@ -8,6 +8,7 @@ void Uses::Find() {
   const std::vector<Operation>& operations = context_.body.operations;
   nodes_.assign(values_.nodes.size(), {});
   previous_access_.resize(operations.size());
+  changed_bits_.assign(operations.size(), 0);
   accesses_.clear();
   read_slots_.clear();
   written_slots_.clear();
@@ -17,10 +18,6 @@ void Uses::Find() {
     const Operands& operands = values_.operands[index];
     const Node& data = values_[operands.data.node];
     if (data.kind == NodeKind::kBits && data.operation == index) NoteMask(data);
-    if (data.kind == NodeKind::kNarrow && data.operation == index && operation.width < 4 &&
-        data.a.offset == 0 && nodes_[Raw(data.a.node)].cleared == 0) {
-      nodes_[Raw(data.a.node)].cleared = ~LowBytes(operation.width);
-    }
     if (operands.first_argument != kNowhere) {
       nodes_[Raw(operands.address.node)].is_called = true;
       MarkDereferenced(operands.address.node, 0);
@@ -30,11 +27,7 @@ void Uses::Find() {
     accesses_.push_back(index);
     previous_access_[index] = std::exchange(nodes_[Raw(operands.address.node)].last_access, index);
     MarkDereferenced(operands.address.node, 0);
-    const OperationIndex previous = previous_access_[index];
-    if (operation.code == Opcode::kStore && previous != kNowhere &&
-        values_.operands[previous].address == operands.address) {
-      nodes_[Raw(values_.operands[previous].data.node)].is_written_back = true;
-    }
+    if (operation.code == Opcode::kStore) NoteWriteBack(index);
     if (operation.code == Opcode::kStore && data.kind == NodeKind::kLoad) {
       const auto is_old_head = [&](Value value) {
         return values_[value.node].kind == NodeKind::kLoad &&
@@ -63,10 +56,6 @@ void Uses::NoteMask(const Node& masked) {
   };
   const uint64_t picked = static_cast<uint64_t>(masked.b.offset) << shift_of(masked);
   uint64_t& bits = nodes_[Raw(source_of(masked))].bits;
-  if (context_.body.operations[masked.operation].code == Opcode::kAnd && shift_of(masked) == 0 &&
-      masked.a.offset == 0 && context_.body.operations[masked.operation].target != kNoRegister) {
-    nodes_[Raw(source_of(masked))].cleared = ~picked;
-  }
   if (bits != 0) return;
   bits = picked;
   // After a shift, it is the mask that narrows the bits down to one field.
@@ -97,38 +86,64 @@ void Uses::MarkDereferenced(NodeId id, int depth) {
   }
 }
 
+// A store to a bit-field writes back the other bits as they were just read. Those may be picked by
+// a mask, or be whole bytes that are read alone.
+void Uses::NoteWriteBack(OperationIndex store) {
+  constexpr int kAccessesLookedBack = 6;  // Others through the pointer may be scheduled between.
+  const int64_t width = context_.body.operations[store].width;
+  const Operands& stored = values_.operands[store];
+  if (width > 8 || values_[stored.data.node].kind < NodeKind::kLinear) return;
+  OperationIndex load = previous_access_[store];
+  for (int count = 0; load != kNowhere && count < kAccessesLookedBack;
+       ++count, load = previous_access_[load]) {
+    const Operation& operation = context_.body.operations[load];
+    const Operands& loaded = values_.operands[load];
+    const int64_t start = loaded.address.Minus(stored.address.offset).offset;
+    if (operation.code != Opcode::kLoad || start < 0 || start >= width) continue;
+    const uint64_t kept = BitsKept(stored.data, loaded.data.node, start, 0) &
+                          LowBytes(std::min<int64_t>(operation.width, 8)) << 8 * start &
+                          LowBytes(width);
+    if (kept == 0) continue;
+    changed_bits_[store] = LowBytes(width) & ~kept;
+    changed_bits_[load] = changed_bits_[store] >> 8 * start & LowBytes(operation.width);
+    return;
+  }
+}
+
+// The bits of `value` that are still those of `loaded`, moved up by `bytes`.
+uint64_t Uses::BitsKept(Value value, NodeId loaded, int64_t bytes, int depth) const {
+  constexpr int kMaxDepth = 8;  // A mask and a merge for each of a few fields.
+  if (value.offset != 0 || depth > kMaxDepth) return 0;
+  if (value.node == loaded) return bytes == 0 ? ~uint64_t{0} : 0;
+  const Node& node = values_[value.node];
+  const auto kept_in = [&](Value term, int32_t factor) -> uint64_t {
+    if (factor == 1) return BitsKept(term, loaded, bytes, depth + 1);
+    const bool moves_back = bytes != 0 && factor == int64_t{1} << 8 * bytes;
+    return moves_back ? BitsKept(term, loaded, 0, depth + 1) << 8 * bytes : 0;
+  };
+  switch (node.kind) {
+    case NodeKind::kNarrow:
+      return kept_in(node.a, 1) & LowBytes(context_.body.operations[node.operation].width);
+    case NodeKind::kBits: {
+      const Operation& operation = context_.body.operations[node.operation];
+      const auto mask = static_cast<uint64_t>(node.b.offset);
+      return operation.shift != 0
+                 ? 0
+                 : kept_in(node.a, 1) & (operation.code == Opcode::kAnd ? mask : ~mask);
+    }
+    case NodeKind::kOr:
+    case NodeKind::kLinear:
+      return kept_in(node.a, node.a_factor) | kept_in(node.b, node.b_factor);
+    default:
+      return 0;
+  }
+}
+
 uint64_t Uses::BitsOf(OperationIndex access) const {
   const Operation& operation = context_.body.operations[access];
-  const Operands& operands = values_.operands[access];
-  if (operation.code != Opcode::kStore) {
-    const NodeUses& loaded = nodes_[Raw(operands.data.node)];
-    if (operation.bits != 0) return operation.bits;
-    const bool is_cleared = (loaded.cleared & LowBytes(operation.width)) != 0;
-    return loaded.is_written_back && is_cleared ? loaded.cleared : loaded.bits;
-  }
-  if (operation.stores_constant || operation.width > 8) return 0;
-
-  // A store to a bit-field writes back the bits that were just read. Those that are to be kept
-  // are picked by a mask, or are whole bytes that are read alone.
-  constexpr int kAccessesLookedBack = 6;  // Others through the pointer may be scheduled between.
-  OperationIndex earlier = previous_access_[access];
-  for (int count = 0; earlier != kNowhere && count < kAccessesLookedBack;
-       ++count, earlier = previous_access_[earlier]) {
-    const Operation& read = context_.body.operations[earlier];
-    const int64_t start = values_.operands[earlier].address.Minus(operands.address.offset).offset;
-    const bool is_part =
-        start >= 0 && start < operation.width && start + read.width <= operation.width;
-    if (start != 0 && !is_part) continue;
-    if (read.code != Opcode::kLoad) return 0;
-    const uint64_t bits = BitsOf(earlier);
-    if (read.width >= operation.width) return bits;
-    const bool is_computed = values_[operands.data.node].kind != NodeKind::kLoad &&
-                             values_[operands.data.node].kind != NodeKind::kEntry &&
-                             !operands.data.is_constant();
-    const uint64_t kept = (LowBytes(read.width) & ~bits) << 8 * start;
-    return is_computed ? LowBytes(operation.width) & ~kept : 0;
-  }
-  return 0;
+  if (changed_bits_[access] != 0 || operation.code == Opcode::kStore) return changed_bits_[access];
+  return operation.bits != 0 ? operation.bits
+                             : nodes_[Raw(values_.operands[access].data.node)].bits;
 }
 
 bool Uses::IsSpillSlot(FrameRange slot) const {

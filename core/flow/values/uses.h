@@ -36,6 +36,8 @@ class Uses {
 
   // The bits in memory that an access is about, or 0 if it is not about certain bits.
   uint64_t BitsOf(OperationIndex access) const;
+  // The bits that change, if it is the load or the store of a word of which the rest is kept.
+  uint64_t BitsChangedBy(OperationIndex access) const { return changed_bits_[access]; }
 
   // Whether a frame slot is both written and read here, and no pointer reaches it.
   bool IsSpillSlot(FrameRange slot) const;
@@ -50,9 +52,7 @@ class Uses {
 
  private:
   struct NodeUses {
-    uint64_t bits = 0;             // Those that its first mask picks out.
-    uint64_t cleared = 0;          // Those that its last mask without a shift clears.
-    bool is_written_back = false;  // It was loaded from where the next access stores.
+    uint64_t bits = 0;  // Those that its first mask picks out.
     OperationIndex last_access = kNowhere;
     bool is_dereferenced = false;
     bool is_called = false;
@@ -60,6 +60,8 @@ class Uses {
   };
 
   void NoteMask(const Node& masked);
+  void NoteWriteBack(OperationIndex store);
+  uint64_t BitsKept(Value value, NodeId loaded, int64_t bytes, int depth) const;
   SymbolRole RoleAt(Value address) const;  // Of the symbol around it.
   void MarkDereferenced(NodeId id, int depth);
 
@@ -68,6 +70,7 @@ class Uses {
   std::vector<NodeUses> nodes_;
   std::vector<OperationIndex> accesses_;
   std::vector<OperationIndex> previous_access_;
+  std::vector<uint64_t> changed_bits_;
   absl::flat_hash_set<int64_t> read_slots_;
   absl::flat_hash_set<int64_t> written_slots_;
   std::optional<int64_t> canary_slot_;

@@ -50,6 +50,7 @@ enum class NodeKind : uint8_t {
   kNarrow,   // A number made from a, such as its low bytes.
   kProduct,  // a × b
   kBits,     // a, with the constant b as the operation's mask.
+  kOr,       // a | b
 };
 
 // The value as a number: start + strides, for unknown indexes. It is a congruence, as in value-set

@@ -27,7 +27,7 @@ enum class Rule : uint8_t {
   // Guessed from precedents.
   kNeighbour,  // An offset outside a record is in a neighbouring element of an array.
   kReturnedArgument,
-  kSoleArm,     // That arm, where another could be cast to anything and other functions confirm it.
+  kSoleArm,  // As kUnionArm, in a union that also has a `void *`. Other functions confirm the arm.
   kUnionHabit,  // The unit nearly always means one arm of the union that the value was loaded from.
   kMember,      // These five go by the pointer's provenance.
   kResult,

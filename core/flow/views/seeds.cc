@@ -35,6 +35,16 @@ Value FrameBaseOf(const FunctionContext& context, const Values& values) {
              : Value{NodeId::kFrame, base.offset};
 }
 
+// ms_abi has the caller leave room for four arguments below those that it pushes.
+bool ReservesHomeSlots(const Abi& abi, std::span<const Operation> set_up) {
+  std::array<int64_t, 2> last_steps = {};
+  for (const Operation& operation : set_up) {
+    if (operation.transfers_control()) last_steps = {};
+    if (operation.target == abi.stack_pointer) last_steps = {last_steps[1], operation.sum.constant};
+  }
+  return last_steps == std::array<int64_t, 2>{-8, -32};
+}
+
 // Whether the code before a call loads an argument register that the prototype has no use for, and
 // does nothing else with it. That shows a convention such as ms_abi, which GCC's DWARF leaves out.
 bool PassesUndeclaredArgument(const FunctionContext& context, const Values& values,
@@ -53,8 +63,12 @@ bool PassesUndeclaredArgument(const FunctionContext& context, const Values& valu
   };
   const std::vector<Operation>& operations = context.body.operations;
   if (operations[call].code == Opcode::kBranch) return false;
+  const OperationIndex first = call - std::min(call, kLongestSetUp);
+  if (signature.register_count >= context.abi.arguments.size()) {
+    return ReservesHomeSlots(context.abi, std::span(operations).subspan(first, call - first));
+  }
   spare &= ~bit_of(operations[call].sum.base);
-  for (OperationIndex index = call; index-- > call - std::min(call, kLongestSetUp);) {
+  for (OperationIndex index = call; index-- > first;) {
     const Operation& operation = operations[index];
     // An instruction that is not modelled, or has no operations at all, may read any register.
     const bool skips_one =
@@ -259,7 +273,11 @@ void SeedViews(const FunctionContext& context, const ControlFlow& flow, const Va
   const Signature own = (function.flags & Function::kFolded) == 0
                             ? context.SummaryOf(function).signature
                             : context.signatures.OfFunction(function, context.info, function.entry);
-  for (size_t i = 0; i < context.signatures.registers().size(); ++i) {
+  // A pointer in a register that the prototype has no use for shows another convention.
+  const bool is_regular = std::ranges::none_of(
+      context.abi.arguments | std::views::drop(own.register_count),
+      [&](Register number) { return uses.IsDereferenced(Values::EntryValueOf(number)); });
+  for (size_t i = 0; is_regular && i < context.signatures.registers().size(); ++i) {
     if (own.arguments[i] == TypeId::kVoid) continue;
     views.Attach({Values::EntryValueOf(context.signatures.registers()[i])},
                  {.type = own.arguments[i]},

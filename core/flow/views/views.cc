@@ -11,6 +11,12 @@ constexpr size_t kMaxPlacedObjects = 8192;
 // Only a view's best anchor counts at each access, so more of them seldom change an answer.
 constexpr int kMaxInferredAnchors = 12;
 
+Dominance BestDominanceOf(const Anchor& anchor) {
+  const bool may_be_live =
+      anchor.source == Anchor::Source::kVariable && anchor.via == kNowhere && !anchor.has_looped;
+  return may_be_live ? Dominance::kLive : Dominance::kDominates;
+}
+
 // Whether a known view is of the same place, or of the same place in another element of an array.
 bool Repeats(const TypeGraph& types, const View& view, std::span<const View> known) {
   const auto size = static_cast<int64_t>(types[view.type].size);
@@ -85,7 +91,7 @@ void Views::Attach(Value value, View view, const Anchor& anchor) {
                                     [&](const View& other) { return view.SameObject(other); });
   if (known == node.attached.end()) {
     const ViewLimit::Verdict verdict = kAttachedViews.Judge(context_.types(), view, node.attached);
-    if (verdict == ViewLimit::Verdict::kCapped) MarkCapped(value.node);
+    if (verdict == ViewLimit::Verdict::kCapped) MarkCapped(value.node, BestDominanceOf(anchor));
     if (verdict != ViewLimit::Verdict::kAdmitted) return;
     if (is_seeded_ && !Repeats(context_.types(), view, node.attached)) {
       node.learnt_at = learnt_at_ = now_ + 1;
@@ -112,7 +118,7 @@ void Views::Place(Value value, View view, int64_t first, int64_t size, const Anc
                   bool is_transient) {
   std::vector<PlacedObject>& objects = value.node == NodeId::kFrame ? in_frame_ : in_image_;
   if (size == 0) return;
-  if (objects.size() == kMaxPlacedObjects) return MarkCapped(value.node);
+  if (objects.size() == kMaxPlacedObjects) return MarkCapped(value.node, BestDominanceOf(anchor));
   const PlacedObject object{value.Plus(first).offset, value.Plus(first).Plus(size).offset,
                             view.ShiftedBack(value.offset), is_transient};
   const auto [position, is_new] = placed_positions_.try_emplace(
@@ -149,9 +155,10 @@ bool Views::AddAnchor(View& view, Anchor anchor) {
   return true;
 }
 
-void Views::MarkCapped(NodeId id) {
-  NodeViews& node = nodes_[Raw(id)];
-  if (!std::exchange(node.is_capped, true)) node.changed_at = ++now_;
+void Views::MarkCapped(NodeId id, Dominance best_lost) {
+  if (MayHaveLost(id, best_lost)) return;
+  nodes_[Raw(id)].best_lost = best_lost;
+  nodes_[Raw(id)].changed_at = ++now_;
 }
 
 void Views::Derive(NodeId id, const ViewList& views) {

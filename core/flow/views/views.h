@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -165,10 +166,15 @@ class Views {
 
   // Replaces the views that follow from how a node was made.
   void Derive(NodeId id, const ViewList& views);
-  // Records that a limit cost a node some views. One of them might have been the true one, so
-  // nothing is answered through the node, or through any that is derived from it.
-  void MarkCapped(NodeId id);
-  bool IsCapped(NodeId id) const { return nodes_[Raw(id)].is_capped; }
+  // Records that a limit cost a node some views. One of them might have been the true one, which
+  // also holds for any node that is derived from it.
+  void MarkCapped(NodeId id, Dominance best_lost = Dominance::kDominates);
+  bool IsCapped(NodeId id) const { return nodes_[Raw(id)].best_lost.has_value(); }
+  // Whether a lost view could have had this dominance, or a better one.
+  bool MayHaveLost(NodeId id, Dominance dominance) const {
+    const std::optional<Dominance> best = nodes_[Raw(id)].best_lost;
+    return best && *best <= dominance;
+  }
 
   void ForEach(Value value, auto visit) const {
     const NodeViews& node = nodes_[Raw(value.node)];
@@ -208,7 +214,7 @@ class Views {
     ViewList derived;
     uint32_t changed_at = 1;
     uint32_t learnt_at = 0;
-    bool is_capped = false;
+    std::optional<Dominance> best_lost;
   };
 
   bool AddAnchor(View& view, Anchor anchor);
