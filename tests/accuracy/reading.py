@@ -51,8 +51,9 @@ def print_answers(program: Program, tool: str, seed: int) -> None:
                               f"--functions=short --debug-file-directory {program.debug_dir} "
                               + " ".join(hex(site.address) for site in chosen)))
     for site, chain in zip(chosen, chains):
-        _, type_name, offset, member = answers[site.address]
-        print(f"{site.address:#x}  {site.text}  =>  {type_name} +{offset:#x} {member}")
+        answer = answers[site.address]
+        print(f"{site.address:#x}  {site.text}  =>  "
+              f"{answer.type} +{answer.offset:#x} {answer.member}")
         for frame in chain["Symbol"][:FRAMES]:
             file, number = frame["FileName"], frame["Line"]
             print(f"    {Path(file).name}:{number}:{frame['Column']} {frame['FunctionName']}"

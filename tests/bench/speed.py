@@ -59,7 +59,8 @@ def resolving(subject: Subject, daemon: Daemon) -> Rows:
     *batches, single = ([float(seconds) for seconds in line.split()]
                         for line in run(*load_command("rates", daemon, subject)).splitlines())
     for drawn, (ours, theirs) in zip(("20,000", "100,000"), batches):
-        yield f"`Resolve` from {drawn}, to ready-made", beside(0.1 / ours, 0.1 / theirs, "{:.1f} M/s")
+        yield (f"`Resolve` from {drawn}, to ready-made",
+               beside(0.1 / ours, 0.1 / theirs, "{:.1f} M/s"))
     yield "One address, to an empty call", beside(single[0] * 1e6, single[1] * 1e6, "{:.0f} µs")
 
 

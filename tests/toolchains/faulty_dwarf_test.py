@@ -7,6 +7,9 @@ import unittest
 from workbench import TYPESIGHT, WorkbenchTest
 
 UNITS = range(4)
+# Bytes to write at an offset in a unit: over its length, version, kind, abbreviations and DIEs.
+DAMAGE = ((0, b"\xf5\xff\xff\xff"), (0, b"\x20\0\0\0"), (0, bytes(12)), (4, b"\x63"),
+          (6, b"\x02\x08\0\0\x01"), (11, b"\x7f\x7f"), (30, bytes(30)))
 
 
 class FaultyDwarfTest(WorkbenchTest):
@@ -14,7 +17,7 @@ class FaultyDwarfTest(WorkbenchTest):
         """Returns the .debug_info of a library in which unit N has fN, which reads sN.b."""
         for n in UNITS:
             (self.folder / f"u{n}.c").write_text(
-                f"struct s{n} {{ long a; long *b; }}; long f{n}(struct s{n} *p) {{ return *p->b; }}")
+                f"struct s{n} {{ long a, *b; }}; long f{n}(struct s{n} *p) {{ return *p->b; }}")
         self.shell(f"gcc -O2 -g {flags} -shared -fPIC u?.c -o whole; "
                    "objcopy --dump-section .debug_info=info whole")
         return bytearray((self.folder / "info").read_bytes())
@@ -31,8 +34,7 @@ class FaultyDwarfTest(WorkbenchTest):
             info = self.build_units(flags)
             self.assertEqual((self.answered(info), self.messages), ([0, 1, 2, 3], ""))
             second = 4 + int.from_bytes(info[:4], "little")
-            for place, damage in ((0, b"\xf5\xff\xff\xff"), (0, b"\x20\0\0\0"), (0, bytes(12)),
-                                  (4, b"\x63"), (6, b"\x02\x08\0\0\x01"), (11, b"\x7f\x7f"), (30, bytes(30))):
+            for place, damage in DAMAGE:
                 with self.subTest(flags=flags, place=place, damage=damage):
                     damaged = info.copy()
                     damaged[second + place:second + place + len(damage)] = damage
@@ -54,8 +56,10 @@ class FaultyDwarfTest(WorkbenchTest):
     def test_thread_locals_in_split_units(self) -> None:
         (self.folder / "t.c").write_text("""
             struct link { int state; long sent; };
-            __thread struct link first = {1}; __thread char room[1 << 16]; __thread struct link last;
-            long one(void) { return first.sent; } long two(void) { return last.state; } int main() {}""")
+            __thread struct link first = {1}; __thread char room[1 << 16];
+            __thread struct link last;
+            long one(void) { return first.sent; } long two(void) { return last.state; }
+            int main() {}""")
         for compiler in ("gcc", "gcc -gdwarf-4", "clang-19"):
             with self.subTest(compiler):
                 self.shell(f"{compiler} -O2 -g -gsplit-dwarf -c t.c; gcc t.o -o a")
@@ -71,9 +75,11 @@ class FaultyDwarfTest(WorkbenchTest):
 
     def test_stats_count_where_a_limit_was_reached(self) -> None:
         arms = "".join(f"long a{n};" for n in range(100))
-        (self.folder / "m.c").write_text(f"union u {{ {arms} }}; long f(union u *p) {{ return p->a99; }}")
+        (self.folder / "m.c").write_text(
+            f"union u {{ {arms} }}; long f(union u *p) {{ return p->a99; }}")
         self.shell("gcc -O2 -g -shared -nostdlib m.c -o a")
-        self.assertEqual(json.loads(self.shell(f"{TYPESIGHT} stats ./a --format jsonl"))["capped"], 1)
+        stats = json.loads(self.shell(f"{TYPESIGHT} stats ./a --format jsonl"))
+        self.assertEqual(stats["capped"], 1)
 
 
 if __name__ == "__main__":
