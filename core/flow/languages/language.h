@@ -1,7 +1,8 @@
 // What the readers and the analysis need to know of a source language: how its compilers write
 // DWARF, and the idioms of its libraries. The steps ask here and name no language themselves.
 //
-// To add a language, define one Language in a file of this folder and list it in languages.cc.
+// To add a language, define one Language in a file of this folder, and list it below and in
+// languages.cc.
 // Every field has a default that assumes nothing.
 #pragma once
 
@@ -63,6 +64,8 @@ struct Language {
   // nodes of all element types. This is the size of the largest such base, or 0.
   int64_t largest_node_base = 0;
 };
+
+extern const Language kAssembly, kC, kCxx, kGo, kRust;
 
 // 0 stands for code of no stated language, which has the defaults. One that no file here lists is
 // not modelled: Fortran, for one, counts from 1 and stores arrays by column.

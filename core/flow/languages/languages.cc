@@ -6,8 +6,6 @@
 
 namespace typesight {
 
-extern const Language kAssembly, kC, kCxx, kGo, kRust;
-
 namespace {
 
 constexpr std::array kLanguages = {&kC, &kCxx, &kRust, &kGo, &kAssembly};
