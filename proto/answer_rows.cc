@@ -10,6 +10,16 @@ void CopyList(const v1::AnswerTable& table, uint32_t list,
   for (const uint32_t string : table.lists(list).strings()) *strings.Add() = table.strings(string);
 }
 
+void CopyParts(const v1::AnswerTable& table, const v1::AnswerTable::StringList& members,
+               v1::Answer& answer) {
+  for (int n = 0; n < members.member_types_size(); ++n) {
+    v1::Answer::Part& part = *answer.add_parts();
+    part.set_distance(members.distances(n));
+    part.set_width(members.widths(n));
+    part.set_member_type(table.strings(members.member_types(n)));
+  }
+}
+
 }  // namespace
 
 bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& positions, int limit) {
@@ -30,7 +40,12 @@ absl::Status CheckAnswerTable(const v1::AnswerTable& table) {
   check(table.types_size(), table.type());
   check(table.strings_size(), table.member(), table.member_type(), table.variable());
   check(table.lists_size(), table.members(), table.alternatives(), table.candidates());
-  for (const auto& list : table.lists()) sound &= AllBelow(list.strings(), table.strings_size());
+  for (const auto& list : table.lists()) {
+    sound &= AllBelow(list.strings(), table.strings_size()) &&
+             AllBelow(list.member_types(), table.strings_size()) &&
+             list.distances_size() == list.member_types_size() &&
+             list.widths_size() == list.member_types_size();
+  }
   return sound ? absl::OkStatus() : absl::InternalError("the reply's answer table is malformed");
 }
 
@@ -47,6 +62,7 @@ v1::Answer AnswerAt(const v1::AnswerTable& table, uint32_t row) {
   answer.set_member_type(table.strings(table.member_type(row)));
   answer.set_variable(table.strings(table.variable(row)));
   CopyList(table, table.members(row), *answer.mutable_members());
+  CopyParts(table, table.lists(table.members(row)), answer);
   CopyList(table, table.alternatives(row), *answer.mutable_alternatives());
   CopyList(table, table.candidates(row), *answer.mutable_candidates());
   return answer;

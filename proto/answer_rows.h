@@ -7,6 +7,11 @@
 
 namespace typesight {
 
+// Whether the answer has a type, but no place in it. Only a skidded sample's can be so.
+inline bool HasOnlyType(const v1::Answer& answer) {
+  return answer.member().empty() && !answer.alternatives().empty();
+}
+
 bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& positions, int limit);
 
 // Fails unless the columns have one length and every position in them is in range.

@@ -81,6 +81,10 @@ void AddFormFlags(CLI::App& command, FormFlags& form) {
                       "/sys/module/NAME/sections. May be repeated")
           ->type_name("NAME=HEX|DIR")
           ->allow_extra_args(false),
+      command
+          .add_option("--module-base", form.module_base,
+                      "They lie in a module that /proc/modules lists at this address")
+          ->type_name("HEX"),
   };
   for (CLI::Option* option : forms) {
     option->group(group);
@@ -143,7 +147,9 @@ void AddSortFlag(CLI::App& command, std::vector<SortKey>& sort) {
                                                       {"sym", SortKey::kFunction},
                                                       {"symbol", SortKey::kFunction},
                                                       {"binary", SortKey::kBinary},
-                                                      {"dso", SortKey::kBinary}};
+                                                      {"dso", SortKey::kBinary},
+                                                      {"process", SortKey::kProcess},
+                                                      {"comm", SortKey::kProcess}};
   const auto choose = [&sort](const std::vector<std::string>& words) {
     for (const std::string& word : words) sort.push_back(keys.at(word));
   };
@@ -252,6 +258,14 @@ class CommandLine {
                      "Leave out the types that are only guessed from other functions");
     command.add_flag("--trust-paths", profile_.trust_paths,
                      "Where the profile has no build-id, take the file that is at the path now");
+    command.add_option("--symfs", profile_.symfs, "Look for the recorded paths under this folder")
+        ->type_name("DIR");
+    command
+        .add_option("--binary-file", profile_.binary_files,
+                    "The file of the binary with this name or path, or with the file's own name. "
+                    "May be repeated")
+        ->type_name("[NAME=]FILE")
+        ->allow_extra_args(false);
     AddSessionFlags(command, profile_.session);
     return command;
   }
@@ -270,7 +284,9 @@ class CommandLine {
         "report", "Show a profile's hottest types and members, with layout advice",
         "perf.data --type 'struct rq'", RunReport);
     profile_.files = {"perf.data"};
-    add_files(report, "perf.data (the default), pprof, CSV or JSON Lines. Several are merged");
+    add_files(report,
+              "perf.data (the default), pprof, the output of gperftools or callgrind, CSV or JSON "
+              "Lines. Several are merged");
     AddChoice(report, "--format", profile_.format, formats, "html is one page with heat maps");
     AddSortFlag(report, profile_.view.sort);
     AddLineSizeFlag(report, profile_.view.line_size);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "client/render/words.h"
+#include "proto/answer_rows.h"
 
 namespace typesight {
 namespace {
@@ -20,6 +21,7 @@ std::string Remark(const v1::Answer& answer) {
   if (!answer.candidates().empty()) {
     return fmt::format("{}", fmt::join(answer.candidates(), " or "));
   }
+  if (HasOnlyType(answer)) return fmt::format("{}", fmt::join(answer.alternatives(), " or "));
   std::string remark;
   if (answer.members_size() > 1) {
     remark = fmt::format("and {}",
@@ -37,10 +39,9 @@ std::string Remark(const v1::Answer& answer) {
 JsonObject AnswerJson(const v1::Answer& answer) {
   JsonObject json;
   json.Add("status", Word(answer.outcome())).AddUnlessEmpty("kind", Word(answer.kind()));
-  if (IsData(answer)) {
-    json.Add("type", answer.type().name())
-        .Add("offset", answer.offset())
-        .Add("member", answer.member());
+  if (IsData(answer)) json.Add("type", answer.type().name());
+  if (IsData(answer) && !HasOnlyType(answer)) {
+    json.Add("offset", answer.offset()).Add("member", answer.member());
   }
   json.AddUnlessEmpty("access", Word(answer.access()));
   if (answer.width() != 0) json.Add("width", answer.width());
@@ -65,7 +66,7 @@ Cells AnswerCells(const v1::Answer& answer) {
   cells.emplace_back(answer.width() == 0 ? "" : std::to_string(answer.width()));
   if (IsData(answer)) {
     cells.emplace_back(answer.type().name(), Style::kType);
-    cells.emplace_back(Hex(answer.offset()));
+    cells.emplace_back(HasOnlyType(answer) ? "" : Hex(answer.offset()));
     cells.emplace_back(answer.member(), Style::kMember);
   } else {
     cells.push_back(InsteadOfType(answer));
@@ -84,7 +85,8 @@ std::string UntypedName(v1::Outcome outcome, v1::MemoryKind kind) {
 std::string AnswerPhrase(const v1::Answer& answer, const Painter& paint) {
   std::string phrase;
   if (IsData(answer)) {
-    phrase = fmt::format("{} +{:#x}", paint(Style::kType, answer.type().name()), answer.offset());
+    phrase = paint(Style::kType, answer.type().name());
+    if (!HasOnlyType(answer)) phrase += fmt::format(" +{:#x}", answer.offset());
     if (!answer.member().empty()) phrase += " " + paint(Style::kMember, answer.member());
   } else {
     const Cell cell = InsteadOfType(answer);

@@ -27,6 +27,8 @@ std::vector<Grouping::Column> ColumnsOf(SortKey key) {
       return {kFunction};
     case SortKey::kBinary:
       return {kBinary};
+    case SortKey::kProcess:
+      return {kProcess};
   }
   return {};
 }
@@ -37,23 +39,30 @@ Grouping::Value ValueOf(const Use& use, Grouping::Column column, uint32_t line_s
   const auto if_typed = [&](auto value) {
     return HasType(answer) ? Grouping::Value(value) : Grouping::Value();
   };
+  const auto if_placed = [&](const auto& value) {
+    return HasOnlyType(answer) ? Grouping::Value() : if_typed(value);
+  };
+  const std::string_view function = use.function.empty() ? "(unknown)" : use.function;
   switch (column) {
     case kType:
       return HasType(answer) ? answer.type().name() : UntypedName(answer.outcome(), answer.kind());
     case kLayoutHash:
       return if_typed(LayoutHash(answer.type()));
     case kOffset:
-      return if_typed(answer.offset());
+      return if_placed(answer.offset());
     case kMember:
-      return if_typed(answer.member());
+      return if_placed(answer.member());
     case kCacheLine:
-      return if_typed(answer.offset() / line_size);
+      return if_placed(answer.offset() / line_size);
     case kSymbolOffset:
-      if (use.function.ends_with("@plt")) return std::string(use.function);  // It has no symbol.
-      return use.function.empty() ? "(unknown)"
-                                  : fmt::format("{}+{:#x}", use.function, use.function_offset);
+      // A PLT stub has no symbol to count from, and nor has a name that came with the profile.
+      return use.function_offset && !function.ends_with("@plt")
+                 ? fmt::format("{}+{:#x}", function, *use.function_offset)
+                 : std::string(function);
     case kFunction:
-      return std::string(use.function.empty() ? "(unknown)" : use.function);
+      return std::string(function);
+    case kProcess:
+      return std::string(use.process.empty() ? "(unknown)" : use.process);
     case kBinary:
       return std::string(use.binary);
   }
@@ -73,8 +82,8 @@ std::vector<Grouping::Column> Grouping::ColumnsFor(std::span<const SortKey> keys
 }
 
 std::string_view Grouping::NameOf(Column column) {
-  constexpr std::string_view kNames[] = {"type",       "layout_hash", "offset",   "member",
-                                         "cache_line", "symoff",      "function", "binary"};
+  constexpr std::string_view kNames[] = {"type",   "layout_hash", "offset", "member", "cache_line",
+                                         "symoff", "function",    "binary", "process"};
   return kNames[static_cast<size_t>(column)];
 }
 
@@ -84,7 +93,9 @@ Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_
   std::map<std::vector<Grouping::Value>, v1::Totals> sums;
   const auto all_that_columns_show = [](const Use& use) {
     return std::tuple(use.answer, static_cast<const void*>(use.binary.data()),
-                      static_cast<const void*>(use.function.data()), use.function_offset);
+                      static_cast<const void*>(use.function.data()),
+                      use.function_offset.value_or(UINT64_MAX),
+                      static_cast<const void*>(use.process.data()));
   };
   for (const Use& use : MergeUses(uses, all_that_columns_show)) {
     if (!keep(use)) continue;

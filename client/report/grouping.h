@@ -20,7 +20,8 @@ enum class SortKey : uint8_t {
   kTypeCacheLine,
   kSymbolOffset,
   kFunction,
-  kBinary
+  kBinary,
+  kProcess
 };
 
 struct Grouping {
@@ -32,7 +33,8 @@ struct Grouping {
     kCacheLine,
     kSymbolOffset,
     kFunction,
-    kBinary
+    kBinary,
+    kProcess
   };
 
   // Empty where a sample has no such thing.

@@ -12,12 +12,12 @@ namespace typesight {
 struct HeatCell {
   uint64_t offset = 0;
   uint64_t size = 0;
-  std::string label;  // The member that was sampled there, or else the field.
+  std::string label;  // The members that were sampled there, or else the field.
   bool is_unused = false;
-  // An access's weight is spread over its bytes.
-  double weight = 0;
-  double loads = 0;
-  double stores = 0;
+  // Those of the members that start here, as the table has them.
+  uint64_t weight = 0;
+  uint64_t loads = 0;
+  uint64_t stores = 0;
 };
 
 struct HeatLine {

@@ -10,6 +10,7 @@
 #include "client/report/advice_text.h"
 #include "client/report/heat_map.h"
 #include "client/report/report.h"
+#include "core/profile/advice/aggregate.h"
 
 namespace typesight {
 namespace {
@@ -70,7 +71,7 @@ class EventPage {
         report_.event->is_approximate
             ? ", approximate: the event skids, so the instruction before each sample is blamed"
             : "");
-    if (const std::string note = GuessedNote(report_.totals.total()); !note.empty()) {
+    for (const std::string& note : NotesOn(report_)) {
       html += fmt::format("<p>{}</p>\n", Escaped(note));
     }
     html += TypeTable() + Sharing();
@@ -103,7 +104,7 @@ class EventPage {
       rows += fmt::format("<tr><td class=code>{}</td>{}{}<td class=code>{}</td></tr>\n", name,
                           FigureCells(type.totals()),
                           NumberCell(type.type().size(), Grouped(type.type().size())),
-                          Escaped(type.members(0).member()));
+                          Escaped(MemberLabel(type.members(0))));
     }
     for (const v1::UntypedTotals& untyped : report_.totals.untyped()) {
       rows += fmt::format("<tr class=quiet><td class=code>{}</td>{}{}<td></td></tr>\n",
@@ -135,7 +136,7 @@ class EventPage {
         MemberTable(type));
   }
 
-  std::string HeatCellHtml(const HeatCell& cell, uint64_t columns, double hottest) const {
+  std::string HeatCellHtml(const HeatCell& cell, uint64_t columns, uint64_t hottest) const {
     const char* shape = cell.size * kNarrowPart < columns ? " narrow" : "";
     std::string title =
         fmt::format("{} +{}, {}", cell.label, cell.offset, Counted(cell.size, "byte"));
@@ -146,18 +147,18 @@ class EventPage {
     }
     title += fmt::format(": loads {}, stores {}", Share(cell.loads), Share(cell.stores));
     // The root keeps a warm member visible beside a very hot one.
-    const double heat = std::sqrt(cell.weight / hottest);
+    const double heat = std::sqrt(Fraction(cell.weight, hottest));
     return fmt::format(
         "<div class='cell warm{}{}' style='--span:{};--heat:{:.3f};--loads:{:.3f}' "
         "title='{}'><b>{}</b><span>{}</span></div>",
         shape, heat > 0.65 ? " hot" : "", cell.size, heat,
-        Fraction(cell.loads, cell.loads + cell.stores), Escaped(title), Escaped(cell.label),
-        Share(cell.weight));
+        Fraction(cell.loads, static_cast<double>(cell.loads) + cell.stores), Escaped(title),
+        Escaped(cell.label), Share(cell.weight));
   }
 
   std::string HeatMap(const TypeReport& type) const {
     const std::vector<HeatLine> map = HeatMapOf(type, line_size_);
-    double hottest = 0;
+    uint64_t hottest = 0;
     uint64_t columns = kFewestColumns;  // A small type is drawn larger.
     for (const HeatLine& line : map) {
       for (const HeatCell& cell : line.cells) {
@@ -216,11 +217,10 @@ class EventPage {
     std::string rows;
     for (int n = 0; n < std::min(type.totals.members_size(), kMembersOnPage); ++n) {
       const v1::MemberTotals& member = type.totals.members(n);
-      const uint64_t latency =
-          member.totals().latency() / std::max<uint64_t>(1, member.totals().samples());
+      const uint64_t latency = MeanLatency(member.totals());
       rows += fmt::format(
-          "<tr><td class=code>{}</td>{}{}{}<td class=code>{}</td></tr>\n", Escaped(member.member()),
-          NumberCell(member.offset(), fmt::format("+{}", member.offset())),
+          "<tr><td class=code>{}</td>{}{}{}<td class=code>{}</td></tr>\n",
+          Escaped(MemberLabel(member)), NumberCell(member.offset(), OffsetLabel(member)),
           FigureCells(member.totals()), NumberCell(latency, latency == 0 ? "" : Grouped(latency)),
           SourceList(type.usage.SourcesOf(member)));
     }
@@ -237,15 +237,14 @@ class EventPage {
 std::string GapsHtml(const ResolvedProfile& profile) {
   std::string rows;
   for (const Gap& gap : profile.gaps) {
-    rows += fmt::format("<tr><td class=code>{}</td>{}<td class=code>{}</td><td>{}</td></tr>\n",
-                        Escaped(gap.binary),
-                        NumberCell(gap.samples, Percent(gap.samples, profile.selected)),
-                        gap.build_id, Escaped(gap.reason));
+    rows += fmt::format(
+        "<tr><td class=code>{}</td>{}<td class=code>{}</td><td>{}</td><td>{}</td></tr>\n",
+        Escaped(gap.binary), NumberCell(std::lround(gap.share * 1e9), Percent(gap.share, 1)),
+        gap.build_id, Escaped(gap.reason), Escaped(gap.way_out));
   }
   if (rows.empty()) return "";
-  return fmt::format(
-      "<section><h2>Missing binaries and debug information</h2>{}<p>Try {}.</p></section>\n",
-      SortableTable({"Binary", "#Samples", "Build-id", "Reason"}, rows), Escaped(profile.way_out));
+  return fmt::format("<section><h2>Missing binaries and debug information</h2>{}</section>\n",
+                     SortableTable({"Binary", "#Share", "Build-id", "Reason", "Try"}, rows));
 }
 
 }  // namespace

@@ -18,7 +18,9 @@ JsonObject TotalsJson(const v1::Totals& totals) {
       .Add("loads", totals.loads())
       .Add("stores", totals.stores())
       .Add("guessed", totals.guessed());
-  if (totals.latency() != 0) json.Add("latency", totals.latency());
+  if (totals.latency() != 0) {
+    json.Add("latency", totals.latency()).Add("latency_samples", totals.latency_samples());
+  }
   return json;
 }
 
@@ -69,6 +71,7 @@ JsonObject TypeJson(const v1::TypeTotals& type, const TypeReport* detail) {
                  .Add("width", member.width())
                  .AddUnlessEmpty("member_type", member.member_type())
                  .Merge(TotalsJson(member.totals()));
+             if (member.is_unknown()) row.Add("unknown", true);
              return detail
                         ? row.Add("sources", JsonList(detail->usage.SourcesOf(member), SourceJson))
                         : row;
@@ -110,6 +113,7 @@ JsonObject EventJson(const EventReport& report, const ReportView& view) {
   JsonObject json;
   json.Add("event", report.event->name)
       .Add("approximate", report.event->is_approximate)
+      .AddUnlessEmpty("assumed", DescribeAssumption(report.event->assumed))
       .Merge(TotalsJson(report.totals.total()));
   if (!view.sort.empty()) {
     return json.Add("rows", JsonList(report.rows.rows, [&](const Grouping::Row& row) {
@@ -136,14 +140,15 @@ JsonObject EventJson(const EventReport& report, const ReportView& view) {
 
 std::string JsonReport(const Report& report) {
   const ResolvedProfile& profile = *report.profile;
-  const auto gap_json = [&](const Gap& gap) {
+  const auto gap_json = [](const Gap& gap) {
     return JsonObject()
         .Add("binary", gap.binary)
         .AddUnlessEmpty("build_id", gap.build_id)
         .Add("status", Word(gap.outcome))
         .Add("reason", gap.reason)
+        .AddUnlessEmpty("try", gap.way_out)
         .Add("samples", gap.samples)
-        .Add("share", Fraction(gap.samples, profile.selected));
+        .Add("share", gap.share);
   };
   return JsonObject()
       .Add("samples", profile.samples)
@@ -161,7 +166,7 @@ std::string CsvReport(const Report& report) {
     header.emplace_back(Grouping::NameOf(column));
   }
   header.insert(header.end(), {"share", "samples", "weight", "loads", "stores", "latency",
-                               "approximate", "guessed"});
+                               "approximate", "guessed", "latency_samples"});
   std::string text = CsvLine(header);
   for (const EventReport& event : report.events) {
     for (const auto& [values, totals] : event.rows.rows) {
@@ -175,6 +180,7 @@ std::string CsvReport(const Report& report) {
       }
       fields.emplace_back(event.event->is_approximate ? "true" : "false");
       fields.push_back(std::to_string(totals.guessed()));
+      fields.push_back(std::to_string(totals.latency_samples()));
       text += CsvLine(fields);
     }
   }

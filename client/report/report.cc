@@ -104,10 +104,25 @@ std::string ShortSource(const SourceUse& source) {
   return fmt::format("{}:{}", source.file.substr(source.file.rfind('/') + 1), source.line);
 }
 
-std::string GuessedNote(const v1::Totals& totals) {
-  if (totals.guessed() == 0) return "";
-  return fmt::format("{} of the weight has a type that is guessed, which --no-guesses leaves out.",
-                     Percent(totals.guessed(), totals.weight()));
+std::vector<std::string> NotesOn(const EventReport& report) {
+  std::vector<std::string> notes;
+  if (const v1::Totals& totals = report.totals.total(); totals.guessed() != 0) {
+    notes.push_back(
+        fmt::format("{} of the weight has a type that is guessed, which --no-guesses leaves out.",
+                    Percent(totals.guessed(), totals.weight())));
+  }
+  if (std::string assumption = DescribeAssumption(report.event->assumed); !assumption.empty()) {
+    notes.push_back(std::move(assumption));
+  }
+  return notes;
+}
+
+std::string MemberLabel(const v1::MemberTotals& member) {
+  return member.is_unknown() ? "(one of several members)" : member.member();
+}
+
+std::string OffsetLabel(const v1::MemberTotals& member) {
+  return member.is_unknown() ? "" : fmt::format("+{}", member.offset());
 }
 
 }  // namespace typesight

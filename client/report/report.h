@@ -1,6 +1,7 @@
 // What a report says, apart from its format.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -20,18 +21,22 @@ namespace typesight {
 // The samples of one event, or of several that are summed.
 struct EventUses {
   std::string name;
-  bool is_approximate = false;  // Some samples skidded, and were moved back.
-  std::vector<Use> uses;
+  bool is_approximate = false;            // Some samples skidded, and were moved back.
+  Precision assumed = Precision::kSkids;  // Anything else was only taken from the event's name.
+  Cost total;
+  std::vector<Use> uses;  // A wide access has one for each member, with its share of the cost.
   std::vector<DataUse> data_uses;
 };
 
-// A binary that is missing, or lacks a part.
+// A binary that is missing or lacks a part, or code that has none.
 struct Gap {
   std::string binary;
   std::string build_id;
   v1::Outcome outcome = v1::OUTCOME_UNKNOWN_BINARY;
   std::string reason;
+  std::string way_out;   // May be empty.
   uint64_t samples = 0;  // That it cost.
+  double share = 0;      // Of the weight.
 };
 
 // One or more profiles, with the answer for each sample.
@@ -41,7 +46,6 @@ struct ResolvedProfile {
   uint64_t selected = 0;  // In `events`.
   std::vector<EventUses> events;
   std::vector<Gap> gaps;  // The costliest is first.
-  std::string way_out;    // Of the gaps.
 };
 
 struct ReportView {
@@ -49,6 +53,11 @@ struct ReportView {
   std::vector<SortKey> sort;       // With any, a flat table takes the place of the types.
   size_t limit = 20;               // The most types that are described, or rows that are listed.
   uint32_t line_size = 64;
+
+  bool SortsBy(SortKey key) const { return std::ranges::count(sort, key) != 0; }
+  bool SortsByCode() const {
+    return SortsBy(SortKey::kFunction) || SortsBy(SortKey::kSymbolOffset);
+  }
 };
 
 struct TypeReport {
@@ -84,8 +93,14 @@ v1::AggregateResponse TotalsOf(const EventUses& event);
 // Whether it is one of `wanted`, in which "struct" may be left out. With none, all are wanted.
 bool IsWantedType(const std::vector<std::string>& wanted, std::string_view name);
 
-// A sentence on the share of the weight whose types are guessed. Empty if there is none.
-std::string GuessedNote(const v1::Totals& totals);
+// What a reader must know of an event's figures: how much is guessed, and what was assumed.
+std::vector<std::string> NotesOn(const EventReport& report);
+
+// The member's path, or what stands in its place.
+std::string MemberLabel(const v1::MemberTotals& member);
+
+// "+16". Empty if the member is not known.
+std::string OffsetLabel(const v1::MemberTotals& member);
 
 // "lvm.c:1204", without the folder. Empty if the file is not known.
 std::string ShortSource(const SourceUse& source);

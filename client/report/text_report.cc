@@ -8,6 +8,7 @@
 #include "client/render/table.h"
 #include "client/report/advice_text.h"
 #include "client/report/report.h"
+#include "core/profile/advice/aggregate.h"
 
 namespace typesight {
 namespace {
@@ -30,15 +31,14 @@ class Figures {
   }
 
   Cells Of(const v1::Totals& part, Style style = Style::kPlain) const {
-    if (part.samples() == 0) return Cells(alignments().size());
+    if (part.samples() == 0 && part.weight() == 0) return Cells(alignments().size());
     const auto share = [&](uint64_t weight) { return weight == 0 ? "" : Share(weight); };
     Cells cells = {{Share(part.weight()), style},
                    {Grouped(part.samples()), style},
                    {share(part.loads()), style},
                    {share(part.stores()), style}};
     if (has_latency()) {
-      cells.emplace_back(part.latency() == 0 ? "" : Grouped(part.latency() / part.samples()),
-                         style);
+      cells.emplace_back(part.latency() == 0 ? "" : Grouped(MeanLatency(part)), style);
     }
     return cells;
   }
@@ -62,9 +62,7 @@ class EventWriter {
     if (report_.event->is_approximate) {
       text += ", approximate (the event skids, so the instruction before each sample is blamed)";
     }
-    if (const std::string note = GuessedNote(report_.totals.total()); !note.empty()) {
-      text += "\n" + paint_(Style::kDim, note);
-    }
+    for (const std::string& note : NotesOn(report_)) text += "\n" + paint_(Style::kDim, note);
     text += "\n\n";
     if (!view_.sort.empty()) return text + Rows();
     if (view_.types.empty()) return text + Overview() + BriefAdvice() + Sharing();
@@ -109,10 +107,9 @@ class EventWriter {
     for (int n = 0; n < std::min(type.members_size(), kBriefMembers); ++n) {
       const v1::MemberTotals& member = type.members(n);
       if (member.member().empty() && type.members_size() == 1) break;
-      table.Add(
-          figures_.Of(member.totals()) +
-          Cells{{fmt::format("  {:<6} {}", fmt::format("+{}", member.offset()), member.member()),
-                 Style::kMember}});
+      table.Add(figures_.Of(member.totals()) +
+                Cells{{fmt::format("  {:<6} {}", OffsetLabel(member), MemberLabel(member)),
+                       Style::kMember}});
     }
   }
 
@@ -153,7 +150,7 @@ class EventWriter {
                      Cells{"OFFSET", "MEMBER", "SHARE", "SOURCE", "FUNCTION"});
     for (const v1::MemberTotals& member : type.totals.members()) {
       Cells start = figures_.Of(member.totals()) +
-                    Cells{fmt::format("+{}", member.offset()), {member.member(), Style::kMember}};
+                    Cells{OffsetLabel(member), {MemberLabel(member), Style::kMember}};
       const std::span<const SourceUse> sources = type.usage.SourcesOf(member);
       for (const SourceUse& source : sources.first(std::min(sources.size(), kSourcesOfMember))) {
         table.Add(start + Cells{figures_.Share(source.weight), ShortSource(source),
@@ -215,12 +212,15 @@ class EventWriter {
 
 std::string GapsText(const ResolvedProfile& profile, const Painter& paint) {
   if (profile.gaps.empty()) return "";
-  uint64_t cost = 0;
+  double cost = 0;
+  std::string ways_out;
   TextTable table("rlll");
   for (const Gap& gap : profile.gaps) {
-    cost += gap.samples;
+    cost += gap.share;
     if (std::cmp_greater_equal(&gap - profile.gaps.data(), kBriefLines)) continue;
-    table.Add({Percent(gap.samples, profile.selected),
+    const std::string way_out = fmt::format("  try: {}\n", Printable(gap.way_out));
+    if (!gap.way_out.empty() && ways_out.find(way_out) == std::string::npos) ways_out += way_out;
+    table.Add({Percent(gap.share, 1),
                gap.binary,
                {gap.build_id, Style::kDim},
                {gap.reason, Style::kProblem}});
@@ -232,11 +232,11 @@ std::string GapsText(const ResolvedProfile& profile, const Painter& paint) {
           Style::kDim}});
   }
   return fmt::format(
-      "{}\n{}  try: {}\n",
+      "{}\n{}{}",
       paint(Style::kHeading,
-            fmt::format("Missing binaries and debug information cost {} of the samples",
-                        Percent(cost, profile.selected))),
-      table.Render(paint, "  "), Printable(profile.way_out));
+            fmt::format("Missing binaries and debug information cost {} of the profile",
+                        Percent(cost, 1))),
+      table.Render(paint, "  "), ways_out);
 }
 
 std::string TextReport(const Report& report, const Painter& paint) {

@@ -25,6 +25,12 @@ constexpr int64_t WrappingAdd(uint64_t a, uint64_t b) { return static_cast<int64
 constexpr int64_t WrappingSubtract(uint64_t a, uint64_t b) { return static_cast<int64_t>(a - b); }
 constexpr int64_t WrappingMultiply(uint64_t a, uint64_t b) { return static_cast<int64_t>(a * b); }
 
+// Counts stop at the largest number instead of wrapping around.
+constexpr uint64_t SaturatingAdd(uint64_t a, uint64_t b) { return b > ~a ? UINT64_MAX : a + b; }
+constexpr uint64_t SaturatingMultiply(uint64_t a, uint64_t b) {
+  return b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+
 constexpr uint64_t AlignUp(uint64_t number, uint64_t alignment) {
   return alignment <= 1 ? number : (number + alignment - 1) / alignment * alignment;
 }

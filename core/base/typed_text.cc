@@ -7,6 +7,15 @@
 #include "absl/strings/ascii.h"
 
 namespace typesight {
+namespace {
+
+std::optional<uint64_t> ParseDigits(std::string_view word, int base) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), number, base);
+  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
 
 bool HasHexPrefix(std::string_view word) {
   return word.starts_with("0x") || word.starts_with("0X");
@@ -36,11 +45,17 @@ std::string_view TakeLine(std::string_view& text) {
   return line;
 }
 
+std::string_view TakeWord(std::string_view& text) {
+  const auto start = std::ranges::find_if_not(text, absl::ascii_isblank);
+  const std::string_view word(start, std::find_if(start, text.end(), absl::ascii_isblank));
+  text = {word.end(), text.end()};
+  return word;
+}
+
+std::optional<uint64_t> ParseDecimal(std::string_view word) { return ParseDigits(word, 10); }
+
 std::optional<uint64_t> ParseHex(std::string_view word) {
-  if (HasHexPrefix(word)) word.remove_prefix(2);
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number, 16);
-  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
+  return ParseDigits(word.substr(HasHexPrefix(word) ? 2 : 0), 16);
 }
 
 std::optional<BuildId> ParseBuildId(std::string_view text) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/base/files.h"
 #include "core/base/mapping.h"
 #include "core/base/status_macros.h"
 #include "core/elf/file_choice.h"
@@ -104,7 +105,7 @@ class Search {
     if (!IsFile(path)) return std::nullopt;
     const absl::StatusOr<FileIdentity> identity = Identify(path);
     if (!identity.ok()) {
-      found_.refused.emplace_back(identity.status().message());
+      found_.failure = found_.refused.emplace_back(identity.status().message());
       return std::nullopt;
     }
     if (identity->is_dwp) return std::nullopt;
@@ -240,6 +241,27 @@ absl::StatusOr<FoundFiles> FindFiles(const fs::path& file, const SearchPlaces& p
   Search search(identity.id, places);
   search.Adopt(file, identity);
   return std::move(search).Run();
+}
+
+BuildId CompleteId(const BuildId& id, const SearchPlaces& places) {
+  if (id.bytes().size() != BuildId::kPerfBytes) return id;
+  const std::string hex = id.Hex();
+  const fs::path folder = fs::path(".build-id") / hex.substr(0, 2);
+  // perf's cache has the file under the cut id, and debug folders have it under the whole one.
+  std::vector<fs::path> paths;
+  if (!places.perf_cache.empty()) paths = {places.perf_cache / folder / hex.substr(2) / "elf"};
+  for (const fs::path& directory : places.debug_dirs) {
+    const auto entries = ListFolder(directory / folder);
+    if (!entries.ok()) continue;
+    std::ranges::copy_if(*entries, std::back_inserter(paths), [&](const fs::path& path) {
+      return path.filename().native().starts_with(hex.substr(2));
+    });
+  }
+  for (const fs::path& path : paths) {
+    const absl::StatusOr<FileIdentity> file = Identify(path);
+    if (file.ok() && id.StandsFor(file->id)) return file->id;
+  }
+  return id;
 }
 
 FoundFiles FindFiles(const BuildId& id, const SearchPlaces& places) {

@@ -51,7 +51,8 @@ struct FoundFiles {
   BuildId missing_alt;  // The id of the alt file, if one is needed and was not found.
 
   std::vector<std::string> looked_in;  // For what is missing.
-  std::vector<std::string> refused;    // "PATH belongs to another build (build-id …)".
+  std::string failure;  // Why a source that may have what is missing could not be read.
+  std::vector<std::string> refused;  // "PATH belongs to another build (build-id …)".
 
   // One line each for `looked_in` and `refused`, indented and starting with a newline: what follows
   // "… has no debug information." in a message.
@@ -61,6 +62,9 @@ struct FoundFiles {
 // Completes the set that `file`, an executable or a debug file, belongs to. Fails as Identify does,
 // but not because something is missing.
 absl::StatusOr<FoundFiles> FindFiles(const std::filesystem::path& file, const SearchPlaces& places);
+
+// The whole id of a file in `places`, if `id` is what perf kept of a longer one. Otherwise `id`.
+BuildId CompleteId(const BuildId& id, const SearchPlaces& places);
 
 // If no file has this id, both `files.executable` and `files.debug` are empty.
 FoundFiles FindFiles(const BuildId& id, const SearchPlaces& places);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/elf/kernel_tables.h"
+#include "core/elf/module_linker.h"
 #include "core/elf/relocations.h"
 #include "core/elf/symbols.h"
 
@@ -141,6 +142,7 @@ Image ImageOf(const ElfFile& main, const ElfFile& debug) {
   ReadSymbols(main, debug, image);
   image.traits_row = Table(std::vector{ImageTraitsOf(main, image)});
   image.segments = Table(SegmentsOf(main));
+  image.module_code = Table(LayOutModuleCode(main));
 
   MemoryBuilder memory(main, image.RangeBetween("__start_ro_after_init", "__end_ro_after_init"));
   // A module's code reaches imported variables directly, so they count as its memory.

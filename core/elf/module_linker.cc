@@ -180,4 +180,24 @@ absl::Status LinkModule(ElfFile& file) {
   return absl::OkStatus();
 }
 
+// The kernel's layout_sections takes the executable sections in the file's order, each at its own
+// alignment. Those for initialisation go elsewhere, and are freed.
+std::vector<ModuleCode> LayOutModuleCode(const ElfFile& file) {
+  std::vector<ModuleCode> code;
+  if (file.header().e_type != ET_REL) return code;
+  uint64_t distance = 0;
+  for (const ElfSection& section : file.sections()) {
+    if (!section.is_code() || section.name.starts_with(".init")) continue;
+    // The loader sizes these stubs itself, so the places of later sections are not known.
+    if (section.name == ".plt" || section.name == ".stubs" ||
+        section.name == ".text.ftrace_trampoline") {
+      break;
+    }
+    distance = AlignUp(distance, section.header.sh_addralign);
+    if (section.header.sh_size != 0) code.push_back({section.range(), distance});
+    distance += section.header.sh_size;
+  }
+  return code;
+}
+
 }  // namespace typesight

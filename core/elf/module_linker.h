@@ -1,7 +1,10 @@
 #pragma once
 
+#include <vector>
+
 #include "absl/status/status.h"
 #include "core/elf/elf_file.h"
+#include "core/program/image.h"
 
 namespace typesight {
 
@@ -9,5 +12,9 @@ namespace typesight {
 // addresses, from kModuleBase with .text first, and applies the relocations of code, data and the
 // debug sections, which must be inflated. Other files are left alone.
 absl::Status LinkModule(ElfFile& file);
+
+// Where the kernel really puts a linked module's code, as far as the file tells. Empty for other
+// files.
+std::vector<ModuleCode> LayOutModuleCode(const ElfFile& file);
 
 }  // namespace typesight

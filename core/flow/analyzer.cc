@@ -81,6 +81,7 @@ void CollectNeighbours(const Stages& stages, FunctionFindings& result) {
       result.fused.push_back(address);
     }
   }
+  CollectPredecessors(stages, result.joins, result.fused, result.predecessors);
 }
 
 // Folded code is as much one function's as the other's. `other` is null if that one is not
@@ -122,6 +123,7 @@ const FunctionFindings& Analyzer::Analyze(const Function& function,
   result_.instructions.clear();
   result_.joins.clear();
   result_.fused.clear();
+  result_.predecessors.clear();
   result_.findings.clear();
   stages_->objects.Trim();
   stages_->observations.Reset();

@@ -8,6 +8,7 @@
 #include "core/arch/abi.h"
 #include "core/flow/explanation.h"
 #include "core/flow/facts/facts.h"
+#include "core/flow/predecessors.h"
 #include "core/flow/views/rule.h"
 #include "core/program/answer.h"
 #include "core/program/program.h"
@@ -34,6 +35,7 @@ struct FunctionFindings {
   std::vector<Address> instructions;
   std::vector<Address> joins;  // Those that can run after another than the one before them.
   std::vector<Address> fused;  // Jumps that the CPU runs as one with the access before them.
+  std::vector<Predecessor> predecessors;  // Of the joins.
   std::vector<Finding> findings;
 };
 

@@ -21,11 +21,19 @@ constexpr AnswerId BareAnswer(Outcome outcome) { return static_cast<AnswerId>(ou
 // Names a list of strings in an AnswerTable.
 enum class ListId : uint32_t { kEmpty = 0 };
 
+// What an access covers of one of several members.
+struct MemberPart {
+  TypeId type = TypeId::kVoid;  // As it is spelled.
+  uint16_t distance = 0;        // From the start of the access.
+  uint16_t width = 0;
+};
+
 // Few answers have any of these, so they are kept apart.
 struct AnswerLists {
   ListId members = ListId::kEmpty;       // All that the access covers, if more than one.
   ListId alternatives = ListId::kEmpty;  // Other members that fit as well.
   ListId candidates = ListId::kEmpty;    // The names of the types, if ambiguous.
+  uint32_t first_part = 0;  // Where AnswerTable::member_parts has one for each of `members`.
 };
 
 enum class AnswerListsId : uint32_t { kEmpty = 0 };
@@ -60,6 +68,12 @@ struct [[gnu::packed, gnu::aligned(4)]] CodeGranule {
   uint64_t fused() const { return answered & rowless; }
 };
 
+// What the instructions that can have run before this one agree on.
+struct [[gnu::packed, gnu::aligned(4)]] JoinAnswer {
+  Address address = 0;
+  AnswerId answer{};
+};
+
 // A stretch of code that has granules.
 struct CodeRegion {
   AddressRange range;
@@ -83,6 +97,8 @@ struct AnswerTable {
   Table<AnswerLists> answer_lists;
   Table<uint32_t> list_starts;
   Table<StringId> list_items;
+  Table<MemberPart> member_parts;
+  ColdTable<JoinAnswer> join_answers;  // By address, for the joins that an access leads to.
   Table<uint64_t> capped_accesses;  // Exactly one number: the rows of `by_access` that are capped.
   StringTable strings;
 
@@ -91,6 +107,9 @@ struct AnswerTable {
   std::span<const StringId> operator[](ListId id) const {
     return list_items.subspan(list_starts[Raw(id)],
                               list_starts[Raw(id) + 1] - list_starts[Raw(id)]);
+  }
+  std::span<const MemberPart> PartsOf(const AnswerLists& lists) const {
+    return member_parts.subspan(lists.first_part, (*this)[lists.members].size());
   }
 
   // In constant time. Where no instruction starts, the outcome is kNotInstruction.
@@ -110,7 +129,8 @@ struct AnswerTable {
 
   static void VisitTables(auto& self, auto visit) {
     visit(self.regions, self.granules, self.joins, self.by_access, self.answers, self.answer_lists,
-          self.list_starts, self.list_items, self.capped_accesses, self.strings.text);
+          self.list_starts, self.list_items, self.member_parts, self.join_answers,
+          self.capped_accesses, self.strings.text);
   }
 
  private:

@@ -41,8 +41,17 @@ AnswerId AnswerPool::Add(const Program& program, const Finding& finding) {
   lists.alternatives = InternList(texts);
   if (path.steps.size() > 1 && path.BitMask() == 0 &&
       std::cmp_greater(path.leaf().offset + finding.width, types[path.leaf().type].size)) {
-    texts = MembersCovered(types, path, finding.width);
-    if (texts.size() > 1) lists.members = InternList(texts);
+    texts.clear();
+    std::vector<MemberPart> parts;
+    for (CoveredMember& member : MembersCovered(types, path, finding.width)) {
+      texts.push_back(std::move(member.path));
+      parts.push_back({member.type, static_cast<uint16_t>(member.distance),
+                       static_cast<uint16_t>(member.width)});
+    }
+    if (texts.size() > 1) {
+      lists.members = InternList(texts);
+      lists.first_part = InternParts(parts);
+    }
   }
   answer.lists = InternLists(lists);
   return Intern(answer);
@@ -57,12 +66,11 @@ std::vector<AnswerId> AnswerPool::Absorb(const AnswerPool& other) {
       *text = strings_.Intern(other.strings_[*text]);
     }
     AnswerLists lists = other.answer_lists_[Raw(answer.lists)];
+    lists.first_part = InternParts(
+        std::span(other.parts_).subspan(lists.first_part, other.ItemsOf(lists.members).size()));
     for (ListId* list : {&lists.members, &lists.alternatives, &lists.candidates}) {
       texts.clear();
-      for (uint32_t i = other.list_starts_[Raw(*list)]; i < other.list_starts_[Raw(*list) + 1];
-           ++i) {
-        texts.emplace_back(other.strings_[other.list_items_[i]]);
-      }
+      for (const StringId item : other.ItemsOf(*list)) texts.emplace_back(other.strings_[item]);
       *list = InternList(texts);
     }
     answer.lists = InternLists(lists);
@@ -92,8 +100,21 @@ ListId AnswerPool::InternList(std::span<const std::string> texts) {
   return entry->second;
 }
 
+std::span<const StringId> AnswerPool::ItemsOf(ListId list) const {
+  return {list_items_.data() + list_starts_[Raw(list)],
+          list_items_.data() + list_starts_[Raw(list) + 1]};
+}
+
+uint32_t AnswerPool::InternParts(std::span<const MemberPart> parts) {
+  if (parts.empty()) return 0;
+  const auto [entry, is_new] =
+      parts_by_hash_.try_emplace(XXH3_64bits(parts.data(), parts.size_bytes()), parts_.size());
+  if (is_new) parts_.insert(parts_.end(), parts.begin(), parts.end());
+  return entry->second;
+}
+
 AnswerListsId AnswerPool::InternLists(AnswerLists lists) {
-  const std::tuple key(lists.members, lists.alternatives, lists.candidates);
+  const std::tuple key(lists.members, lists.alternatives, lists.candidates, lists.first_part);
   if (key == decltype(key)()) return AnswerListsId::kEmpty;
   const auto [entry, is_new] =
       answer_lists_ids_.try_emplace(key, static_cast<AnswerListsId>(answer_lists_.size()));
@@ -106,6 +127,7 @@ void AnswerPool::MoveInto(AnswerTable& table) && {
   table.answers = Table(std::move(answers_));
   table.list_starts = Table(std::move(list_starts_));
   table.list_items = Table(std::move(list_items_));
+  table.member_parts = Table(std::move(parts_));
   table.strings = std::move(strings_).Finish();
 }
 
@@ -114,6 +136,8 @@ void AnswerBatch::Add(const Program& program, const FunctionFindings& function) 
                       function.instructions.end());
   joins.insert(joins.end(), function.joins.begin(), function.joins.end());
   fused.insert(fused.end(), function.fused.begin(), function.fused.end());
+  predecessors.insert(predecessors.end(), function.predecessors.begin(),
+                      function.predecessors.end());
   for (const Finding& finding : function.findings) {
     accesses.emplace_back(finding.address, pool.Add(program, finding));
   }
@@ -139,6 +163,7 @@ void AnswerTableBuilder::Absorb(const AnswerBatch& batch) {
   for (const Address address : batch.instructions) Mark(address, instructions_);
   for (const Address address : batch.fused) Mark(address, fused_);
   for (const Address address : batch.joins) Mark(address, joins_);
+  predecessors_.insert(predecessors_.end(), batch.predecessors.begin(), batch.predecessors.end());
   for (const auto& [address, answer] : batch.accesses) {
     Mark(address, accessing_);
     accesses_.emplace_back(address, ours[Raw(answer)]);
@@ -160,6 +185,7 @@ AnswerTable AnswerTableBuilder::Finish() && {
 
   AnswerTable table{Table(std::move(regions_)), Table(std::move(granules)),
                     ColdTable(std::move(joins_)), Table(std::move(by_access))};
+  table.join_answers = ColdTable(AnswerJoins(table));
   std::move(pool_).MoveInto(table);
   const uint64_t capped =
       std::ranges::count_if(table.by_access, [&](AnswerId id) { return table[id].is_capped; });

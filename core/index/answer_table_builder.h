@@ -22,20 +22,29 @@ class AnswerPool {
   // Adds all answers of `other`. The result maps its ids to ours.
   std::vector<AnswerId> Absorb(const AnswerPool& other);
 
+  // What is true whichever of the two is.
+  AnswerId Join(AnswerId first, AnswerId second);
+
   void MoveInto(AnswerTable& table) &&;
 
  private:
   AnswerId Intern(const Answer& answer);
   ListId InternList(std::span<const std::string> texts);
   AnswerListsId InternLists(AnswerLists lists);
+  uint32_t InternParts(std::span<const MemberPart> parts);
+  std::span<const StringId> ItemsOf(ListId list) const;
+  void AppendMembers(const Answer& answer, std::vector<std::string>& texts) const;
 
   std::vector<Answer> answers_;
   absl::flat_hash_map<uint64_t, AnswerId> answers_by_hash_;
   std::vector<AnswerLists> answer_lists_ = {{}};
-  absl::flat_hash_map<std::tuple<ListId, ListId, ListId>, AnswerListsId> answer_lists_ids_;
+  absl::flat_hash_map<std::tuple<ListId, ListId, ListId, uint32_t>, AnswerListsId>
+      answer_lists_ids_;
   std::vector<uint32_t> list_starts_ = {0, 0};
   std::vector<StringId> list_items_;
   absl::flat_hash_map<std::vector<StringId>, ListId> lists_;
+  std::vector<MemberPart> parts_;
+  absl::flat_hash_map<uint64_t, uint32_t> parts_by_hash_;
   StringTableBuilder strings_;
 };
 
@@ -47,6 +56,7 @@ struct AnswerBatch {
   std::vector<Address> instructions;
   std::vector<Address> joins;
   std::vector<Address> fused;
+  std::vector<Predecessor> predecessors;
   std::vector<std::pair<Address, AnswerId>> accesses;
 };
 
@@ -62,12 +72,14 @@ class AnswerTableBuilder {
   using Marks = std::vector<uint64_t>;
 
   void Mark(Address address, Marks& marks) const;
+  std::vector<JoinAnswer> AnswerJoins(const AnswerTable& table);
 
   std::vector<CodeRegion> regions_;
   Marks instructions_;
   Marks accessing_;
   Marks fused_;
   Marks joins_;
+  std::vector<Predecessor> predecessors_;
   std::vector<std::pair<Address, AnswerId>> accesses_;
   AnswerPool pool_;
 };

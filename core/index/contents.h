@@ -9,7 +9,7 @@
 namespace typesight {
 
 // Raise the first when a table's records change, and the second when answers do.
-inline constexpr uint32_t kIndexFormatVersion = 5;
+inline constexpr uint32_t kIndexFormatVersion = 6;
 inline constexpr uint32_t kAnalysisVersion = 4;
 inline constexpr uint32_t kIndexVersion = kIndexFormatVersion << 16 | kAnalysisVersion;
 

@@ -11,17 +11,29 @@ bool StartsInstruction(const AnswerTable& answers, Address address) {
   return bit.mask != 0 && (answers.granules[bit.granule].instructions() & bit.mask) != 0;
 }
 
+// In address order. Where no instruction starts, the address stands for itself.
+Address InstructionBefore(const AnswerTable& answers, Address address) {
+  if (!StartsInstruction(answers, address)) return address;
+  Address before = address - 1;
+  while (address - before < kLongestInstruction && !StartsInstruction(answers, before)) --before;
+  return before;
+}
+
 Blame BlameBefore(const AnswerTable& answers, Address sample) {
-  if (!StartsInstruction(answers, sample)) return {sample};
-  Address before = sample - 1;
-  while (sample - before < kLongestInstruction && !StartsInstruction(answers, before)) --before;
-  if (!answers.IsJoin(sample)) return {before};
-  const bool follows_access = StartsInstruction(answers, before) &&
-                              answers.FindSampled(before) != BareAnswer(Outcome::kNoMemoryOperand);
-  return {sample, follows_access ? Outcome::kAmbiguous : Outcome::kNoMemoryOperand};
+  if (!answers.IsJoin(sample)) return {InstructionBefore(answers, sample)};
+  const auto joins = answers.join_answers.lazily();
+  const auto join = std::ranges::lower_bound(joins, sample, {},
+                                             [](const JoinAnswer& some) { return some.address; });
+  const bool is_listed = join != joins.end() && (*join).address == sample;
+  return {sample, is_listed ? (*join).answer : BareAnswer(Outcome::kNoMemoryOperand)};
 }
 
 }  // namespace
+
+Address BlameForJump(const AnswerTable& answers, Address jump) {
+  const bool is_bare = answers.FindSampled(jump) == BareAnswer(Outcome::kNoMemoryOperand);
+  return is_bare && !answers.IsJoin(jump) ? InstructionBefore(answers, jump) : jump;
+}
 
 Blame BlameFor(const AnswerTable& answers, Address sample, SampleMeaning meaning) {
   switch (meaning) {
@@ -29,6 +41,10 @@ Blame BlameFor(const AnswerTable& answers, Address sample, SampleMeaning meaning
       return {sample - 1};
     case SampleMeaning::kSkidded:
       return BlameBefore(answers, sample);
+    case SampleMeaning::kFellThrough:
+      return {InstructionBefore(answers, sample)};
+    case SampleMeaning::kJump:
+      return {BlameForJump(answers, sample)};
     default:
       return {sample};
   }

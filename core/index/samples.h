@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/base/address.h"
 #include "core/index/answer_table.h"
@@ -12,14 +13,20 @@ enum class SampleMeaning : uint8_t {
   kExact,
   kReturnAddress,  // From a call stack.
   kSkidded,        // An interrupt came once the instruction had finished.
+  kFellThrough,    // The same, and no jump led to the sample.
+  kJump,           // The jump that led to a skidded sample.
 };
 
 struct Blame {
   Address address = 0;  // For a return address, the last byte of the call.
-  // Anything else says that it is not known what ran before a skidded sample, which then keeps its
-  // address and has this outcome: kAmbiguous if it may have been an access.
-  Outcome outcome = Outcome::kOk;
+  // Where several instructions can have run before a skidded sample, it keeps its address, and this
+  // is what they agree on.
+  std::optional<AnswerId> joined;
 };
+
+// A jump takes no time of its own, so unless it accesses memory it stands for the instruction
+// before it. That is how the two arms of an `if` can agree, though one of them ends in a jump.
+Address BlameForJump(const AnswerTable& answers, Address jump);
 
 Blame BlameFor(const AnswerTable& answers, Address sample, SampleMeaning meaning);
 

@@ -1,5 +1,5 @@
 typesight_library(profile
-  SOURCES profile.cc
+  SOURCES exactness.cc module.cc profile.cc
   PUBLIC typesight_base typesight_proto)
 
 add_subdirectory(formats)

@@ -4,12 +4,11 @@
 
 namespace typesight {
 
-v1::AddressForm Module::Form(bool is_exact) const {
-  v1::AddressForm form;
-  if (base == Base::kFile) form.mutable_file_offsets();
-  if (base == Base::kSymbol) form.mutable_symbol()->set_name(anchor);
-  form.set_meaning(is_exact ? v1::SAMPLE_MEANING_EXACT : v1::SAMPLE_MEANING_SKIDDED);
-  return form;
+absl::Status Cost::CheckFits() const {
+  if (std::max({samples, weight, latency}) != UINT64_MAX) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      std::string(latency == UINT64_MAX ? "the latencies" : "the weights") +
+      " add up to 2^64 - 1 or more: scale them down");
 }
 
 bool ProcessFilter::Keeps(int64_t pid, std::string_view name) const {
@@ -18,6 +17,11 @@ bool ProcessFilter::Keeps(int64_t pid, std::string_view name) const {
            return wanted == name || wanted.substr(0, kLongestName) == name ||
                   wanted == std::to_string(pid);
          });
+}
+
+StringId ProcessFilter::LabelOf(int64_t pid, std::string_view name, Profile& profile) const {
+  if (!tells_apart_ || (name.empty() && pid == kUnknown)) return StringId::kEmpty;
+  return name.empty() ? profile.names.Intern(std::to_string(pid)) : profile.names.Intern(name);
 }
 
 }  // namespace typesight

@@ -9,62 +9,70 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/base/build_id.h"
-#include "typesight/v1/address_form.pb.h"
+#include "absl/status/status.h"
+#include "core/base/bits.h"
+#include "core/base/string_table.h"
+#include "core/profile/exactness.h"
+#include "core/profile/module.h"
+#include "typesight/v1/answer.pb.h"
 
 namespace typesight {
-
-// A binary, or some other code, that samples fell in.
-struct Module {
-  // What its addresses count from.
-  enum class Base : uint8_t {
-    kNone,     // It is no file, and its addresses are all 0.
-    kVirtual,  // They are ELF virtual addresses; in a kernel module, offsets in .text.
-    kFile,     // The start of the file.
-    kSymbol,   // The symbol `anchor`.
-  };
-
-  BuildId id;  // Empty if the profile does not say.
-  std::string path;
-  Base base = Base::kNone;
-  std::string anchor;
-  uint64_t inode = 0;  // Of the file at the time, if known.
-  std::string doubt;   // Why its addresses cannot be trusted, if they cannot.
-
-  // How a request is to declare its addresses.
-  v1::AddressForm Form(bool is_exact) const;
-};
 
 struct Event {
   std::string name;
   bool is_default = true;  // Otherwise it is reported only on request.
+  Precision precision = Precision::kSkids;
+  bool is_precision_assumed = false;  // It is only taken from the name.
+  std::string part;  // If not empty, events with the same are summed under this name by default.
+  v1::Access access = v1::ACCESS_UNSPECIFIED;  // If it counts only loads, or only stores.
 };
 
 // One instruction, under one event.
 struct Site {
+  // Values of `arrival`. Any other is the distance to the jump that led here.
+  static constexpr int32_t kUnknownArrival = 0;
+  static constexpr int32_t kFellThrough = INT32_MIN;
+
   uint64_t address = 0;
   uint32_t module = 0;
+  StringId process = StringId::kEmpty;   // Only if processes are told apart.
+  StringId function = StringId::kEmpty;  // If the profile names it.
+  int32_t arrival = kUnknownArrival;     // How control came here, if a branch stack tells.
   uint16_t event = 0;
-  bool is_exact = false;  // Otherwise the interrupt skidded past the instruction to blame.
+  bool is_exact = false;  // The samples say so themselves. Otherwise the event's precision decides.
+  bool is_idle = false;   // The CPU had no task to run.
 
-  bool operator==(const Site&) const = default;
+  auto operator<=>(const Site&) const = default;
 
   template <typename State>
   friend State AbslHashValue(State state, const Site& site) {
+    const uint64_t rare = uint64_t{Raw(site.process) ^ Raw(site.function)} << 16 ^ site.arrival;
     return State::combine(std::move(state), site.address,
-                          uint64_t{site.module} << 32 | site.event << 1 | (site.is_exact ? 1 : 0));
+                          (uint64_t{site.module} << 48 | uint64_t{site.event} << 32) ^ rare);
   }
 };
 
+// A sum that does not fit stays at UINT64_MAX.
 struct Cost {
   uint64_t samples = 0;
-  uint64_t weight = 0;   // In the event's unit: the sum of the samples' periods.
-  uint64_t latency = 0;  // The sum over the samples that measured one.
+  uint64_t weight = 0;           // In the event's unit: the sum of the samples' periods.
+  uint64_t latency = 0;          // The sum over the samples that measured one.
+  uint64_t latency_samples = 0;  // How many did.
+
+  static Cost OfSample(uint64_t weight, uint64_t latency) {
+    return {1, weight, latency, latency != 0 ? 1U : 0U};
+  }
+
+  bool empty() const { return samples == 0 && weight == 0 && latency_samples == 0; }
+
+  // Fails if a sum has overflowed.
+  absl::Status CheckFits() const;
 
   Cost& operator+=(const Cost& other) {
-    samples += other.samples;
-    weight += other.weight;
-    latency += other.latency;
+    samples = SaturatingAdd(samples, other.samples);
+    weight = SaturatingAdd(weight, other.weight);
+    latency = SaturatingAdd(latency, other.latency);
+    latency_samples += other.latency_samples;
     return *this;
   }
 };
@@ -96,6 +104,12 @@ struct TouchCount {
   }
 };
 
+// Where a profile was recorded. A part that it does not say is empty.
+struct Host {
+  std::string name;
+  std::string kernel_release;
+};
+
 struct Profile {
   // The module of addresses that are in none.
   static constexpr uint32_t kNoModule = 0;
@@ -105,6 +119,12 @@ struct Profile {
   absl::flat_hash_map<Site, Cost> sites;
   absl::flat_hash_map<Touch, TouchCount> touches;  // If samples have a data address and a CPU.
 
+  StringTableBuilder names;  // Of the sites' processes and functions.
+  // The format knows files by their paths alone. But it names every function, from the very files
+  // that ran, so no names are better than its own.
+  bool has_only_paths = false;
+  Host host;
+
   uint64_t samples = 0;  // All that were read, before any filter.
   uint64_t lost = 0;     // While recording.
   std::vector<std::string> warnings;
@@ -113,14 +133,22 @@ struct Profile {
 // Picks processes by id or by name.
 class ProcessFilter {
  public:
-  // Without any, all are kept.
-  explicit ProcessFilter(std::vector<std::string> wanted = {}) : wanted_(std::move(wanted)) {}
+  static constexpr int64_t kUnknown = -1;  // In place of an id.
+
+  // Without any, all are kept. Their samples are summed unless it `tells_apart` the processes.
+  explicit ProcessFilter(std::vector<std::string> wanted = {}, bool tells_apart = false)
+      : wanted_(std::move(wanted)), tells_apart_(tells_apart) {}
 
   bool keeps_all() const { return wanted_.empty(); }
+  bool tells_apart() const { return tells_apart_; }
   bool Keeps(int64_t pid, std::string_view name) const;
+
+  // For Site::process: the name, or without one the id.
+  StringId LabelOf(int64_t pid, std::string_view name, Profile& profile) const;
 
  private:
   std::vector<std::string> wanted_;
+  bool tells_apart_;
 };
 
 }  // namespace typesight

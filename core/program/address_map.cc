@@ -3,10 +3,40 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/bits.h"
 
 namespace typesight {
+namespace {
+
+// What a mapping of a binary's code can cover, in whole pages.
+struct CodePages {
+  AddressRange addresses = {UINT64_MAX, 0};
+  AddressRange offsets = {UINT64_MAX, 0};
+};
+
+CodePages CodePagesOf(const Image& image, const MappedRegions::Region& mapping) {
+  // Other CPUs have pages of up to 64 KiB, and the mapping is aligned to whichever it was.
+  const uint64_t bounds = mapping.range.begin | mapping.range.end | Raw(mapping.file_offset);
+  const uint64_t page = image.traits().cpu == Cpu::kX86_64
+                            ? 4096
+                            : uint64_t{1} << std::clamp(std::countr_zero(bounds), 12, 16);
+  const auto extend = [&](AddressRange& pages, uint64_t start, uint64_t size) {
+    pages = {std::min(pages.begin, start / page * page),
+             std::max(pages.end, AlignUp(start + size, page))};
+  };
+  CodePages pages;
+  for (const Segment& segment : image.segments) {
+    if (segment.is_executable == 0) continue;
+    extend(pages.addresses, segment.address, segment.file_size);
+    extend(pages.offsets, Raw(segment.file_offset), segment.file_size);
+  }
+  return pages;
+}
+
+}  // namespace
 
 class AddressMap::Builder {
  public:
@@ -21,7 +51,28 @@ class AddressMap::Builder {
     return absl::OkStatus();
   }
 
-  absl::Status operator()(const FileOffsets&) {
+  absl::Status operator()(const FileOffsets& form) {
+    if (form.mapping && !image_.segments.empty() && !image_.traits().is_relocatable &&
+        !image_.traits().is_kernel) {
+      const auto& [range, file_offset] = *form.mapping;
+      const uint64_t offset = Raw(file_offset);
+      const CodePages code = CodePagesOf(image_, *form.mapping);
+      const auto fits = [size = range.end == 0 ? 0 : range.size()](AddressRange pages,
+                                                                   uint64_t start) {
+        return pages.Contains(start) && size <= pages.end - start;
+      };
+      // Such a program runs at its own addresses, wherever a copy of it has the code.
+      if (image_.traits().has_fixed_address && fits(code.addresses, range.begin)) {
+        return Slide(offset - range.begin);
+      }
+      // A loader first maps the whole span from offset 0, and then the segments over it.
+      if (offset != 0 && (!fits(code.offsets, offset) || IsInFixedImage(range.begin))) {
+        return absl::InvalidArgumentError(fmt::format(
+            "the file that ran was laid out differently: its mapping at {:#x}, from offset {:#x}, "
+            "does not fit this one's code",
+            range.begin, offset));
+      }
+    }
     return (*this)(MappedRegions{{{.range = {0, UINT64_MAX}}}});
   }
 
@@ -77,7 +128,24 @@ class AddressMap::Builder {
     return absl::OkStatus();
   }
 
+  absl::Status operator()(const ModuleBase& form) {
+    if (!image_.traits().is_relocatable) {
+      return absl::InvalidArgumentError("a module's base is for kernel modules, and this is none");
+    }
+    for (const auto& [range, distance] : image_.module_code) {
+      Add(form.address + distance, range.size(), range.begin);
+    }
+    return absl::OkStatus();
+  }
+
  private:
+  bool IsInFixedImage(Address address) const {
+    return image_.traits().has_fixed_address &&
+           std::ranges::any_of(image_.segments, [&](const Segment& segment) {
+             return address - segment.address < segment.file_size;
+           });
+  }
+
   void Add(uint64_t first, uint64_t size, Address target) {
     pieces_.push_back({first, first + std::min(size - 1, ~first), target});
   }

@@ -19,8 +19,6 @@ struct LoadBias {
   uint64_t bias = 0;
 };
 
-struct FileOffsets {};
-
 // Run-time addresses, with the lines of /proc/PID/maps that belong to the binary.
 struct MappedRegions {
   struct Region {
@@ -28,6 +26,11 @@ struct MappedRegions {
     FileOffset file_offset{};
   };
   std::vector<Region> regions;
+};
+
+struct FileOffsets {
+  // The mapping of code that they were worked out from. Its range ends at 0 if that is not known.
+  std::optional<MappedRegions::Region> mapping;
 };
 
 // Where a symbol or a section was at run time.
@@ -46,8 +49,14 @@ struct PlacedSections {
   std::vector<Landmark> sections;
 };
 
+// Run-time addresses in a kernel module, with its address in /proc/modules.
+struct ModuleBase {
+  uint64_t address = 0;
+};
+
 // By default, addresses are virtual ones.
-using AddressForm = std::variant<LoadBias, FileOffsets, MappedRegions, SlidSymbol, PlacedSections>;
+using AddressForm =
+    std::variant<LoadBias, FileOffsets, MappedRegions, SlidSymbol, PlacedSections, ModuleBase>;
 
 class AddressMap {
  public:

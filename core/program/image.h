@@ -101,6 +101,12 @@ struct Segment {
   uint64_t is_executable = 0;
 };
 
+// A section of a kernel module's code, and where the kernel puts it.
+struct ModuleCode {
+  AddressRange range;
+  uint64_t distance = 0;  // From the module's base.
+};
+
 struct ImageTraits {
   Address toc = 0;  // The value of the TOC pointer on ppc64.
   uint64_t tls_size = 0;
@@ -117,6 +123,7 @@ struct ImageTraits {
 struct Image {
   Table<ImageTraits> traits_row;  // Exactly one.
   Table<Segment> segments;
+  Table<ModuleCode> module_code;  // In the order in which it is loaded.
   Table<Section> sections;
   ColdTable<uint8_t> bytes;
   Table<Symbol> symbols;  // Among aliases, the preferred name is first.
@@ -167,7 +174,7 @@ struct Image {
   std::span<const HiddenEdge> HiddenEdgesIn(AddressRange range) const;
 
   static void VisitTables(auto& self, auto visit) {
-    visit(self.traits_row, self.segments, self.sections, self.bytes, self.symbols,
+    visit(self.traits_row, self.segments, self.module_code, self.sections, self.bytes, self.symbols,
           self.symbols_by_name, self.symbol_tails, self.relocations, self.frame_rules,
           self.hidden_edges, self.names.text);
   }

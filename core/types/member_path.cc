@@ -310,29 +310,39 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
              : paths;
 }
 
-std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,
-                                        uint32_t width) {
+std::vector<CoveredMember> MembersCovered(const TypeGraph& types, const MemberPath& first,
+                                          uint32_t width) {
   if (const auto joint = std::ranges::find(first.steps, PathStep::kPayload, &PathStep::index);
       joint != first.steps.end()) {
     MemberPath payload{.steps = {joint, first.steps.end()},
                        .offset = static_cast<uint64_t>(joint->offset)};
     payload.steps.front().index = 0;
     const std::string storage = MemberPath{.steps = {first.steps.begin(), joint}}.Text(types) + ".";
-    std::vector<std::string> covered = MembersCovered(types, payload, width);
-    for (std::string& text : covered) text.insert(0, storage);
+    std::vector<CoveredMember> covered = MembersCovered(types, payload, width);
+    for (CoveredMember& member : covered) member.path.insert(0, storage);
     return covered;
   }
-  std::vector<std::string> covered = {first.Text(types)};
   const bool is_complete = std::ranges::any_of(first.steps, [](const PathStep& step) {
     return step.member != nullptr && step.member->role == MemberRole::kVirtualBase;
   });
   const auto end = static_cast<int64_t>(first.offset + width);
-  const auto end_of = [&](const MemberPath& path, int64_t offset) {
+  std::vector<CoveredMember> covered;
+  // Returns where the member ends.
+  const auto cover = [&](const MemberPath& path, int64_t offset) {
     const int64_t size =
         path.BitMask() != 0 ? 0 : static_cast<int64_t>(types[path.leaf().type].size);
-    return offset + std::max<int64_t>(size - std::max<int64_t>(path.leaf().offset, 0), 1);
+    const int64_t next =
+        offset + std::max<int64_t>(size - std::max<int64_t>(path.leaf().offset, 0), 1);
+    std::string text = path.Text(types);
+    auto member = std::ranges::find(covered, text, &CoveredMember::path);
+    if (member == covered.end()) {
+      member = covered.insert(member, {std::move(text), path.leaf().spelled,
+                                       static_cast<uint32_t>(offset - first.offset)});
+    }
+    member->width += std::min(next, end) - offset;
+    return next;
   };
-  for (int64_t offset = end_of(first, static_cast<int64_t>(first.offset)); offset < end;) {
+  for (int64_t offset = cover(first, static_cast<int64_t>(first.offset)); offset < end;) {
     std::vector<MemberPath> paths = MembersAt(types, {.root = first.steps.front().type,
                                                       .width = 1,
                                                       .offset = offset,
@@ -347,10 +357,7 @@ std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath
     for (size_t i = 0; i < SharedSteps(first, path); ++i) {
       if (first.steps[i].index == PathStep::kAnyIndex) path.steps[i].index = PathStep::kAnyIndex;
     }
-    if (std::string text = path.Text(types); std::ranges::find(covered, text) == covered.end()) {
-      covered.push_back(std::move(text));
-    }
-    offset = end_of(path, offset);
+    offset = cover(path, offset);
   }
   return covered;
 }

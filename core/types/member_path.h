@@ -68,8 +68,16 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe);
 // Continues a path that ends in raw storage into the object that is kept there.
 MemberPath WithPayload(const MemberPath& storage, const MemberPath& payload);
 
-// The paths of all members that `width` bytes cover, starting with `first`.
-std::vector<std::string> MembersCovered(const TypeGraph& types, const MemberPath& first,
-                                        uint32_t width);
+// What an access covers of one member.
+struct CoveredMember {
+  std::string path;
+  TypeId type = TypeId::kVoid;  // As it is spelled.
+  uint32_t distance = 0;        // From the start of the access.
+  uint32_t width = 0;           // For an unknown index, in all the elements together.
+};
+
+// All members that `width` bytes cover, starting with `first`.
+std::vector<CoveredMember> MembersCovered(const TypeGraph& types, const MemberPath& first,
+                                          uint32_t width);
 
 }  // namespace typesight

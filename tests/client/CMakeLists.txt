@@ -2,6 +2,6 @@ typesight_test(client
   SOURCES address_list_test.cc client_test.cc
   LIBRARIES typesight_cli_queries)
 
-foreach(name commands guesses page recordings reports)
+foreach(name binaries commands guesses page profilers recordings reports skid)
   typesight_script_test(client ${name})
 endforeach()

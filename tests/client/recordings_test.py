@@ -2,12 +2,13 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import unittest
 from pathlib import Path
 
-from rig import ROOT
+from rig import ROOT, run
 from shop import CommandTest, member_weights
 
 RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"]
@@ -48,6 +49,38 @@ class RecordingsTest(CommandTest):
         self.record(self.compile("chase.c", "chase"), "-e", "cpu-clock:u")
         self.compile("shop.c", "chase")
         self.assertIn("another build", self.report()["missing"][0]["reason"])
+
+    def test_a_folder_of_threads(self) -> None:
+        self.record(self.compile("chase.c", "chase"), "-e", "cpu-clock:u", "--threads", "-z")
+        report = self.report("--sort", "process,type")
+        script = run("perf", "script", "-F", "ip", cwd=self.folder)
+        self.assertEqual(report["samples"], len(script.splitlines()))
+        top = report["events"][0]["rows"][0]
+        self.assertEqual((top["process"], top["type"]), ("chase", "struct link"))
+
+    def test_code_made_at_run_time_has_names_and_a_reason(self) -> None:
+        output = self.record(self.compile("jit.c", "jit"), "-e", "cpu-clock:u")
+        self.addCleanup(os.remove, output.strip())
+        report = self.report("--sort", "function")
+        self.assertEqual(report["events"][0]["rows"][0]["function"], "LazyCompile: spin")
+        self.assertIn("made at run time", report["missing"][0]["reason"])
+        os.utime(output.strip(), (0, 0))  # As if an earlier process with that id had left it.
+        self.assertEqual(self.report("--sort", "function")["events"][0]["rows"][0]["function"],
+                         "(unknown)")
+
+    def test_a_program_that_is_replaced_meanwhile_is_not_read_as_the_new_one(self) -> None:
+        old = self.compile("walk.c", "old", "-DSTEPS=20000000")
+        new = self.compile("walk.c", "new", "-DSTEPS=1", "-Dnode=item")
+        script = self.folder / "deploy"
+        for removal in "rm app", "true":
+            shutil.copy(old, self.folder / "app")
+            # What happens in a recording's last moments cannot be told from what came before it.
+            script.write_text(f"#!/bin/sh\n./app; sleep 1; {removal}; cp {new} app; ./app\n")
+            script.chmod(0o755)
+            self.record(script, "-e", "cpu-clock:u")
+            gap = self.report("--binary", "app")["missing"][0]
+            self.assertGreater(gap["share"], 0.9)
+            self.assertIn("--buildid-mmap", gap["reason"])
 
     def test_the_walkthrough_gets_its_members_into_one_line(self) -> None:
         source = ROOT / "docs/walkthrough/sessions.c"

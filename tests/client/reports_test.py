@@ -98,6 +98,42 @@ SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
                          ("8", "price", "price+0x0", "50"))
         self.assertEqual(table("function,binary", "function")[1], ("add", "30"))
 
+    def test_rows_name_their_processes(self) -> None:
+        row = f"{build_id_of(self.shop).hex()},{address_of(self.shop, 'price'):x}"
+        feed = f"build_id,ip,pid,comm\n{row},7,till\n{row},8,till\n{row},9,\n".encode()
+        for flags, expected in ("", {"till": 2, "9": 1}), ("--process 8", {"till": 1}):
+            event = self.report("-", "--sort", "process", *flags.split(), feed=feed)["events"][0]
+            self.assertEqual({each["process"]: each["weight"] for each in event["rows"]}, expected)
+        self.call("report", self.profile, "--process", "7", status=1)
+        self.assertIn("no column 'pid' or 'comm'", self.messages)
+
+    def test_a_wide_access_is_shared_and_every_cell_equals_its_row(self) -> None:
+        (source := self.folder / "wide.c").write_text("""
+            struct object { long count; int kind, flags; long rest; };
+            long count(struct object *o) { return o->count; }
+            int kind(struct object *o) { return o->kind; }
+            void head(struct object *o) { __asm__("movups %%xmm0, (%0)" : : "r"(o) : "memory"); }
+            int main(void) {}""")
+        program = self.compile(source, "wide")
+        self.call("prefetch", program)
+        profile = self.write_rows(program, count=50, kind=10, head=40)
+        expected = {"count": 70, "kind": 20, "flags": 10}
+        self.assertEqual(member_weights(self.report(profile)["events"][0]),
+                         {f"struct object.{name}": weight for name, weight in expected.items()})
+        page = self.call("report", profile, "--format", "html")
+        shares = {name: f"{weight}.0%" for name, weight in expected.items()}
+        self.assertEqual(dict(re.findall(r"<b>(\w+)</b><span>(.*?)<", page)), shares)
+        self.assertEqual(dict(re.findall(r"code>(\w+)</td><td[^>]*>\+\d+.*?</i>(.*?)<", page)),
+                         shares)
+
+        addresses = [address_of(program, name) for name in ("count", "kind", "head")]
+        reply = profile_rpc.ProfileServiceStub(self.start().channel).Aggregate(
+            profile_pb.AggregateRequest(wait_ms=60_000, groups=[{
+                "addresses": {"build_id": build_id_of(program), "addresses": addresses},
+                "weights": [50, 10, 40]}]))
+        self.assertEqual({each.member: each.totals.weight for each in reply.types[0].members},
+                         expected)
+
     def test_builds_merge_by_layout_and_differ_by_name(self) -> None:
         source = self.folder / "wider.c"
         source.write_text((FIXTURES / "shop.c").read_text().replace("[56]", "[64]"))
@@ -120,8 +156,8 @@ SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
         self.assertEqual(report["events"][0]["weight"], 200)
         self.assertEqual(report["events"][0]["untyped"][0]["status"], "unknown_binary")
         self.assertEqual([(gap["build_id"], gap["share"]) for gap in report["missing"]],
-                         [("feed", 0.2)])
-        self.assertRegex(self.call("report", "-", feed=feed), r"(?s)cost 20.0%.*feed.*try: --debug")
+                         [("feed", 0.5)])
+        self.assertRegex(self.call("report", "-", feed=feed), r"(?s)cost 50.0%.*feed.*try: --debug")
         only = self.report("-", "--binary", build_id_of(self.shop).hex(), feed=feed)
         self.assertEqual((only["samples"], only["events"][0]["weight"]), (5, 100))
 
@@ -142,6 +178,9 @@ SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
         with self.refused("INVALID_ARGUMENT", "one weight"):
             aggregate(profile_pb.AggregateRequest(
                 groups=[{"addresses": addresses, "weights": [1]}]))
+        with self.refused("INVALID_ARGUMENT", "add up"):
+            aggregate(profile_pb.AggregateRequest(
+                groups=[{"addresses": addresses, "weights": [2**62] * 5}]))
 
     def test_an_array_of_one_stays_last_also_behind_a_typedef(self) -> None:
         (source := self.folder / "tail.c").write_text(

@@ -20,9 +20,10 @@ class CommandTest(DaemonTest):
         self.environment = os.environ | {"HOME": str(self.folder), "no_grpc_proxy": "127.0.0.1",
                                          "XDG_CACHE_HOME": str(self.folder / "cache")}
 
-    def compile(self, source: str | Path, name: str, *flags: str) -> Path:
+    def compile(self, source: str | Path, name: str, *flags: str, cpu: str = "x86_64") -> Path:
         path = self.served / name
-        run("gcc", "-O2", "-g", "-fcf-protection=none", *flags, "-o", path, FIXTURES / source)
+        run(f"{cpu}-linux-gnu-gcc", "-O2", "-g", "-fcf-protection=none", "-o", path,
+            FIXTURES / source, *flags)
         return path
 
     def call(self, *arguments: str | Path, feed: bytes = b"", status: int = 0) -> str:
@@ -49,7 +50,7 @@ class CommandTest(DaemonTest):
 
 
 def address_of(program: Path, symbol: str) -> int:
-    return int(re.findall(rf"(?m)^(\w+) T {symbol}$", run("nm", program))[0], 16)
+    return int(re.findall(rf"(?m)^(\w+) [Tt] {symbol}$", run("nm", program))[0], 16)
 
 
 def member_weights(event: Any) -> dict[str, int]:

@@ -6,8 +6,9 @@
 #include "core/profile/formats/gzip.h"
 #include "core/profile/formats/pprof_file.h"
 #include "core/profile/formats/read_profile.h"
+#include "core/profile/formats/symbol_lists.h"
 #include "tests/fuzz/subjects.h"
-#include "tests/profile/perf_writer.h"
+#include "tests/profile/samples.h"
 
 namespace typesight {
 namespace {
@@ -31,7 +32,7 @@ void FuzzProfile(Bytes input) {
   FuzzBench().Write("profile", text);
   const absl::StatusOr<Profile> stored = ReadProfile(FuzzBench() / "profile", ProcessFilter());
   Require(stored.ok() && stored->samples == profile->samples);
-  CheckProfile(ReadProfile(Input(text), ProcessFilter({"7", "app"})));
+  CheckProfile(ReadProfile(Input(text), ProcessFilter({"7", "app"}, /*tells_apart=*/true)));
 }
 
 PerfWriter SmallRecording() {
@@ -60,6 +61,8 @@ Seeds PerfSeeds() {
     perf record -q -e '{cpu-clock,page-faults}:Su' -o - -- true >made/group || true)");
   PerfWriter writer = SmallRecording();
   seeds.insert(seeds.end(), {writer.File(), writer.Pipe(), Gzip(writer.File())});
+  seeds.push_back(
+      SpeRecording(SpeLoad(0x1001, 30, "\x43\x09\x42\x08") + SpeLoad(0x1002, 90)).Pipe());
 
   // At its lowest level zstd stores the records as they are, where mutations can reach them.
   std::string packed(ZSTD_compressBound(writer.records.size()), '\0');
@@ -140,10 +143,33 @@ Seeds AddressSeeds() {
   };
 }
 
+Seeds CallgrindSeeds() { return {kSmallCallgrind}; }
+Seeds GperftoolsSeeds() { return {SmallGperftools()}; }
+
+void FuzzSymbols(Bytes input) {
+  constexpr uint64_t kAddresses[] = {0, 0x1004, 0x1004, UINT64_MAX};
+  Input map{std::string(AsText(input))};
+  if (const auto places = FindInPerfMap(map, kAddresses); places.ok()) {
+    Require(places->size() == std::size(kAddresses));
+  }
+  Input list{std::string(AsText(input))};
+  const absl::StatusOr<Kallsyms> kallsyms = Kallsyms::Read(list);
+  if (!kallsyms.ok()) return;
+  kallsyms->Find({.base = Module::Base::kSymbol, .anchor = "_text"}, 4);
+  kallsyms->Find({.path = "a.ko", .base = Module::Base::kModuleBase, .load_address = 0x2000}, 4);
+}
+
+Seeds SymbolSeeds() {
+  return {"1000 10 first\n0x1004 0x4 a second\r\n", "1000 T _text\n1002 d data\n2000 t f\t[a]\n"};
+}
+
 }  // namespace
 
 const FuzzTarget kPerfTarget = {"perf", FuzzProfile, PerfSeeds};
 const FuzzTarget kPprofTarget = {"pprof", FuzzPprof, PprofSeeds};
+const FuzzTarget kCallgrindTarget = {"callgrind", FuzzProfile, CallgrindSeeds};
+const FuzzTarget kGperftoolsTarget = {"gperftools", FuzzProfile, GperftoolsSeeds};
+const FuzzTarget kSymbolsTarget = {"symbols", FuzzSymbols, SymbolSeeds};
 const FuzzTarget kAddressesTarget = {"addresses", FuzzAddresses, AddressSeeds};
 
 }  // namespace typesight

@@ -27,12 +27,14 @@ struct FuzzTarget {
 
 extern const FuzzTarget kX86Target, kArm64Target, kPpc64leTarget;
 extern const FuzzTarget kIndexerTarget, kIndexTarget;
-extern const FuzzTarget kPerfTarget, kPprofTarget, kAddressesTarget;
+extern const FuzzTarget kPerfTarget, kPprofTarget, kCallgrindTarget, kGperftoolsTarget;
+extern const FuzzTarget kAddressesTarget, kSymbolsTarget;
 extern const FuzzTarget kRequestsTarget;
 
 inline constexpr const FuzzTarget* kFuzzTargets[] = {
-    &kIndexerTarget, &kIndexTarget, &kX86Target,       &kArm64Target,    &kPpc64leTarget,
-    &kPerfTarget,    &kPprofTarget, &kAddressesTarget, &kRequestsTarget,
+    &kIndexerTarget,    &kIndexTarget,     &kX86Target,     &kArm64Target,
+    &kPpc64leTarget,    &kPerfTarget,      &kPprofTarget,   &kCallgrindTarget,
+    &kGperftoolsTarget, &kAddressesTarget, &kSymbolsTarget, &kRequestsTarget,
 };
 
 // Aborts unless the code under test has kept a promise.

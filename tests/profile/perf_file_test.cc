@@ -107,6 +107,41 @@ TEST(PerfFile, DoesNotLendABuildIdToAFileThatWasReplaced) {
   EXPECT_EQ(profile.modules.at(3).id, BuildId::FromHex("0c0d"));
 }
 
+TEST(PerfFile, TellsFilesApartByGenerationAndDevice) {
+  const auto with_ids = [](const std::string& first, const std::string& second) {
+    PerfWriter perf;
+    perf.Map2(1, 7, 0x1000, first, "/app");
+    perf.Map2(2, 8, 0x1000, second, "/app");
+    perf.ListBuildId("/app", "\x0a");
+    const Profile profile = ReadBytes(perf.File()).value();
+    return std::pair(!profile.modules.at(1).id.empty(), !profile.modules.at(2).id.empty());
+  };
+  EXPECT_EQ(with_ids(Words(8, 41, 1), Words(8, 41, 2)), std::pair(false, true));
+  EXPECT_EQ(with_ids(Words(8, 41, 0), Words(8, 41, 2)), std::pair(true, true));
+  EXPECT_EQ(with_ids(Words(8, 41, 1), Words(9, 41, 1)), std::pair(false, false));
+}
+
+TEST(PerfFile, MergesTheFilesOfAFolderByTime) {
+  PerfWriter first_cpu;
+  PerfWriter second_cpu;
+  for (int n = 0; n < 3000; ++n) {
+    second_cpu.Map(2 * n + 1, 7, 0x1000, 0x1000, 0, n % 3 == 0 ? "/third" : "/rest");
+    first_cpu.Sample(2 * n + 2, 7, 0x1008);
+  }
+  const Workbench bench;
+  bench.Write("data", PerfWriter().Pipe());
+  bench.Write("data.0", first_cpu.records);
+  bench.Write("data.1", second_cpu.records);
+  EXPECT_EQ(WeightsOf(ReadProfile(bench.root(), ProcessFilter()).value()),
+            (Weights{{"/third+8", 10'000}, {"/rest+8", 20'000}}));
+}
+
+TEST(PerfFile, RefusesWeightsThatWouldWrap) {
+  PerfWriter perf;
+  for (int n = 0; n < 2; ++n) perf.Add(PERF_RECORD_SAMPLE, 0, Words(0, 0, 1, uint64_t{1} << 63));
+  EXPECT_THAT(std::string(ReadBytes(perf.File()).status().message()), HasSubstr("add up"));
+}
+
 TEST(PerfFile, ReadsMemorySamplesPastEveryVariableField) {
   PerfWriter perf;
   perf.events = {PerfWriter::Event(
@@ -143,6 +178,7 @@ TEST(PerfFile, GivesEachCounterOfAGroupItsOwnIncrease) {
   EXPECT_EQ(profile.samples, 3);
   EXPECT_EQ(WeightsOf(profile, 0), (Weights{{"/app+1", 100}, {"/app+2", 150}, {"/app+3", 50}}));
   EXPECT_EQ(WeightsOf(profile, 1), (Weights{{"/app+1", 3}, {"/app+3", 5}}));
+  EXPECT_EQ(profile.events[1].precision, Precision::kSkids);  // The clock took its samples.
 }
 
 TEST(PerfFile, InflatesRecordsThatStraddleCompressedOnes) {

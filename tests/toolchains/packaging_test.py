@@ -92,7 +92,7 @@ class PackagingTest(WorkbenchTest):
     def check_repacking(self, commands: str) -> None:
         _, addresses = self.build(GCC)
         plain = self.ask("resolve a --frames", addresses)
-        self.shell(f"{commands}; rm -r cache")
+        self.shell(f"{commands}; rm -r cache; mkdir -p dir")
         self.assertEqual(self.ask("resolve a --frames --debug-dir dir", addresses), plain)
 
     def test_dwp_beside_a_stripped_program(self) -> None:

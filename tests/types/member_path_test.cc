@@ -104,7 +104,9 @@ TEST_F(TypeGraphTest, AWideAccessStaysInItsUnionArm) {
   Finish();
   const std::vector<MemberPath> arms = MembersAt(graph_, {either, 8});
   ASSERT_EQ(arms.size(), 2);
-  EXPECT_THAT(MembersCovered(graph_, arms[1], 8), ElementsAre("parts.low", "parts.high"));
+  EXPECT_THAT(MembersCovered(graph_, arms[1], 8),
+              ElementsAre(testing::FieldsAre("parts.low", testing::_, 0, 4),
+                          testing::FieldsAre("parts.high", testing::_, 4, 4)));
 }
 
 TEST_F(TypeGraphTest, ADeclarationIsCompletedOnlyByTheOneDefinition) {

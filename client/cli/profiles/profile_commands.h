@@ -21,6 +21,8 @@ struct ProfileOptions {
   ReportFormat format = ReportFormat::kText;
   Skid skid = Skid::kAsRecorded;
   bool trust_paths = false;  // Where a profile has no build-id.
+  std::string symfs;         // The root of the recorded paths. Empty for this machine's.
+  std::vector<std::string> binary_files;  // [NAME=]FILE
   bool leaves_out_guesses = false;
   ReportView view;
 

@@ -1,20 +1,9 @@
-#include <algorithm>
-
 #include "client/cli/profiles/profile_commands.h"
 #include "client/cli/profiles/profile_loader.h"
 #include "client/cli/session/terminal.h"
 #include "core/base/status_macros.h"
 
 namespace typesight {
-namespace {
-
-bool ShowsCode(const ReportView& view) {
-  return view.sort.empty() || std::ranges::any_of(view.sort, [](SortKey key) {
-           return key == SortKey::kFunction || key == SortKey::kSymbolOffset;
-         });
-}
-
-}  // namespace
 
 absl::Status RunReport(const ProfileOptions& options) {
   RETURN_IF_ERROR(CheckIsNoInput(options.output, options.files));
@@ -26,7 +15,7 @@ absl::Status RunReport(const ProfileOptions& options) {
   if (options.format == ReportFormat::kCsv && view.sort.empty()) view.sort = {SortKey::kTypeOffset};
 
   ASSIGN_OR_RETURN(const auto session, Session::Open(options.session));
-  ProfileLoader loader(*session, options, ShowsCode(view));
+  ProfileLoader loader(*session, options, view.sort.empty() || view.SortsByCode());
   ASSIGN_OR_RETURN(const ResolvedProfile profile, loader.Load(options.files));
   const auto report =
       MakeReport(profile, view, [&](const v1::TypeSummary& type) { return loader.LayoutOf(type); });

@@ -1,3 +1,3 @@
 typesight_library(cli_session
-  SOURCES form_flags.cc local_transport.cc session.cc terminal.cc
+  SOURCES form_flags.cc known_files.cc local_transport.cc session.cc terminal.cc
   PUBLIC typesight_client typesight_render typesight_service)

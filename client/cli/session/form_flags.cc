@@ -91,6 +91,13 @@ absl::StatusOr<v1::AddressForm> ParseForm(const FormFlags& flags) {
   for (const std::string& text : flags.sections) {
     RETURN_IF_ERROR(AddSections(text, *form.mutable_sections()));
   }
+  if (!flags.module_base.empty()) {
+    uint64_t base = 0;
+    if (!absl::SimpleHexAtoi(flags.module_base, &base)) {
+      return BadFlag("--module-base", flags.module_base, "0xffffffffc0a41000");
+    }
+    form.set_module_base(base);
+  }
   return form;
 }
 

@@ -15,6 +15,7 @@ struct FormFlags {
   std::vector<std::string> mappings;  // START-LIMIT@OFFSET
   std::string symbol;                 // NAME=ADDRESS
   std::vector<std::string> sections;  // NAME=ADDRESS
+  std::string module_base;
   v1::SampleMeaning meaning = v1::SAMPLE_MEANING_UNSPECIFIED;
 };
 

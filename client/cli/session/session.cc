@@ -59,12 +59,13 @@ absl::StatusOr<ConnectionOptions> ConnectionOptionsFor(const SessionOptions& opt
 }
 
 FoundFiles CompleteByDebuginfod(FoundFiles found, SearchPlaces places) {
+  if (!HasDebuginfodServers()) return found;
   std::map<BuildId, std::vector<fs::path>> known = {{found.id, {}}};
   for (const fs::path& file : {found.files.executable, found.files.debug, found.files.symbols}) {
     if (!file.empty()) known[found.id].push_back(file);
   }
   places.known_files = [&](const BuildId& id) { return known[id]; };
-  std::string failure;
+  absl::Status failure;
   const auto show = [](double done) {
     if (CanShowProgress()) ShowProgress("fetching from debuginfod", done);
   };
@@ -72,7 +73,7 @@ FoundFiles CompleteByDebuginfod(FoundFiles found, SearchPlaces places) {
     const absl::StatusOr<fs::path> file = FetchFromDebuginfod(id, kind, show);
     ClearProgress();
     if (!file.ok()) {
-      failure = std::string(file.status().message());
+      if (failure.ok() || absl::IsNotFound(failure)) failure = file.status();
       return;
     }
     known[id].push_back(*file);
@@ -81,7 +82,9 @@ FoundFiles CompleteByDebuginfod(FoundFiles found, SearchPlaces places) {
   if (found.files.executable.empty()) fetch(DebuginfodFile::kExecutable, found.id);
   if (!found.has_dwarf) fetch(DebuginfodFile::kDebug, found.id);
   if (!found.missing_alt.empty()) fetch(DebuginfodFile::kDebug, found.missing_alt);
-  if (!failure.empty()) found.looked_in.push_back(fmt::format("debuginfod ({})", failure));
+  if (failure.ok()) return found;
+  found.failure = std::string(failure.message());
+  found.looked_in.push_back(fmt::format("debuginfod ({})", found.failure));
   return found;
 }
 
@@ -89,7 +92,29 @@ std::string NameOf(const fs::path& file, const BuildId& id) {
   return fmt::format("{} (build-id {})", file.filename().string(), id.Hex());
 }
 
+// How much a set of files, or an index of one, can answer. Without code there is nothing to sample.
+struct Fullness {
+  bool has_code = false;
+  bool has_dwarf = false;
+  bool has_all_dwarf = false;
+
+  static Fullness Of(const FoundFiles& found) {
+    return {!found.files.executable.empty(), found.has_dwarf,
+            found.has_dwarf && found.missing_alt.empty()};
+  }
+
+  bool is_complete() const { return has_code && has_all_dwarf; }
+  auto operator<=>(const Fullness&) const = default;
+};
+
 }  // namespace
+
+absl::Status CheckIsFolder(std::string_view flag, const std::string& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format("{} {}: {}", flag, path, error ? error.message() : "it is not a folder"));
+}
 
 Session::Session(const SessionOptions& options)
     : server_(options.server),
@@ -99,6 +124,9 @@ Session::Session(const SessionOptions& options)
 Session::~Session() = default;
 
 absl::StatusOr<std::unique_ptr<Session>> Session::Open(const SessionOptions& options) {
+  for (const std::string& folder : options.debug_dirs) {
+    RETURN_IF_ERROR(CheckIsFolder("--debug-dir", folder));
+  }
   std::unique_ptr<Session> session(new Session(options));
   ASSIGN_OR_RETURN(session->form_, ParseForm(options.form));
   // Someone is watching, who would rather hear of a wrong port at once.
@@ -112,6 +140,7 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(const SessionOptions& opt
   if (options.server.empty()) {
     ASSIGN_OR_RETURN(const fs::path cache_dir, CacheDir());
     session->local_ = Service::Local(cache_dir);
+    session->known_.emplace(cache_dir / "files");
     session->client_.emplace(LocalTransport(*session->local_), std::move(patience));
   } else {
     ASSIGN_OR_RETURN(ConnectionOptions connection, ConnectionOptionsFor(options));
@@ -134,20 +163,53 @@ absl::StatusOr<Target> Session::Await(Target target) {
   return target;
 }
 
-absl::StatusOr<Target> Session::Index(FoundFiles found, std::string name) {
-  if (HasDebuginfodServers()) found = CompleteByDebuginfod(std::move(found), places_);
+absl::StatusOr<v1::GetStatsResponse> Session::Measure(const Target& target) const {
+  auto request = target.NewRequest<v1::GetStatsRequest>();
+  request.add_addresses(0);  // Saves counting the whole binary.
+  return client_->Ask<v1::GetStatsResponse>(request);
+}
+
+absl::StatusOr<Target> Session::Index(const FoundFiles& found, std::string name) {
   if (!found.files.executable.empty() || !found.files.debug.empty()) {
     local_->Register(found.id, found.files);
+    known_->Remember(found);
   }
   return Await({.id = found.id,
                 .name = std::move(name),
                 .search = found.DescribeSearch(),
+                .failure = found.failure,
                 .is_known_to_have_dwarf = found.has_dwarf});
+}
+
+// An index from the time when all the files were there is better than some of the files.
+absl::StatusOr<Target> Session::IndexOrRecall(FoundFiles found, std::string name) {
+  if (Fullness::Of(found).is_complete()) return Index(found, std::move(name));
+  if (Fullness::Of(found).has_code && !known_->HadDwarf(found.id)) {
+    return Index(CompleteByDebuginfod(std::move(found), places_), std::move(name));
+  }
+  ASSIGN_OR_RETURN(Target cached,
+                   Await({.id = found.id, .name = name, .search = found.DescribeSearch()}));
+  Fullness fullness;
+  if (cached.is_ready()) {
+    ASSIGN_OR_RETURN(const v1::GetStatsResponse stats, Measure(cached));
+    fullness = {stats.instructions() != 0, stats.units() != 0,
+                stats.units() != 0 && cached.status.message().empty()};
+  }
+  if (!fullness.is_complete()) found = CompleteByDebuginfod(std::move(found), places_);
+  cached.failure = found.failure;
+  return fullness > Fullness::Of(found) ? cached : Index(found, std::move(name));
+}
+
+SearchPlaces Session::PlacesWithKnownFiles() const {
+  SearchPlaces places = places_;
+  places.known_files = [this](const BuildId& id) { return known_->Of(id); };
+  return places;
 }
 
 absl::StatusOr<Target> Session::FindFile(const fs::path& file) {
   if (local_) {
-    ASSIGN_OR_RETURN(const FoundFiles found, FindFiles(file, places_));
+    ASSIGN_OR_RETURN(FoundFiles found, FindFiles(file, places_));
+    found = CompleteByDebuginfod(std::move(found), places_);
     return Index(found, NameOf(file, found.id));
   }
   ASSIGN_OR_RETURN(const FileIdentity identity, Identify(file));
@@ -156,29 +218,28 @@ absl::StatusOr<Target> Session::FindFile(const fs::path& file) {
 
 absl::StatusOr<Target> Session::FindId(const BuildId& id, std::string name) {
   if (!local_) return Await({.id = id, .name = std::move(name)});
-  const FoundFiles found = FindFiles(id, places_);
-  if (found.files.executable.empty() || !found.has_dwarf) {
-    // An index from the time when all the files were there is better than some of the files.
-    ASSIGN_OR_RETURN(Target cached,
-                     Await({.id = id, .name = name, .search = found.DescribeSearch()}));
-    if (cached.is_ready()) return cached;
-  }
-  return Index(found, std::move(name));
+  return IndexOrRecall(FindFiles(id, PlacesWithKnownFiles()), std::move(name));
 }
 
 absl::StatusOr<Target> Session::FindRecorded(const BuildId& id, const fs::path& path) {
   const absl::StatusOr<FileIdentity> there = Identify(path);
-  if (there.ok() && (id.empty() || there->id == id)) return FindFile(path);
-  if (id.empty()) {
-    Target nameless{.name = path.string()};
-    nameless.status.set_state(v1::BINARY_STATE_MISSING);
-    return nameless;
+  if (there.ok() && (id.empty() || id.StandsFor(there->id))) {
+    if (!local_) return FindFile(path);
+    ASSIGN_OR_RETURN(FoundFiles found, FindFiles(path, PlacesWithKnownFiles()));
+    return IndexOrRecall(std::move(found), NameOf(path, there->id));
   }
-  ASSIGN_OR_RETURN(Target target,
-                   FindId(id, path.empty() ? "build-id " + id.Hex() : NameOf(path, id)));
+  Target target{.name = path.string()};
+  target.status.set_state(v1::BINARY_STATE_MISSING);
+  if (!id.empty()) {
+    const BuildId whole = CompleteId(known_ ? known_->Complete(id) : id, places_);
+    ASSIGN_OR_RETURN(target,
+                     FindId(whole, path.empty() ? "build-id " + id.Hex() : NameOf(path, id)));
+  }
   target.is_replaced = there.ok();
   if (there.ok()) {
     target.search += fmt::format("\n  refused: {} is another build now", path.string());
+  } else if (std::error_code ignored; target.failure.empty() && fs::exists(path, ignored)) {
+    target.failure = std::string(there.status().message());
   }
   return target;
 }
@@ -224,6 +285,8 @@ absl::Status Session::WhyNotReady(const Target& target) const {
   }
 }
 
+void Session::AddDebugDir(fs::path folder) { places_.debug_dirs.push_back(std::move(folder)); }
+
 std::string Session::WayToSupply() const {
   return local_ ? "--debug-dir DIR, or set DEBUGINFOD_URLS"
                 : "typesight upload FILE --server " + server_;
@@ -232,10 +295,12 @@ std::string Session::WayToSupply() const {
 absl::Status Session::CheckDebugInfo(const Target& target) const {
   std::string lack = target.status.message();
   if (lack.empty() && !target.is_known_to_have_dwarf) {
-    auto request = target.NewRequest<v1::GetStatsRequest>();
-    request.add_addresses(0);  // Saves counting the whole binary.
-    ASSIGN_OR_RETURN(const auto stats, client_->Ask<v1::GetStatsResponse>(request));
-    if (stats.units() == 0) lack = "has no debug information";
+    ASSIGN_OR_RETURN(const v1::GetStatsResponse stats, Measure(target));
+    if (stats.units() == 0) {
+      lack = target.failure.empty()
+                 ? "has no debug information"
+                 : "lacks debug information that could not be had: " + target.failure;
+    }
   }
   if (!lack.empty()) {
     Warn(fmt::format("{} {}.{}\n  try: {}", target.name, lack, target.search, WayToSupply()));

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/session/form_flags.h"
+#include "client/cli/session/known_files.h"
 #include "client/client.h"
 #include "client/connection.h"
 #include "core/base/build_id.h"
@@ -36,7 +37,8 @@ struct Target {
   BuildId id;
   std::string name;  // For messages: "ld.bfd (build-id 6f1c…)".
   v1::BinaryStatus status;
-  std::string search;  // Where its files were looked for, as FoundFiles::DescribeSearch puts it.
+  std::string search;   // Where its files were looked for, as FoundFiles::DescribeSearch puts it.
+  std::string failure;  // As in FoundFiles.
   std::optional<v1::AddressForm> form;  // Of the addresses that the user gives.
   bool is_replaced = false;             // Another build is at the path that a profile gave.
   bool is_known_to_have_dwarf = false;
@@ -54,6 +56,9 @@ struct Target {
     return request;
   }
 };
+
+// Fails, naming the flag that gave it, unless there is a folder at `path`.
+absl::Status CheckIsFolder(std::string_view flag, const std::string& path);
 
 class Session {
  public:
@@ -73,8 +78,11 @@ class Session {
   absl::StatusOr<Target> Require(const std::string& file_or_id);
 
   // Finds a binary that a profile saw at `path`, where there may be another build by now. `id` may
-  // be empty. Warns of nothing.
+  // be empty, or cut as perf does. The fullest copy that is known counts. Warns of nothing.
   absl::StatusOr<Target> FindRecorded(const BuildId& id, const std::filesystem::path& path);
+
+  // It is searched last, and need not exist.
+  void AddDebugDir(std::filesystem::path folder);
 
   // The cause and the way out.
   absl::Status WhyNotReady(const Target& target) const;
@@ -90,13 +98,17 @@ class Session {
 
   absl::StatusOr<Target> FindFile(const std::filesystem::path& file);
   absl::StatusOr<Target> FindId(const BuildId& id, std::string name);
-  absl::StatusOr<Target> Index(FoundFiles found, std::string name);
+  absl::StatusOr<Target> IndexOrRecall(FoundFiles found, std::string name);
+  absl::StatusOr<Target> Index(const FoundFiles& found, std::string name);
   absl::StatusOr<Target> Await(Target target);
+  absl::StatusOr<v1::GetStatsResponse> Measure(const Target& target) const;
+  SearchPlaces PlacesWithKnownFiles() const;
 
   std::string server_;
   SearchPlaces places_;
   v1::AddressForm form_;
   std::unique_ptr<Service> local_;
+  std::optional<KnownFiles> known_;  // With `local_`.
   std::optional<Connection> connection_;
   std::optional<Client> client_;
   std::string awaited_;  // The name that the progress bar shows.

@@ -46,6 +46,7 @@ class Adviser {
     for (const FieldBlock& block : blocks_) offsets_.push_back(block.offset);
     std::map<std::string_view, FunctionUse> functions;
     for (const Use* use : uses) {
+      if (HasOnlyType(*use->answer)) continue;
       AddUse(*use, functions.try_emplace(use->function, FunctionUse{use->function}).first->second);
     }
     for (auto& [name, function] : functions) functions_.push_back(std::move(function));

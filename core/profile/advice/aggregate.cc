@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/profile/advice/wide_access.h"
+
 namespace typesight {
 namespace {
 
@@ -39,6 +41,11 @@ void AddTo(v1::Totals& totals, const v1::Answer& answer, const Cost& cost) {
   totals.set_stores(totals.stores() + (Stores(answer) ? cost.weight : 0));
   totals.set_guessed(totals.guessed() + (IsGuessed(answer) ? cost.weight : 0));
   totals.set_latency(totals.latency() + cost.latency);
+  totals.set_latency_samples(totals.latency_samples() + cost.latency_samples);
+}
+
+uint64_t MeanLatency(const v1::Totals& totals) {
+  return totals.latency() / std::max<uint64_t>(1, totals.latency_samples());
 }
 
 bool IsHeavier(const v1::Totals& a, const v1::Totals& b) {
@@ -46,6 +53,15 @@ bool IsHeavier(const v1::Totals& a, const v1::Totals& b) {
 }
 
 void Aggregator::Add(const v1::Answer& answer, const Cost& cost) {
+  if (WideAccess::IsWide(answer)) {
+    WideAccess wide(answer);
+    const std::vector<Cost> shares = wide.Share(cost);
+    for (size_t n = 0; n < shares.size(); ++n) {
+      if (!shares[n].empty()) Add(wide.parts()[n], shares[n]);
+    }
+    return;
+  }
+  sum_ += cost;
   AddTo(total_, answer, cost);
   if (!HasType(answer)) return AddTo(untyped_[{answer.outcome(), answer.kind()}], answer, cost);
 
@@ -53,10 +69,11 @@ void Aggregator::Add(const v1::Answer& answer, const Cost& cost) {
   if (!sums.type.has_type()) *sums.type.mutable_type() = answer.type();
   AddTo(*sums.type.mutable_totals(), answer, cost);
 
-  v1::MemberTotals& member = sums.members[{answer.offset(), answer.member()}];
+  v1::MemberTotals& member = sums.members[{answer.offset(), answer.member(), HasOnlyType(answer)}];
   if (!member.has_totals()) {
     member.set_offset(answer.offset());
     member.set_member(answer.member());
+    member.set_is_unknown(HasOnlyType(answer));
   }
   // Builds may spell it with different typedefs.
   if (answer.member_type() > member.member_type()) member.set_member_type(answer.member_type());

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "absl/container/node_hash_map.h"
 #include "core/profile/profile.h"
+#include "proto/answer_rows.h"
 #include "typesight/v1/profile_service.pb.h"
 
 namespace typesight {
@@ -32,12 +34,19 @@ void LeaveOutGuess(v1::Answer& answer);
 
 void AddTo(v1::Totals& totals, const v1::Answer& answer, const Cost& cost);
 
+// Over the samples that measured one. 0 if none did.
+uint64_t MeanLatency(const v1::Totals& totals);
+
 // Orders by weight and then by samples, the most first.
 bool IsHeavier(const v1::Totals& a, const v1::Totals& b);
 
 class Aggregator {
  public:
+  // A wide access is shared among its members.
   void Add(const v1::Answer& answer, const Cost& cost);
+
+  // Fails if a sum has overflowed.
+  absl::Status CheckFits() const { return sum_.CheckFits(); }
 
   // The order depends only on what was added, not on the order of that.
   v1::AggregateResponse Finish() &&;
@@ -45,9 +54,10 @@ class Aggregator {
  private:
   struct TypeSums {
     v1::TypeTotals type;
-    std::map<std::pair<uint64_t, std::string>, v1::MemberTotals> members;
+    std::map<std::tuple<uint64_t, std::string, bool>, v1::MemberTotals> members;
   };
 
+  Cost sum_;
   v1::Totals total_;
   absl::node_hash_map<TypeKey, TypeSums> types_;
   std::map<std::pair<v1::Outcome, v1::MemoryKind>, v1::Totals> untyped_;

@@ -35,9 +35,8 @@ TypeUsage::TypeUsage(const v1::TypeLayout& layout, std::span<const Use* const> u
   std::map<Source, uint64_t> weights;
   for (const Use* use : uses) {
     const v1::Answer& answer = *use->answer;
-    if (const std::optional<int> field = FieldOf(layout, answer.offset(), answer.member())) {
-      AddTo(fields[*field], answer, use->cost);
-    }
+    const std::optional<int> field = FieldOf(layout, answer.offset(), answer.member());
+    if (field && !HasOnlyType(answer)) AddTo(fields[*field], answer, use->cost);
     weights[{answer.offset(), answer.member(), use->file, use->line, use->function}] +=
         use->cost.weight;
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -19,8 +20,9 @@ struct Use {
   const v1::Answer* answer = nullptr;
   Cost cost;
   std::string_view binary;
+  std::string_view process;   // Empty unless it is known and was asked for.
   std::string_view function;  // The one in the symbol table, not an inlined one. May be empty.
-  uint64_t function_offset = 0;
+  std::optional<uint64_t> function_offset;
   std::string_view file;  // May be empty.
   uint32_t line = 0;
 };

@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "core/base/typed_text.h"
+
 namespace typesight {
 namespace {
 
@@ -62,6 +64,23 @@ absl::StatusOr<std::string_view> Input::Rest(size_t limit) {
   if (rest.size() <= limit) return rest;
   return absl::InvalidArgumentError(
       fmt::format("it is larger than the limit of {} MiB", limit >> 20));
+}
+
+absl::Status ForEachLine(Input& input, absl::FunctionRef<absl::Status(std::string_view)> visit) {
+  for (uint64_t number = 1;; ++number) {
+    const std::string_view window = input.Peek(kLongestLine + 2).substr(0, kLongestLine + 2);
+    if (window.empty()) return input.status();
+    std::string_view rest = window;
+    const std::string_view line = TakeLine(rest);
+    const absl::Status status = line.size() > kLongestLine
+                                    ? absl::InvalidArgumentError("it is longer than 1 MiB")
+                                    : visit(line);
+    if (!status.ok()) {
+      return absl::InvalidArgumentError(
+          fmt::format("line {}: {}", number, std::string(status.message())));
+    }
+    input.Skip(window.size() - rest.size());
+  }
 }
 
 }  // namespace typesight

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/base/file_descriptor.h"
 
@@ -48,5 +49,10 @@ class Input {
   bool is_at_end_ = false;
   absl::Status status_;
 };
+
+inline constexpr size_t kLongestLine = 1 << 20;
+
+// Calls `visit` with each line, without its end. An error names the line.
+absl::Status ForEachLine(Input& input, absl::FunctionRef<absl::Status(std::string_view)> visit);
 
 }  // namespace typesight

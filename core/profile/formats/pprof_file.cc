@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/base/status_macros.h"
 #include "core/base/typed_text.h"
 #include "core/profile/formats/gzip.h"
-#include "core/profile/formats/perf_modules.h"
+#include "core/profile/formats/mapped_files.h"
 #include "core/profile/formats/pprof_size.h"
 #include "proto/limits.h"
 
@@ -63,10 +65,21 @@ std::string_view PprofFile::String(int64_t position) const {
 
 Module PprofFile::ModuleOf(const pprof::Mapping& mapping) const {
   const std::string_view path = String(mapping.filename()).substr(0, kLongestPath);
-  if (IsAnonymous(path)) return {.path = "[anonymous]"};
+  if (IsAnonymous(path)) return {.path = kAnonymousName};
   Module module = KernelImageNamed(path).value_or(
-      Module{.path = std::string(path), .base = Module::Base::kFile});
-  if (CoversEverything(mapping) || path.ends_with(".ko")) module.base = Module::Base::kVirtual;
+      // pprof merges neighbouring mappings, so their lengths say nothing about the file.
+      Module{.path = std::string(path),
+             .base = Module::Base::kFile,
+             .load_address = mapping.memory_start(),
+             .file_offset = mapping.file_offset()});
+  // Where perf finds no file for a kernel module, it has the module's name in brackets.
+  const bool is_in_kernel = mapping.memory_start() >> 62 == 3;
+  if (module.base == Module::Base::kFile &&
+      (NamesKernelModule(path) ||
+       (is_in_kernel && path.starts_with('[') && path != "[vsyscall]"))) {
+    module.base = Module::Base::kModuleBase;
+  }
+  if (CoversEverything(mapping)) module.base = Module::Base::kVirtual;
   // A longer one is Go's own id in hex, which is not the ELF note's.
   if (const std::string_view id = String(mapping.build_id()); id.size() <= 2 * kMaxBuildIdBytes) {
     module.id = ParseBuildId(id).value_or(BuildId());
@@ -98,53 +111,112 @@ std::optional<int> PprofFile::LeafOf(const pprof::Sample& sample) const {
   return leaf == location_by_id_.end() ? std::nullopt : std::optional(leaf->second);
 }
 
-int PprofFile::DefaultValue() const {
-  for (int value = 0; value < message_.sample_type_size() && message_.default_sample_type() != 0;
-       ++value) {
-    if (String(message_.sample_type(value).type()) == String(message_.default_sample_type())) {
-      return value;
+std::vector<PprofColumn> PprofFile::Columns() const {
+  std::vector<PprofColumn> columns;
+  for (const pprof::ValueType& type : message_.sample_type()) {
+    columns.push_back({String(type.type()).substr(0, kLongestEventName), String(type.unit())});
+  }
+  for (const pprof::Sample& sample : message_.sample()) {
+    for (int n = 0; n < std::min(sample.value_size(), message_.sample_type_size()); ++n) {
+      columns[n].is_used |= sample.value(n) != 0;
     }
   }
-  return message_.sample_type_size() - 1;
+  return columns;
 }
 
-bool PprofFile::HasExactSamples() const {
-  if (message_.sample_type().empty()) return false;
-  const std::string_view name = String(message_.sample_type(DefaultValue()).type());
-  const size_t modifiers = name.find_last_of(":/");
-  return name.find("faults") != std::string_view::npos ||
-         (modifiers != std::string_view::npos &&
-          name.find("pp", modifiers) != std::string_view::npos);
+Precision PprofFile::DefaultPrecision() const {
+  const std::vector<PprofColumn> columns = Columns();
+  if (columns.empty()) return Precision::kSkids;
+  return PrecisionByName(
+      PerfEventOf(columns[DefaultColumn(columns, String(message_.default_sample_type()))].type));
 }
 
-bool PprofFile::Keeps(const ProcessFilter& filter, const pprof::Sample& sample) const {
-  int64_t pid = -1;
-  std::string_view name;
+PprofFile::Task PprofFile::TaskOf(const pprof::Sample& sample) const {
+  Task task;
   for (const pprof::Label& label : sample.label()) {
-    if (String(label.key()) == "pid") pid = label.num();
-    if (String(label.key()) == "comm") name = String(label.str());
+    if (String(label.key()) == "comm") task.name = String(label.str()).substr(0, kLongestPath);
+    if (String(label.key()) != "pid") continue;
+    task.pid = label.str() == 0
+                   ? label.num()
+                   : ParseDecimal(String(label.str())).value_or(ProcessFilter::kUnknown);
   }
-  return filter.Keeps(pid, name);
+  return task;
+}
+
+// The outermost one, which the others were inlined into.
+std::vector<StringId> PprofFile::FunctionOfEachLocation(StringTableBuilder& names) const {
+  absl::flat_hash_map<int64_t, StringId> by_string;  // Many functions may share one long name.
+  absl::flat_hash_map<uint64_t, StringId> by_id;
+  for (const pprof::Function& function : message_.function()) {
+    const int64_t name = function.name() != 0 ? function.name() : function.system_name();
+    const auto [entry, is_new] = by_string.try_emplace(name);
+    if (is_new) entry->second = names.Intern(String(name));
+    by_id[function.id()] = entry->second;
+  }
+  std::vector<StringId> functions;
+  for (const pprof::Location& location : message_.location()) {
+    functions.push_back(location.line().empty() ? StringId::kEmpty
+                                                : by_id[location.line().rbegin()->function_id()]);
+  }
+  return functions;
+}
+
+// A record sums all the samples that had one stack.
+uint64_t PprofFile::SamplesIn(const pprof::Sample& sample, int column,
+                              std::optional<size_t> counting) const {
+  const auto value = [&](int n) {
+    return n < sample.value_size() ? std::max<int64_t>(0, sample.value(n)) : 0;
+  };
+  const uint64_t fewest = value(column) != 0 ? 1 : 0;
+  if (counting) return std::max<uint64_t>(fewest, value(*counting));
+  const bool is_in_periods =
+      message_.period() > 0 &&
+      String(message_.period_type().unit()) == String(message_.sample_type(column).unit());
+  return std::max<uint64_t>(fewest, is_in_periods ? value(column) / message_.period() : 0);
 }
 
 Profile PprofFile::Summarize(const ProcessFilter& filter) const {
-  Profile profile{.modules = modules_, .samples = static_cast<uint64_t>(message_.sample_size())};
-  const int default_value = DefaultValue();
-  for (const pprof::ValueType& type : message_.sample_type()) {
-    profile.events.push_back({std::string(String(type.type()).substr(0, kLongestEventName)),
-                              std::cmp_equal(profile.events.size(), default_value)});
+  Profile profile{.modules = modules_};
+  const std::vector<PprofColumn> columns = Columns();
+  if (columns.empty()) return profile;
+  const size_t default_column = DefaultColumn(columns, String(message_.default_sample_type()));
+  const bool is_from_perf =
+      PerfEventOf(columns[default_column].type) != columns[default_column].type;
+  std::vector<std::optional<size_t>> counting;
+  for (size_t n = 0; n < columns.size(); ++n) {
+    counting.push_back(CountingColumn(columns, n));
+    // "samples" is no event's name: it counts those of the default one.
+    const std::string_view cause = columns[columns[n].type == "samples" ? default_column : n].type;
+    profile.events.push_back({.name = std::string(columns[n].type),
+                              .is_default = n == default_column,
+                              .precision = PrecisionByName(PerfEventOf(cause)),
+                              .is_precision_assumed = true});
   }
-  const bool is_exact = HasExactSamples();
+
+  const std::vector<StringId> functions = FunctionOfEachLocation(profile.names);
   uint64_t negative = 0;
   for (const pprof::Sample& sample : message_.sample()) {
-    if (!Keeps(filter, sample)) continue;
-    const std::optional<int> leaf = LeafOf(sample);
-    const Place place = leaf ? places_[*leaf] : Place();
-    for (int event = 0; event < std::min(sample.value_size(), message_.sample_type_size());
-         ++event) {
-      negative += sample.value(event) < 0 ? 1 : 0;
-      profile.sites[{place.address, place.module, static_cast<uint16_t>(event), is_exact}] += {
-          .samples = 1, .weight = static_cast<uint64_t>(std::max<int64_t>(0, sample.value(event)))};
+    const auto [pid, name] = TaskOf(sample);
+    const bool is_kept = filter.Keeps(pid, name);
+    Site site{.process = filter.LabelOf(pid, name, profile), .is_idle = pid == 0};
+    if (const std::optional<int> leaf = LeafOf(sample)) {
+      site.address = places_[*leaf].address;
+      site.module = places_[*leaf].module;
+      site.function = functions[*leaf];
+    }
+    site.is_idle &= modules_[site.module].is_kernel();
+    for (int n = 0; n < std::min(sample.value_size(), message_.sample_type_size()); ++n) {
+      const uint64_t samples = SamplesIn(sample, n, counting[n]);
+      // Each of perf's events has samples of its own. Other columns measure the same ones.
+      if (is_from_perf ? std::cmp_equal(counting[n].value_or(n), n)
+                       : std::cmp_equal(n, default_column)) {
+        profile.samples = SaturatingAdd(profile.samples, samples);
+      }
+      negative += sample.value(n) < 0 ? 1 : 0;
+      if (!is_kept || samples == 0) continue;
+      site.event = n;
+      profile.sites[site] +=
+          {samples, static_cast<uint64_t>(std::max<int64_t>(0, sample.value(n)))};
     }
   }
   if (negative != 0) {

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/profile/formats/pprof.pb.h"
+#include "core/profile/formats/pprof_values.h"
 #include "core/profile/profile.h"
 
 namespace typesight {
@@ -42,17 +43,24 @@ class PprofFile {
   // Empty if there is no such string.
   std::string_view String(int64_t position) const;
 
-  // The format does not say, but the names that are converted from perf's events do.
-  bool HasExactSamples() const;
+  // Of the default type of value. The format does not say, but the names of perf's events do.
+  Precision DefaultPrecision() const;
 
-  // Each type of value is an event. Each record counts as one sample.
+  // Each type of value is an event.
   Profile Summarize(const ProcessFilter& filter) const;
 
  private:
+  struct Task {
+    int64_t pid = ProcessFilter::kUnknown;
+    std::string_view name;
+  };
+
   Module ModuleOf(const pprof::Mapping& mapping) const;
   void PlaceLocations();
-  int DefaultValue() const;
-  bool Keeps(const ProcessFilter& filter, const pprof::Sample& sample) const;
+  std::vector<PprofColumn> Columns() const;
+  Task TaskOf(const pprof::Sample& sample) const;
+  std::vector<StringId> FunctionOfEachLocation(StringTableBuilder& names) const;
+  uint64_t SamplesIn(const pprof::Sample& sample, int column, std::optional<size_t> counting) const;
 
   pprof::Profile message_;
   std::vector<Module> modules_ = Profile().modules;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/profile/formats/perf_modules.h"
+#include "core/profile/formats/mapped_files.h"
 #include "core/profile/formats/pprof.pb.h"
 
 namespace typesight {

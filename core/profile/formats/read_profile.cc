@@ -5,8 +5,10 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/status_macros.h"
+#include "core/profile/formats/callgrind.h"
+#include "core/profile/formats/gperftools.h"
 #include "core/profile/formats/gzip.h"
-#include "core/profile/formats/perf_file.h"
+#include "core/profile/formats/perf/perf_file.h"
 #include "core/profile/formats/pprof_file.h"
 #include "core/profile/formats/rows.h"
 
@@ -25,6 +27,8 @@ absl::StatusOr<Profile> ReadPlainProfile(Input& input, const ProcessFilter& filt
   RETURN_IF_ERROR(input.status());
   if (start.empty()) return absl::InvalidArgumentError("it is empty");
   if (IsPerfData(start)) return ReadPerfData(input, filter);
+  if (IsGperftools(start)) return ReadGperftools(input, filter);
+  if (IsCallgrind(start)) return ReadCallgrind(input, filter);
   if (start.starts_with("\177ELF")) {
     return absl::InvalidArgumentError(
         "it is a program, not a profile.\n  try: perf record PROGRAM, and then typesight report "
@@ -33,26 +37,29 @@ absl::StatusOr<Profile> ReadPlainProfile(Input& input, const ProcessFilter& filt
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
     return absl::InvalidArgumentError("it is UTF-16.\n  try: iconv -f UTF-16 -t UTF-8");
   }
-  if (IsText(start)) {
-    if (!filter.keeps_all()) {
-      return absl::InvalidArgumentError("rows name no process, so --process cannot pick any");
-    }
-    return ReadRows(input);
-  }
+  if (IsText(start)) return ReadRows(input, filter);
   ASSIGN_OR_RETURN(const std::string_view bytes, input.Rest(PprofFile::kMaxBytes));
   const absl::StatusOr<PprofFile> file = PprofFile::Parse(bytes);
   if (absl::IsOutOfRange(file.status())) return file.status();
   if (!file.ok()) {
     return absl::InvalidArgumentError(
-        "it is not perf.data, CSV or JSON Lines in UTF-8, nor a whole pprof profile");
+        "it is not perf.data, the output of gperftools or callgrind, CSV or JSON Lines in UTF-8, "
+        "nor a whole pprof profile");
   }
   return file->Summarize(filter);
 }
 
+absl::StatusOr<Profile> CheckSums(absl::StatusOr<Profile> profile) {
+  if (!profile.ok()) return profile;
+  std::vector<Cost> totals(profile->events.size());
+  for (const auto& [site, cost] : profile->sites) totals[site.event] += cost;
+  for (const Cost& total : totals) RETURN_IF_ERROR(total.CheckFits());
+  return profile;
+}
+
 absl::StatusOr<Profile> ReadProfileAt(const std::string& path, const ProcessFilter& filter) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    return absl::InvalidArgumentError(
-        "it is a folder.\n  try: perf inject -i FOLDER -o FILE, if perf recorded it");
+    return CheckSums(ReadPerfFolder(path, filter));
   }
   ASSIGN_OR_RETURN(Input input, Input::Open(path));
   return ReadProfile(std::move(input), filter);
@@ -66,7 +73,7 @@ absl::StatusOr<Profile> ReadProfile(Input input, const ProcessFilter& filter) {
     ASSIGN_OR_RETURN(std::string plain, Gunzip(packed, kMaxGzipBytes));
     input = Input(std::move(plain));
   }
-  return ReadPlainProfile(input, filter);
+  return CheckSums(ReadPlainProfile(input, filter));
 }
 
 absl::StatusOr<Profile> ReadProfile(const std::string& path, const ProcessFilter& filter) {

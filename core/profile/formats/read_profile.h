@@ -8,10 +8,11 @@
 
 namespace typesight {
 
-// Reads perf.data, pprof, CSV or JSON Lines, gzipped or not. The content tells which it is.
+// Reads perf.data, pprof, the output of gperftools or callgrind, CSV or JSON Lines, gzipped or not.
+// The content tells which it is.
 absl::StatusOr<Profile> ReadProfile(Input input, const ProcessFilter& filter);
 
-// "-" is standard input. Errors and warnings name the file.
+// "-" is standard input, and a folder is one that perf wrote. Errors and warnings name the file.
 absl::StatusOr<Profile> ReadProfile(const std::string& path, const ProcessFilter& filter);
 
 }  // namespace typesight

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "core/base/status_macros.h"
 #include "core/base/typed_text.h"
 #include "core/profile/formats/csv.h"
@@ -17,10 +18,20 @@
 namespace typesight {
 namespace {
 
-constexpr size_t kLongestLine = 1 << 20;
 constexpr int kMostTitleLines = 10;
 
-enum Column : uint8_t { kIdColumn, kAddressColumn, kWeightColumn, kColumnCount };
+enum Column : uint8_t {
+  kIdColumn,
+  kAddressColumn,
+  kWeightColumn,
+  kExactColumn,
+  kPidColumn,
+  kCommColumn,
+  kColumnCount
+};
+
+// Only these can do without a header.
+constexpr size_t kUnnamedColumns = kWeightColumn + 1;
 
 // A row's text by column. Without a weight it counts as 1.
 using RowCells = std::array<std::optional<std::string>, kColumnCount>;
@@ -39,6 +50,9 @@ std::optional<Column> ColumnNamed(std::string_view heading) {
   if (name == "buildid") return kIdColumn;
   if (name == "address" || name == "addr" || name == "ip" || name == "pc") return kAddressColumn;
   if (name == "weight" || name == "count" || name == "samples") return kWeightColumn;
+  if (name == "exact") return kExactColumn;
+  if (name == "pid") return kPidColumn;
+  if (name == "comm") return kCommColumn;
   return std::nullopt;
 }
 
@@ -60,10 +74,27 @@ absl::StatusOr<uint64_t> ParseWeight(std::string_view text) {
       fmt::format("the weight '{:.60}' is not a whole number: write it with digits alone", text));
 }
 
+// A row is exact unless it says otherwise.
+absl::StatusOr<bool> ParseExact(const std::string& text) {
+  if (bool is_exact = true; text.empty() || absl::SimpleAtob(text, &is_exact)) return is_exact;
+  return absl::InvalidArgumentError(
+      fmt::format("'{:.60}' in the column 'exact' is not true or false, yes or no, 1 or 0", text));
+}
+
+absl::StatusOr<int64_t> ParsePid(const std::string& text) {
+  if (text.empty()) return ProcessFilter::kUnknown;
+  // Data frames write 12.0 in a column that has gaps.
+  if (double pid = 0;
+      ParseAllOf(text, pid) && pid >= -1 && pid < 0x1p32 && pid == std::floor(pid)) {
+    return static_cast<int64_t>(pid);
+  }
+  return absl::InvalidArgumentError(fmt::format("the pid '{:.60}' is not a whole number", text));
+}
+
 // For a row without a weight: to count it as 1 would lose one that goes by another name.
 absl::Status CheckIsNoWeight(std::string_view heading, std::string_view cell) {
   constexpr auto kLabels =
-      std::to_array<std::string_view>({"comm", "cpu", "line", "pid", "tid", "time", "timestamp"});
+      std::to_array<std::string_view>({"cpu", "line", "tid", "time", "timestamp"});
   double number = 0;
   if (!ParseAllOf(cell, number) || !std::isfinite(number) || ColumnNamed(heading) ||
       std::ranges::count(kLabels, PlainName(heading)) != 0) {
@@ -85,6 +116,7 @@ absl::StatusOr<RowCells> ParseJsonRow(std::string_view line) {
   for (const auto& [key, value] : object.items()) {
     const std::optional<Column> column = ColumnNamed(key);
     if (!column || (cells[*column] && key != "weight")) continue;
+    if (value.is_null() && *column > kWeightColumn) continue;
     if (value.is_string()) {
       cells[*column] = Trim(value.get_ref<const std::string&>());
     } else if (*column == kAddressColumn && value.is_number_unsigned()) {
@@ -112,10 +144,14 @@ bool IsPrefixedHex(std::string_view field) { return HasHexPrefix(field) && Parse
 
 class RowReader {
  public:
+  explicit RowReader(const ProcessFilter& filter) : filter_(filter) {}
+
   absl::Status AddLine(std::string_view line) {
     if (row_ && row_->is_open()) return AddCsvLine(line);
     const std::string_view text = Trim(line);
-    const bool has_only_empty_cells = text.find_first_not_of(",;|\" \t") == std::string_view::npos && std::ranges::count(text, '"') % 2 == 0;
+    const bool has_only_empty_cells =
+        text.find_first_not_of(",;|\" \t") == std::string_view::npos &&
+        std::ranges::count(text, '"') % 2 == 0;
     if (has_only_empty_cells || text.starts_with('#')) return absl::OkStatus();
     if (text.starts_with('{')) {
       ASSIGN_OR_RETURN(RowCells cells, ParseJsonRow(text));
@@ -135,6 +171,10 @@ class RowReader {
     }
     if (profile_.samples == 0) {
       return absl::InvalidArgumentError("it has no row of build-id, address and weight");
+    }
+    if (!filter_.keeps_all() && !names_processes_) {
+      return absl::InvalidArgumentError(
+          "its rows have no column 'pid' or 'comm', so --process cannot pick any");
     }
     return std::move(profile_);
   }
@@ -199,7 +239,7 @@ class RowReader {
     const bool has_address =
         positions_[kAddressColumn] < fields.size() && ParseHex(fields[positions_[kAddressColumn]]);
     if (!has_address && IsHeader(fields)) return SetColumns(fields);
-    if (width_ == 0) width_ = std::min<size_t>(fields.size(), kColumnCount);
+    if (width_ == 0) width_ = std::min<size_t>(fields.size(), kUnnamedColumns);
     if (fields.size() > width_) {
       return absl::InvalidArgumentError(
           fmt::format("it has {} fields, not {}: write numbers with digits alone, and name any "
@@ -243,48 +283,44 @@ class RowReader {
           fmt::format("the address '{:.60}' is not hex", address_text));
     }
     ASSIGN_OR_RETURN(const uint64_t weight, ParseWeight(cells[kWeightColumn].value_or("1")));
+    ASSIGN_OR_RETURN(const bool is_exact, ParseExact(std::move(cells[kExactColumn]).value_or("")));
     if (weight > UINT64_MAX - total_weight_) {
       return absl::InvalidArgumentError("the weights add up to 2^64 or more: scale them down");
     }
     total_weight_ += weight;
-
-    profile_.sites[{.address = *address, .module = module, .is_exact = true}] +=
-        {.samples = 1, .weight = weight};
     ++profile_.samples;
+
+    Site site{.address = *address, .module = module, .is_exact = is_exact};
+    if (!filter_.keeps_all() || filter_.tells_apart()) {
+      names_processes_ |= cells[kPidColumn] || cells[kCommColumn];
+      ASSIGN_OR_RETURN(const int64_t pid, ParsePid(cells[kPidColumn].value_or("")));
+      const std::string name = cells[kCommColumn].value_or("");
+      if (!filter_.Keeps(pid, name)) return absl::OkStatus();
+      site.process = filter_.LabelOf(pid, name, profile_);
+    }
+    profile_.sites[site] += Cost::OfSample(weight, 0);
     return absl::OkStatus();
   }
 
+  const ProcessFilter& filter_;
   Profile profile_{.events = {{"weight"}}};
   absl::flat_hash_map<BuildId, uint32_t> module_by_id_;
   absl::flat_hash_map<std::string, uint32_t> module_by_text_;  // As each id was first written.
   std::optional<CsvRow> row_;                                  // Once the separator is known.
   int title_lines_ = 0;
-  std::array<size_t, kColumnCount> positions_ = {0, 1, 2};
+  std::array<size_t, kColumnCount> positions_ = {0, 1, 2, SIZE_MAX, SIZE_MAX, SIZE_MAX};
   size_t width_ = 0;
   std::vector<std::string> headings_;
   std::string open_row_;  // How the row starts, while a quoted cell is open.
   uint64_t total_weight_ = 0;
+  bool names_processes_ = false;
 };
 
 }  // namespace
 
-absl::StatusOr<Profile> ReadRows(Input& input) {
-  RowReader reader;
-  for (uint64_t number = 1;; ++number) {
-    const std::string_view window = input.Peek(kLongestLine + 2).substr(0, kLongestLine + 2);
-    if (window.empty()) break;
-    std::string_view rest = window;
-    const std::string_view line = TakeLine(rest);
-    const absl::Status status = line.size() > kLongestLine
-                                    ? absl::InvalidArgumentError("it is longer than 1 MiB")
-                                    : reader.AddLine(line);
-    if (!status.ok()) {
-      return absl::InvalidArgumentError(
-          fmt::format("line {}: {}", number, std::string(status.message())));
-    }
-    input.Skip(window.size() - rest.size());
-  }
-  RETURN_IF_ERROR(input.status());
+absl::StatusOr<Profile> ReadRows(Input& input, const ProcessFilter& filter) {
+  RowReader reader(filter);
+  RETURN_IF_ERROR(ForEachLine(input, [&](std::string_view line) { return reader.AddLine(line); }));
   return std::move(reader).Finish();
 }
 

@@ -34,6 +34,12 @@ v1::Answer ToApi(const LoadedIndex& binary, AnswerId id) {
   };
   const AnswerLists& lists = answers[from.lists];
   copy(lists.members, *to.mutable_members());
+  for (const MemberPart& from_part : answers.PartsOf(lists)) {
+    v1::Answer::Part& part = *to.add_parts();
+    part.set_distance(from_part.distance);
+    part.set_width(from_part.width);
+    part.set_member_type(binary.FactsOf(from_part.type).name);
+  }
   copy(lists.alternatives, *to.mutable_alternatives());
   copy(lists.candidates, *to.mutable_candidates());
   return to;

@@ -41,6 +41,11 @@ v1::Outcome WhyRefused(const Lookup& lookup) {
                                                            : v1::OUTCOME_UNKNOWN_BINARY;
 }
 
+v1::Cpu CpuOf(const LoadedIndex& binary) {
+  static_assert(Raw(Cpu::kPpc64le) == int{v1::Cpu_MAX});
+  return static_cast<v1::Cpu>(binary.program().image.traits().cpu);
+}
+
 absl::Status AddAnswers(const v1::AddressGroup& group, const Lookup& lookup, Pacer& pacer,
                         ReplyTable& table, Rows& rows) {
   RETURN_IF_ERROR(CheckMeansAccess(group.form()));
@@ -68,9 +73,8 @@ absl::Status AddFrames(const v1::AddressGroup& group, const Lookup& lookup, Pace
 }
 
 Cost CostAt(const v1::AggregateRequest::Group& group, int n) {
-  return {.samples = 1,
-          .weight = group.weights().empty() ? 1 : group.weights(n),
-          .latency = group.latencies().empty() ? 0 : group.latencies(n)};
+  return Cost::OfSample(group.weights().empty() ? 1 : group.weights(n),
+                        group.latencies().empty() ? 0 : group.latencies(n));
 }
 
 // Sums costs by the ids of their answers, so that each distinct answer is spelled out only once.
@@ -81,20 +85,21 @@ class CostsByAnswer {
   // `given` are the addresses of `group` from its `first` on.
   void Add(const Locator& locator, std::span<const uint64_t> given,
            const v1::AggregateRequest::Group& group, int first) {
-    std::vector<Address> located;
+    std::vector<Locator::Place> places;
     std::vector<int> positions;
     for (int position = first; const uint64_t address : given) {
       const Locator::Place place = locator.Locate(address);
       if (place.outcome == v1::OUTCOME_OK) {
-        located.push_back(*place.address);
+        places.push_back(place);
         positions.push_back(position);
       } else {
         Add(place.outcome, CostAt(group, position));
       }
       ++position;
     }
-    std::vector<AnswerId> ids(located.size());
-    locator.binary().index().Resolve(located, ids);
+    std::vector<Address> located;
+    std::vector<AnswerId> ids;
+    locator.Resolve(places, located, ids);
     BinaryCosts& costs = binaries_[&locator.binary()];
     for (size_t i = 0; i < ids.size(); ++i) {
       const auto datum = DatumInPlaceOf(ids[i], locator.binary().program(), located[i]);
@@ -102,7 +107,7 @@ class CostsByAnswer {
     }
   }
 
-  v1::AggregateResponse Finish(bool leaves_out_guesses) const {
+  absl::StatusOr<v1::AggregateResponse> Finish(bool leaves_out_guesses) const {
     Aggregator aggregator;
     for (const auto& [outcome, cost] : refused_) aggregator.Add(Refusal(outcome), cost);
     for (const auto& [binary, costs] : binaries_) {
@@ -114,6 +119,7 @@ class CostsByAnswer {
       for (const auto& [datum, cost] : costs.data)
         aggregator.Add(DatumAnswer(*binary, datum), cost);
     }
+    RETURN_IF_ERROR(aggregator.CheckFits());
     return std::move(aggregator).Finish();
   }
 
@@ -154,6 +160,7 @@ absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
   for (size_t i = 0; i < lookups.size(); ++i) {
     v1::ResolveResponse::Group& group = *response.add_groups();
     *group.mutable_status() = lookups[i].status;
+    if (lookups[i].index) group.set_cpu(CpuOf(*lookups[i].index));
     RETURN_IF_ERROR(
         AddAnswers(request.groups(i), lookups[i], pacer, answers, *group.mutable_rows()));
     if (!frames) continue;
@@ -183,7 +190,7 @@ absl::Status AggregateGroups(const Call& call, const v1::AggregateRequest& reque
   for (size_t i = 0; i < lookups.size(); ++i) {
     RETURN_IF_ERROR(AddCosts(request.groups(i), lookups[i], pacer, costs));
   }
-  response = costs.Finish(request.leave_out_guesses());
+  ASSIGN_OR_RETURN(response, costs.Finish(request.leave_out_guesses()));
   for (const Lookup& lookup : lookups) *response.add_statuses() = lookup.status;
   return absl::OkStatus();
 }

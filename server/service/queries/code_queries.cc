@@ -51,6 +51,7 @@ class Listing {
 
 v1::Answer AnswerAt(const LoadedIndex& binary, const Locator::Place& place) {
   if (place.outcome != v1::OUTCOME_OK) return Refusal(place.outcome);
+  if (place.joined) return ToApi(binary, *place.joined);
   AnswerId id{};
   binary.index().Resolve({&*place.address, 1}, {&id, 1});
   const std::optional<Datum> datum = DatumInPlaceOf(id, binary.program(), *place.address);
@@ -133,7 +134,7 @@ void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse&
     response.set_unit_die_offset(unit.die_offset);
   }
 
-  if (place.outcome != v1::OUTCOME_OK) return;
+  if (place.outcome != v1::OUTCOME_OK || place.joined) return;
   const Explanation explanation = binary.index().Explain(address);
   if (response.answer().has_type()) response.set_rule(explanation.rule);
   response.set_frame_base(explanation.frame_base);

@@ -1,7 +1,6 @@
 #include "server/service/queries/locator.h"
 
 #include "core/base/status_macros.h"
-#include "server/service/queries/api_answer.h"
 #include "server/service/queries/request_checks.h"
 
 namespace typesight {
@@ -9,15 +8,21 @@ namespace {
 
 Landmark LandmarkOf(const v1::AddressForm::Landmark& from) { return {from.name(), from.address()}; }
 
+MappedRegions::Region RegionOf(const v1::AddressForm::Mapping& from) {
+  return {{from.start(), from.limit()}, FileOffset{from.file_offset()}};
+}
+
 AddressForm FormOf(const v1::AddressForm& form) {
   switch (form.kind_case()) {
     case v1::AddressForm::kFileOffsets:
-      return FileOffsets();
+      return form.file_offsets().has_mapping()
+                 ? FileOffsets{RegionOf(form.file_offsets().mapping())}
+                 : FileOffsets();
+    case v1::AddressForm::kModuleBase:
+      return ModuleBase{form.module_base()};
     case v1::AddressForm::kMappings: {
       MappedRegions mapped;
-      for (const auto& each : form.mappings().mappings()) {
-        mapped.regions.push_back({{each.start(), each.limit()}, FileOffset{each.file_offset()}});
-      }
+      for (const auto& each : form.mappings().mappings()) mapped.regions.push_back(RegionOf(each));
       return mapped;
     }
     case v1::AddressForm::kSymbol:
@@ -43,6 +48,10 @@ absl::StatusOr<SampleMeaning> MeaningOf(const v1::AddressForm& form) {
       return SampleMeaning::kReturnAddress;
     case v1::SAMPLE_MEANING_SKIDDED:
       return SampleMeaning::kSkidded;
+    case v1::SAMPLE_MEANING_FELL_THROUGH:
+      return SampleMeaning::kFellThrough;
+    case v1::SAMPLE_MEANING_JUMP:
+      return SampleMeaning::kJump;
     default:
       return absl::InvalidArgumentError("the samples' meaning is not one that this daemon knows");
   }
@@ -70,7 +79,17 @@ Locator::Place Locator::Translate(uint64_t given) const {
   const std::optional<Address> address = map_->Translate(given - beyond);
   if (!address) return {.outcome = v1::OUTCOME_BAD_ADDRESS};
   const Blame blame = BlameFor(binary_->index().answers(), *address + beyond, meaning_);
-  return {blame.address, ToApi(blame.outcome)};
+  return {.address = blame.address, .joined = blame.joined};
+}
+
+void Locator::Resolve(std::span<const Place> places, std::vector<Address>& addresses,
+                      std::vector<AnswerId>& answers) const {
+  addresses.resize(places.size());
+  answers.resize(places.size());
+  std::ranges::transform(places, addresses.begin(),
+                         [](const Place& place) { return *place.address; });
+  binary_->index().Resolve(addresses, answers);
+  for (size_t n = 0; n < places.size(); ++n) answers[n] = places[n].joined.value_or(answers[n]);
 }
 
 absl::Status CheckMeansAccess(const v1::AddressForm& form) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/index/samples.h"
@@ -18,6 +19,7 @@ class Locator {
   struct Place {
     std::optional<Address> address;        // Empty if it is not in the binary.
     v1::Outcome outcome = v1::OUTCOME_OK;  // Otherwise it stands in for the data type.
+    std::optional<AnswerId> joined;        // If there is one, it stands in for the address's own.
   };
 
   static absl::StatusOr<Locator> For(const LoadedIndex& binary, const v1::AddressForm& form);
@@ -28,6 +30,10 @@ class Locator {
   bool is_plain() const { return is_plain_; }
 
   Place Locate(uint64_t given) const { return is_plain_ ? Place{given} : Translate(given); }
+
+  // Looks up the answer for each of `places`, whose outcomes are OK, and gives their addresses.
+  void Resolve(std::span<const Place> places, std::vector<Address>& addresses,
+               std::vector<AnswerId>& answers) const;
 
   // One of the binary's own addresses in the request's form, if that covers it.
   std::optional<uint64_t> Express(Address address) const {

@@ -159,10 +159,12 @@ class PprofAnnotator {
   uint64_t last_function_id_ = 0;
 };
 
+using CpusById = absl::flat_hash_map<BuildId, v1::Cpu>;
+
 // Has the binaries indexed side by side, and waits for them together.
-absl::Status AwaitBinaries(const PprofFile& file,
-                           const std::map<uint32_t, ModuleLocations>& modules, uint32_t wait_ms,
-                           ResolveCall resolve) {
+absl::StatusOr<CpusById> AwaitBinaries(const PprofFile& file,
+                                       const std::map<uint32_t, ModuleLocations>& modules,
+                                       uint32_t wait_ms, ResolveCall resolve) {
   absl::flat_hash_set<BuildId> seen;
   v1::ResolveRequest request;
   request.set_wait_ms(wait_ms);
@@ -170,8 +172,13 @@ absl::Status AwaitBinaries(const PprofFile& file,
     const BuildId& id = file.modules()[module].id;
     if (seen.insert(id).second) request.add_groups()->set_build_id(id.bytes());
   }
-  v1::ResolveResponse ignored;
-  return resolve(request, ignored);
+  v1::ResolveResponse reply;
+  RETURN_IF_ERROR(resolve(request, reply));
+  CpusById cpus;
+  for (int n = 0; n < reply.groups_size(); ++n) {
+    cpus[BuildId::FromBytes(request.groups(n).build_id())] = reply.groups(n).cpu();
+  }
+  return cpus;
 }
 
 }  // namespace
@@ -183,17 +190,19 @@ absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCal
         "a sample's leaf is exact or skidded, never a return address");
   }
   ASSIGN_OR_RETURN(PprofFile file, PprofFile::Parse(request.profile()));
-  const bool is_exact = request.meaning() == v1::SAMPLE_MEANING_UNSPECIFIED
-                            ? file.HasExactSamples()
-                            : request.meaning() == v1::SAMPLE_MEANING_EXACT;
+  const Precision precision = request.meaning() == v1::SAMPLE_MEANING_UNSPECIFIED
+                                  ? file.DefaultPrecision()
+                              : request.meaning() == v1::SAMPLE_MEANING_EXACT ? Precision::kExact
+                                                                              : Precision::kSkids;
   PprofAnnotator annotator(file);
   const std::map<uint32_t, ModuleLocations> modules = annotator.LocationsByModule();
-  RETURN_IF_ERROR(AwaitBinaries(file, modules, request.wait_ms(), resolve));
+  ASSIGN_OR_RETURN(CpusById cpus, AwaitBinaries(file, modules, request.wait_ms(), resolve));
 
   for (const auto& [number, locations] : modules) {
     const Module& module = file.modules()[number];
     v1::AnnotateProfileResponse::Binary& binary = *response.add_binaries();
     binary.set_build_id(module.id.bytes());
+    const bool is_exact = IsExact(precision, cpus[module.id]);
     v1::ResolveResponse reply;
     const absl::Status status = resolve(annotator.RequestFor(module, locations, is_exact), reply);
     if (absl::IsInvalidArgument(status)) {  // The mapping contradicts the binary.

@@ -64,12 +64,17 @@ ReplyTable::ReplyTable(v1::AnswerTable& table) : table_(table) {
   table_.add_lists();
 }
 
-void ReplyTable::Resolve(const LoadedIndex& binary, std::span<const Address> addresses,
-                         google::protobuf::RepeatedField<uint32_t>& rows) {
+ReplyTable::Positions& ReplyTable::PositionsFor(const LoadedIndex& binary, size_t addresses) {
   Positions& positions = positions_[&binary];
   positions.binary = &binary;
+  positions.rows.reserve(std::min(addresses, kLikelyRows));
+  return positions;
+}
+
+void ReplyTable::Resolve(const LoadedIndex& binary, std::span<const Address> addresses,
+                         google::protobuf::RepeatedField<uint32_t>& rows) {
+  Positions& positions = PositionsFor(binary, addresses.size());
   rows.Reserve(rows.size() + addresses.size());
-  positions.rows.reserve(std::min(addresses.size(), kLikelyRows));
 
   std::array<AnswerId, kLookupRun> ids;
   while (!addresses.empty()) {
@@ -143,16 +148,22 @@ void ReplyTable::Resolve(const Locator& locator, std::span<const uint64_t> given
                          google::protobuf::RepeatedField<uint32_t>& rows) {
   if (locator.is_plain()) return Resolve(locator.binary(), given, rows);
   std::vector<v1::Outcome> outcomes;
-  std::vector<Address> located;
+  std::vector<Locator::Place> located;
   outcomes.reserve(given.size());
   located.reserve(given.size());
   for (const uint64_t address : given) {
     const Locator::Place place = locator.Locate(address);
     outcomes.push_back(place.outcome);
-    if (place.outcome == v1::OUTCOME_OK) located.push_back(*place.address);
+    if (place.outcome == v1::OUTCOME_OK) located.push_back(place);
   }
-  google::protobuf::RepeatedField<uint32_t> located_rows;
-  Resolve(locator.binary(), located, located_rows);
+  std::vector<Address> addresses;
+  std::vector<AnswerId> ids;
+  locator.Resolve(located, addresses, ids);
+  Positions& positions = PositionsFor(locator.binary(), located.size());
+  std::vector<uint32_t> located_rows(located.size());
+  Number(positions, addresses, ids, located_rows);
+  WriteNewRows(positions);
+  for (const uint32_t row : located_rows) ++uses_[row];
   for (int next = 0; const v1::Outcome outcome : outcomes) {
     if (outcome == v1::OUTCOME_OK) {
       rows.Add(located_rows[next++]);
@@ -198,7 +209,7 @@ void ReplyTable::AddRow(Positions& positions, const Answer& answer) {
   const AnswerLists lists = answer.lists == AnswerListsId::kEmpty
                                 ? AnswerLists()
                                 : positions.binary->index().answers()[answer.lists];
-  table_.add_members(AddList(positions, lists.members));
+  table_.add_members(AddMembers(positions, lists));
   table_.add_alternatives(AddList(positions, lists.alternatives));
   table_.add_candidates(AddList(positions, lists.candidates));
 }
@@ -247,11 +258,28 @@ uint32_t ReplyTable::AddTypeName(Positions& positions, TypeId id) {
   });
 }
 
+v1::AnswerTable::StringList& ReplyTable::NewList(Positions& positions, ListId id) {
+  v1::AnswerTable::StringList& list = *table_.add_lists();
+  for (const StringId item : positions.binary->index().answers()[id]) {
+    list.add_strings(AddString(positions, item));
+  }
+  return list;
+}
+
 uint32_t ReplyTable::AddList(Positions& positions, ListId id) {
   return PositionOf(positions.lists, id, [&] {
-    v1::AnswerTable::StringList& list = *table_.add_lists();
-    for (const StringId item : positions.binary->index().answers()[id]) {
-      list.add_strings(AddString(positions, item));
+    NewList(positions, id);
+    return table_.lists_size() - 1;
+  });
+}
+
+uint32_t ReplyTable::AddMembers(Positions& positions, const AnswerLists& lists) {
+  return PositionOf(positions.members, {lists.members, lists.first_part}, [&] {
+    v1::AnswerTable::StringList& list = NewList(positions, lists.members);
+    for (const MemberPart& part : positions.binary->index().answers().PartsOf(lists)) {
+      list.add_distances(part.distance);
+      list.add_widths(part.width);
+      list.add_member_types(AddTypeName(positions, part.type));
     }
     return table_.lists_size() - 1;
   });

@@ -61,7 +61,10 @@ class ReplyTable {
     absl::flat_hash_map<TypeId, uint32_t> types;
     absl::flat_hash_map<TypeId, uint32_t> type_names;
     absl::flat_hash_map<ListId, uint32_t> lists;
+    absl::flat_hash_map<std::pair<ListId, uint32_t>, uint32_t> members;  // By their first part too.
   };
+
+  Positions& PositionsFor(const LoadedIndex& binary, size_t addresses);
 
   // Gives a row to each of `ids`, which answer `addresses`.
   void Number(Positions& positions, std::span<const Address> addresses,
@@ -78,6 +81,8 @@ class ReplyTable {
   uint32_t AddType(Positions& positions, TypeId id);
   uint32_t AddTypeName(Positions& positions, TypeId id);
   uint32_t AddList(Positions& positions, ListId id);
+  uint32_t AddMembers(Positions& positions, const AnswerLists& lists);
+  v1::AnswerTable::StringList& NewList(Positions& positions, ListId id);
 
   v1::AnswerTable& table_;
   std::vector<uint32_t> uses_;       // By row.

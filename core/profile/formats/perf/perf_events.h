@@ -11,8 +11,19 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/byte_stream.h"
+#include "core/profile/profile.h"
 
 namespace typesight {
+
+// In place of the number of a process, a thread or a CPU.
+inline constexpr uint32_t kUnknownId = UINT32_MAX;
+
+// What ends each record of the kernel's that is not a sample.
+struct SampleId {
+  uint64_t time = 0;  // 0 if it was not recorded.
+  uint32_t tid = kUnknownId;
+  uint32_t cpu = kUnknownId;
+};
 
 struct PerfSample {
   uint64_t time = 0;  // 0 if it was not recorded.
@@ -20,12 +31,13 @@ struct PerfSample {
   uint64_t period = 0;
   uint64_t data_address = 0;  // 0 unless the CPU is known too.
   uint32_t latency = 0;
-  uint32_t pid = 0;
-  uint32_t tid = 0;
-  uint32_t cpu = 0;
+  uint32_t pid = kUnknownId;
+  uint32_t tid = kUnknownId;
+  int32_t arrival = Site::kUnknownArrival;
+  uint16_t cpu = 0;
   uint16_t event = 0;
-  uint8_t cpu_mode = 0;  // PERF_RECORD_MISC_USER and so on.
-  bool is_exact = false;
+  uint8_t cpu_mode = 0;   // PERF_RECORD_MISC_USER and so on.
+  bool is_exact = false;  // It has the kernel's flag for that.
   bool is_contended = false;
 };
 
@@ -36,20 +48,38 @@ class PerfEvents {
   // `attribute` may be shorter or longer than ours. `ids` is an array of 64-bit numbers.
   void Add(Bytes attribute, Bytes ids);
 
-  size_t size() const { return attributes_.size(); }
-  std::optional<uint16_t> EventWithId(uint64_t id) const;
+  // Adds an event that has some of the samples of `whole`, which are decoded from a trace. It is
+  // reported only on request. Empty if there are too many events.
+  std::optional<uint16_t> AddSubset(uint16_t whole, std::string name);
 
-  // For a file that does not name its events.
-  std::string NameOf(uint16_t event) const;
+  void SetName(size_t event, std::string_view name);
+
+  size_t size() const { return events_.size(); }
+  std::optional<uint16_t> EventWithId(uint64_t id) const;
+  std::optional<uint16_t> EventOfPmu(uint64_t type) const;
+
+  // The weight of a sample that does not state its own.
+  uint64_t FixedPeriodOf(uint16_t event) const;
+
+  // `machine` is the recording one's, as `uname -m` prints it.
+  std::vector<Event> Describe(std::string_view machine) const;
 
   // Appends one sample or, if it carries the counters of a group, one for each that has moved.
   // False if the record is damaged.
   bool ParseSample(uint16_t misc, Bytes body, std::vector<PerfSample>& samples);
 
-  // Of a record of the kernel's that is not a sample. 0 if it was not recorded.
-  uint64_t TimeOf(Bytes body) const;
+  // Of a record of the kernel's that is not a sample.
+  SampleId SampleIdOf(Bytes body) const;
 
  private:
+  struct Entry {
+    perf_event_attr attribute{};
+    std::string name;      // Empty if the file has none.
+    uint16_t trigger = 0;  // The event whose interrupts take its samples: its own, or its leader.
+    bool is_from_trace = false;
+    bool is_default = true;
+  };
+
   struct Counter {
     uint64_t id = 0;
     uint64_t value = 0;
@@ -59,7 +89,7 @@ class PerfEvents {
   void ReadCounters(uint64_t format, ByteReader& reader);
   void AddCounterSamples(const PerfSample& leader, std::vector<PerfSample>& samples);
 
-  std::vector<perf_event_attr> attributes_;
+  std::vector<Entry> events_;
   absl::flat_hash_map<uint64_t, uint16_t> event_by_id_;
   std::vector<Counter> counters_;  // Of the sample being parsed.
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, uint64_t> last_values_;  // By id and thread.

@@ -1,10 +1,9 @@
-#include "core/profile/formats/perf_records.h"
+#include "core/profile/formats/perf/perf_records.h"
 
 #include <fmt/format.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
-
-#include "core/base/inflated_limit.h"
 
 namespace typesight {
 namespace {
@@ -16,16 +15,26 @@ enum ToolRecord : uint32_t {
   kTracingDataRecord = 66,
   kBuildIdRecord = 67,
   kFinishedRoundRecord = 68,
+  kAuxTraceInfoRecord = 70,
   kAuxTraceRecord = 71,
   kEventUpdateRecord = 78,
+  kTimeConversionRecord = 79,
   kFeatureRecord = 80,
   kCompressedRecord = 81,
   kAlignedCompressedRecord = 83,
 };
 
-enum Feature : uint64_t { kBuildIdFeature = 2, kEventNamesFeature = 12, kFolderFeature = 24 };
+enum Feature : uint64_t {
+  kBuildIdFeature = 2,
+  kHostNameFeature = 3,
+  kKernelReleaseFeature = 4,
+  kMachineFeature = 6,
+  kCpuIdFeature = 9,
+  kEventNamesFeature = 12,
+  kFolderFeature = 24,
+};
 
-constexpr size_t kPerfBuildIdBytes = 20;
+constexpr size_t kPerfBuildIdBytes = BuildId::kPerfBytes;
 constexpr uint16_t kBuildIdHasSize = 1 << 15;
 constexpr uint16_t kDroppedByFilter = 1 << 15;
 constexpr uint64_t kUpdateOfName = 2;
@@ -39,23 +48,15 @@ bool IsGuest(const perf_event_header& header) {
   return (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL;
 }
 
-// Calls `visit` for each whole record at the start of `bytes`. Returns the rest, or nothing if
-// a record is damaged.
-std::optional<Bytes> ForEachRecord(Bytes bytes, auto visit) {
-  while (bytes.size() >= sizeof(perf_event_header)) {
-    const auto header = ByteReader(bytes).Fixed<perf_event_header>();
-    if (header.size < sizeof(header)) return std::nullopt;
-    if (header.size > bytes.size()) break;
-    visit(header, bytes.subspan(sizeof(header), header.size - sizeof(header)));
-    bytes = bytes.subspan(header.size);
-  }
-  return bytes;
+// A length, and that many bytes of text and padding.
+std::string_view ReadPerfString(ByteReader& reader) {
+  return ByteReader(reader.Take(reader.Fixed<uint32_t>())).Text().substr(0, kLongestPath);
 }
 
 }  // namespace
 
 bool PerfRecords::WantsFeature(uint64_t feature) {
-  return feature == kBuildIdFeature || feature == kEventNamesFeature || feature == kFolderFeature;
+  return (feature >= kBuildIdFeature && feature <= kEventNamesFeature) || feature == kFolderFeature;
 }
 
 uint64_t PerfRecords::TrailerSize(const perf_event_header& header, Bytes body) {
@@ -63,70 +64,35 @@ uint64_t PerfRecords::TrailerSize(const perf_event_header& header, Bytes body) {
   return header.type == kAuxTraceRecord ? ByteReader(body).Fixed<uint64_t>() : 0;
 }
 
-absl::Status PerfRecords::AddFeature(uint64_t feature, Bytes contents) {
+SpeTrace* PerfRecords::DecoderOfTrailer(const perf_event_header& header) {
+  return header.type == kAuxTraceRecord && spe_ ? &*spe_ : nullptr;
+}
+
+void PerfRecords::AddFeature(uint64_t feature, Bytes contents) {
+  ByteReader reader(contents);
   if (feature == kBuildIdFeature) {
     ForEachRecord(contents,
                   [&](const perf_event_header& header, Bytes body) { AddBuildId(header, body); });
-  } else if (feature == kEventNamesFeature) {
-    AddEventNames(contents);
-  } else if (feature == kFolderFeature) {
-    return absl::InvalidArgumentError(
-        "it was recorded with --threads, so its samples are in other files.\n"
-        "  try: perf inject -i FOLDER -o FILE");
   }
-  return absl::OkStatus();
+  if (feature == kHostNameFeature) profile_.host.name = ReadPerfString(reader);
+  if (feature == kKernelReleaseFeature) profile_.host.kernel_release = ReadPerfString(reader);
+  if (feature == kMachineFeature) machine_ = ReadPerfString(reader);
+  if (feature == kCpuIdFeature) cpu_id_ = ReadPerfString(reader);
+  if (feature == kEventNamesFeature) AddEventNames(contents);
+  // Version 0 is the folder of --kcore, whose one file has the samples.
+  if (feature == kFolderFeature) is_threaded_ = reader.Fixed<uint64_t>() != 0;
 }
 
-absl::Status PerfRecords::AddRecord(const perf_event_header& header, Bytes body) {
+absl::Status PerfRecords::AddRecord(const perf_event_header& header, Bytes body,
+                                    PerfInflater& inflater) {
+  if (header.type != kCompressedRecord && header.type != kAlignedCompressedRecord) {
+    AddPlainRecord(header, body);
+    return absl::OkStatus();
+  }
   ByteReader reader(body);
-  switch (header.type) {
-    case kCompressedRecord:
-      return AddCompressed(body);
-    case kAlignedCompressedRecord:
-      return AddCompressed(reader.Take(reader.Fixed<uint64_t>()));
-    case kFeatureRecord: {
-      const auto feature = reader.Fixed<uint64_t>();
-      return feature == kFolderFeature ? absl::OkStatus() : AddFeature(feature, reader.rest());
-    }
-    default:
-      AddPlainRecord(header, body);
-      return absl::OkStatus();
-  }
-}
-
-absl::Status PerfRecords::AddCompressed(Bytes compressed) {
-  constexpr size_t kBufferBytes = 256 << 10;  // A record is at most 64 KiB.
-  if (!inflater_) {
-    inflater_.reset(ZSTD_createDCtx());
-    inflated_.resize(kBufferBytes);
-  }
-  compressed_bytes_ += compressed.size();
-  ZSTD_inBuffer in{compressed.data(), compressed.size(), 0};
-  for (bool was_full = false; in.pos < in.size || was_full;) {
-    ZSTD_outBuffer out{inflated_.data(), inflated_.size(), inflated_size_};
-    if (const size_t result = ZSTD_decompressStream(inflater_.get(), &out, &in);
-        ZSTD_isError(result)) {
-      return absl::DataLossError(
-          fmt::format("a compressed record is damaged ({})", ZSTD_getErrorName(result)));
-    }
-    was_full = out.pos == out.size;
-    const std::optional<Bytes> rest = ForEachRecord(
-        Bytes(inflated_).first(out.pos), [&](const perf_event_header& header, Bytes body) {
-          // The copies of a stack in real samples shrink a thousandfold, but cost little to skip.
-          inflated_work_ += sizeof(header) + body.size() / 64;
-          AddPlainRecord(header, body);
-        });
-    if (inflated_work_ > InflatedLimit(compressed_bytes_)) {
-      return absl::InvalidArgumentError(
-          fmt::format("its first {} compressed bytes hold more records than is credible.\n"
-                      "  try: perf record without -z",
-                      compressed_bytes_));
-    }
-    if (!rest) return absl::DataLossError("a compressed record holds a damaged one");
-    std::memmove(inflated_.data(), rest->data(), rest->size());
-    inflated_size_ = rest->size();
-  }
-  return absl::OkStatus();
+  return inflater.Inflate(
+      header.type == kCompressedRecord ? body : reader.Take(reader.Fixed<uint64_t>()),
+      [&](const perf_event_header& inner, Bytes its_body) { AddPlainRecord(inner, its_body); });
 }
 
 void PerfRecords::AddPlainRecord(const perf_event_header& header, Bytes body) {
@@ -141,12 +107,15 @@ void PerfRecords::AddPlainRecord(const perf_event_header& header, Bytes body) {
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
       return AddTaskChange(header, body);
+    case PERF_RECORD_KSYMBOL:
+      return AddKernelSymbol(body);
     case PERF_RECORD_LOST:
       reader.Fixed<uint64_t>();
-      lost_records_ += reader.Fixed<uint64_t>();
+      lost_records_ = SaturatingAdd(lost_records_, reader.Fixed<uint64_t>());
       return;
     case PERF_RECORD_LOST_SAMPLES:
-      if (!(header.misc & kDroppedByFilter)) lost_samples_ += reader.Fixed<uint64_t>();
+      if (header.misc & kDroppedByFilter) return;
+      lost_samples_ = SaturatingAdd(lost_samples_, reader.Fixed<uint64_t>());
       return;
     case kAttributeRecord: {
       reader.Fixed<uint32_t>();
@@ -156,19 +125,60 @@ void PerfRecords::AddPlainRecord(const perf_event_header& header, Bytes body) {
     case kEventUpdateRecord: {
       const bool is_name = reader.Fixed<uint64_t>() == kUpdateOfName;
       const std::optional<uint16_t> event = events_.EventWithId(reader.Fixed<uint64_t>());
-      if (is_name && event) event_names_[*event] = reader.Text();
+      if (is_name && event) events_.SetName(*event, reader.Text());
       return;
     }
     case kBuildIdRecord:
       return AddBuildId(header, body);
     case kFinishedRoundRecord:
       return timeline_.EndRound();
-    case kAuxTraceRecord:
-      has_hardware_trace_ = true;
+    case kFeatureRecord: {
+      // A pipe has every feature that perf knows, and is never a folder.
+      const auto feature = reader.Fixed<uint64_t>();
+      if (feature != kFolderFeature) AddFeature(feature, reader.rest());
       return;
+    }
     default:
-      return;
+      return AddTraceRecord(header, body);
   }
+}
+
+void PerfRecords::AddTraceRecord(const perf_event_header& header, Bytes body) {
+  if (header.type == kTimeConversionRecord) {
+    // Older versions of perf write only its first three numbers.
+    std::ranges::copy(body.first(std::min(body.size(), sizeof(clock_))),
+                      reinterpret_cast<uint8_t*>(&clock_));
+  } else if (!spe_) {
+    if (header.type == kAuxTraceInfoRecord) spe_ = SpeTrace::For(body, events_, timeline_);
+    has_unread_trace_ |= header.type == kAuxTraceRecord;
+  } else if (header.type == kAuxTraceRecord) {
+    spe_->StartBuffer(body, clock_);
+  } else if (header.type == PERF_RECORD_ITRACE_START || header.type == PERF_RECORD_SWITCH ||
+             header.type == PERF_RECORD_SWITCH_CPU_WIDE) {
+    SampleId incoming = events_.SampleIdOf(body);
+    const bool is_outgoing = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+    if (header.type == PERF_RECORD_SWITCH && is_outgoing) return;
+    // These start with the process and thread that will run.
+    if (header.type == PERF_RECORD_ITRACE_START || is_outgoing) {
+      incoming.tid = ByteReader(body).Fixed<uint64_t>() >> 32;
+    }
+    spe_->AddSwitch(incoming);
+  }
+}
+
+// Code that the kernel has made, such as a BPF program.
+void PerfRecords::AddKernelSymbol(Bytes body) {
+  ByteReader reader(body);
+  const auto start = reader.Fixed<uint64_t>();
+  const uint64_t end = start + reader.Fixed<uint32_t>();
+  reader.Fixed<uint16_t>();  // Its kind.
+  const bool is_removed = (reader.Fixed<uint16_t>() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) != 0;
+  const std::string_view name = reader.Text();
+  if (is_removed || reader.overran()) return;
+  Region region = modules_.Add({.range = {start, end}, .path = "//anon"});
+  region.function = profile_.names.Intern(name);
+  timeline_.Add({.time = events_.SampleIdOf(body).time,
+                 .what = PerfTimeline::Mapped{region, /*is_kernel=*/true}});
 }
 
 void PerfRecords::AddSample(const perf_event_header& header, Bytes body) {
@@ -180,10 +190,11 @@ void PerfRecords::AddSample(const perf_event_header& header, Bytes body) {
 void PerfRecords::AddMapping(const perf_event_header& header, Bytes body) {
   if ((header.misc & PERF_RECORD_MISC_MMAP_DATA) || IsGuest(header)) return;
   ByteReader reader(body);
-  PerfTimeline::Change change{.time = events_.TimeOf(body),
+  PerfTimeline::Change change{.time = events_.SampleIdOf(body).time,
                               .pid = reader.Fixed<uint32_t>(),
                               .tid = reader.Fixed<uint32_t>()};
-  PerfMapping mapping{.is_kernel = IsHostKernel(header)};
+  RecordedMapping mapping{
+      .is_kernel = IsHostKernel(header), .pid = change.pid, .time = change.time};
   mapping.range.begin = reader.Fixed<uint64_t>();
   mapping.range.end =
       mapping.range.begin + std::min(reader.Fixed<uint64_t>(), ~mapping.range.begin);
@@ -194,8 +205,9 @@ void PerfRecords::AddMapping(const perf_event_header& header, Bytes body) {
     if (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
       mapping.id = BuildId::FromBytes(AsText(file.Take(file.Fixed<uint32_t>() & 0xff)));
     } else {
-      file.Fixed<uint64_t>();
-      mapping.inode = file.Fixed<uint64_t>();
+      const auto major = file.Fixed<uint32_t>();
+      mapping.inode = {makedev(major, file.Fixed<uint32_t>()), file.Fixed<uint64_t>(),
+                       file.Fixed<uint64_t>()};
     }
     reader.Fixed<uint64_t>();  // The protection and the flags.
   }
@@ -207,7 +219,8 @@ void PerfRecords::AddMapping(const perf_event_header& header, Bytes body) {
 
 void PerfRecords::AddTaskChange(const perf_event_header& header, Bytes body) {
   ByteReader reader(body);
-  PerfTimeline::Change change{.time = events_.TimeOf(body), .pid = reader.Fixed<uint32_t>()};
+  PerfTimeline::Change change{.time = events_.SampleIdOf(body).time,
+                              .pid = reader.Fixed<uint32_t>()};
   if (header.type == PERF_RECORD_COMM) {
     change.tid = reader.Fixed<uint32_t>();
     change.what = PerfTimeline::Named{std::string(reader.Text().substr(0, kLongestTaskName)),
@@ -243,26 +256,24 @@ void PerfRecords::AddEventNames(Bytes contents) {
   for (size_t position = 0; position < count; ++position) {
     reader.Take(attribute_size);
     const uint64_t id_count = reader.Fixed<uint32_t>();
-    const std::string_view name = ByteReader(reader.Take(reader.Fixed<uint32_t>())).Text();
+    const std::string_view name = ReadPerfString(reader);
     const auto first_id = ByteReader(reader.Take(id_count * sizeof(uint64_t))).Fixed<uint64_t>();
     if (reader.overran()) return;
-    event_names_[events_.EventWithId(first_id).value_or(position)] = name;
+    events_.SetName(events_.EventWithId(first_id).value_or(position), name);
   }
 }
 
 void PerfRecords::Finish() {
-  timeline_.Finish();
-  modules_.Finish();
-  for (size_t event = 0; event < events_.size(); ++event) {
-    const std::string& name = event_names_[event];
-    profile_.events.push_back({name.empty() ? events_.NameOf(event) : name});
-  }
+  timeline_.ReplayUpTo(UINT64_MAX);
+  modules_.Finish(timeline_.oldest(), timeline_.newest());
+  profile_.events = events_.Describe(machine_);
+  if (spe_) spe_->Finish(cpu_id_, profile_);
   // New versions of perf state the same loss in both ways.
   profile_.lost = std::max(lost_records_, lost_samples_);
   if (damaged_samples_ != 0) {
     profile_.warnings.push_back(fmt::format("{} damaged samples were left out.", damaged_samples_));
   }
-  if (has_hardware_trace_) {
+  if (has_unread_trace_) {
     profile_.warnings.emplace_back(
         "its hardware trace was skipped.\n  try: perf inject --itrace, which turns a trace into "
         "samples");

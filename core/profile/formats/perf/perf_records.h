@@ -1,17 +1,17 @@
 #pragma once
 
-#include <zstd.h>
-
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "core/base/byte_stream.h"
-#include "core/profile/formats/perf_events.h"
-#include "core/profile/formats/perf_modules.h"
-#include "core/profile/formats/perf_timeline.h"
+#include "core/profile/formats/mapped_files.h"
+#include "core/profile/formats/perf/perf_events.h"
+#include "core/profile/formats/perf/perf_inflater.h"
+#include "core/profile/formats/perf/perf_timeline.h"
+#include "core/profile/formats/perf/spe_trace.h"
 #include "core/profile/profile.h"
 
 namespace typesight {
@@ -29,16 +29,25 @@ class PerfRecords {
   static uint64_t TrailerSize(const perf_event_header& header, Bytes body);
 
   void AddEvent(Bytes attribute, Bytes ids) { events_.Add(attribute, ids); }
-  absl::Status AddFeature(uint64_t feature, Bytes contents);
+  void AddFeature(uint64_t feature, Bytes contents);
 
-  // Fails if the records after this one cannot be read.
-  absl::Status AddRecord(const perf_event_header& header, Bytes body);
+  // `inflater` is that of the record's file. Fails if the records after this one cannot be read.
+  absl::Status AddRecord(const perf_event_header& header, Bytes body, PerfInflater& inflater);
+
+  // What decodes the bytes that follow this record, or null if they are to be skipped.
+  SpeTrace* DecoderOfTrailer(const perf_event_header& header);
+
+  // Whether the samples are in other files of the same folder.
+  bool is_threaded() const { return is_threaded_; }
+
+  PerfTimeline& timeline() { return timeline_; }
 
   void Finish();
 
  private:
   void AddPlainRecord(const perf_event_header& header, Bytes body);
-  absl::Status AddCompressed(Bytes compressed);
+  void AddTraceRecord(const perf_event_header& header, Bytes body);
+  void AddKernelSymbol(Bytes body);
   void AddSample(const perf_event_header& header, Bytes body);
   void AddMapping(const perf_event_header& header, Bytes body);
   void AddTaskChange(const perf_event_header& header, Bytes body);
@@ -47,22 +56,19 @@ class PerfRecords {
 
   Profile& profile_;
   PerfEvents events_;
-  PerfModules modules_;
+  MappedFiles modules_;
   PerfTimeline timeline_;
+  std::optional<SpeTrace> spe_;
+  TimeConversion clock_;
 
-  absl::flat_hash_map<uint16_t, std::string> event_names_;
+  std::string machine_;
+  std::string cpu_id_;
+  bool is_threaded_ = false;
   std::vector<PerfSample> parsed_;
   uint64_t damaged_samples_ = 0;
   uint64_t lost_records_ = 0;
   uint64_t lost_samples_ = 0;
-  bool has_hardware_trace_ = false;
-
-  // One zstd stream runs through all compressed records, and a record may straddle two of them.
-  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> inflater_ = {nullptr, ZSTD_freeDCtx};
-  std::vector<uint8_t> inflated_;
-  size_t inflated_size_ = 0;
-  uint64_t compressed_bytes_ = 0;
-  uint64_t inflated_work_ = 0;
+  bool has_unread_trace_ = false;
 };
 
 }  // namespace typesight

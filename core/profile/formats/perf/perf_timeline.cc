@@ -1,0 +1,177 @@
+#include "core/profile/formats/perf/perf_timeline.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+namespace typesight {
+namespace {
+
+// Bounds the wait in a file without rounds. A round of 256 CPUs with perf's default buffers is
+// less.
+constexpr size_t kMostWaiting = 4 << 20;
+
+}  // namespace
+
+void PerfTimeline::NoteTime(uint64_t time) {
+  oldest_ = std::min(oldest_, time);
+  newest_ = std::max(newest_, time);
+  last_added_ = time;
+}
+
+void PerfTimeline::Add(Change change) {
+  if (change.time == 0) return Apply(change);
+  NoteTime(change.time);
+  changes_.push_back(std::move(change));
+  if (changes_.size() >= kMostWaiting) ReplayUpTo(newest_);
+}
+
+void PerfTimeline::Add(const PerfSample& sample) {
+  if (sample.time == 0) return Charge(sample);
+  NoteTime(sample.time);
+  samples_.push_back(sample);
+  if (samples_.size() >= kMostWaiting) {
+    const auto middle = samples_.begin() + kMostWaiting / 2;
+    std::ranges::nth_element(samples_, middle, {}, &PerfSample::time);
+    ReplayUpTo(middle->time);
+  }
+}
+
+void PerfTimeline::EndRound() { ReplayUpTo(std::exchange(newest_before_round_, newest_)); }
+
+void PerfTimeline::ReplayUpTo(uint64_t time) {
+  const std::vector<uint32_t> dead = std::exchange(dying_, {});
+  std::ranges::stable_sort(changes_, {}, &Change::time);
+  const auto changes_end = std::ranges::upper_bound(changes_, time, {}, &Change::time);
+  const auto later = std::ranges::partition(
+      samples_, [&](const PerfSample& sample) { return sample.time <= time; });
+  Replay({changes_.begin(), changes_end}, {samples_.begin(), later.begin()});
+  changes_.erase(changes_.begin(), changes_end);
+  samples_.erase(samples_.begin(), later.begin());
+
+  for (const uint32_t pid : dead) {
+    if (!keeps_history_ && processes_[pid].threads.empty()) processes_.erase(pid);
+    ++epoch_;
+  }
+}
+
+// Order matters only between a sample and a change, so samples are split around each change, which
+// is much less work than sorting them. `changes` are in time order.
+void PerfTimeline::Replay(std::span<const Change> changes, std::span<PerfSample> samples) {
+  if (changes.empty()) {
+    for (const PerfSample& sample : samples) Charge(sample);
+    return;
+  }
+  const size_t middle = changes.size() / 2;
+  const auto later = std::ranges::partition(
+      samples, [&](const PerfSample& sample) { return sample.time < changes[middle].time; });
+  Replay(changes.first(middle), {samples.begin(), later.begin()});
+  Apply(changes[middle]);
+  Replay(changes.subspan(middle + 1), later);
+}
+
+// Keeps what the process was before the change.
+void PerfTimeline::Remember(const Change& change) {
+  process_of_thread_[change.tid] = change.pid;
+  const auto process = processes_.find(change.pid);
+  if (process == processes_.end() || change.time == 0) return;
+  std::vector<Life>& past = past_[change.pid];
+  if (!past.empty() && past.back().until >= change.time) return;
+  past.push_back(process->second.now);
+  past.back().until = change.time;
+}
+
+void PerfTimeline::Apply(const Change& change) {
+  ++epoch_;
+  const auto* mapped = std::get_if<Mapped>(&change.what);
+  if (mapped != nullptr && mapped->is_kernel) return kernel_.Map(mapped->region);
+  if (keeps_history_) Remember(change);
+
+  if (const auto* fork = std::get_if<Forked>(&change.what);
+      fork && fork->parent_pid != change.pid) {
+    Process child{processes_[fork->parent_pid].now};
+    if (!fork->inherits_memory) child.now.memory = {};
+    processes_[change.pid] = std::move(child);
+  }
+  Process& process = processes_[change.pid];
+  process.threads.insert(change.tid);
+  if (mapped != nullptr) {
+    process.now.memory.Map(mapped->region);
+  } else if (const auto* named = std::get_if<Named>(&change.what)) {
+    if (named->is_exec) process = {.threads = {change.tid}};
+    if (change.tid == change.pid) process.now.name = named->name;
+  } else if (std::holds_alternative<Exited>(change.what)) {
+    process.threads.erase(change.tid);
+    if (process.threads.empty() && change.tid == change.pid) dying_.push_back(change.pid);
+  }
+}
+
+uint32_t PerfTimeline::ProcessOf(const PerfSample& sample) const {
+  if (sample.pid != kUnknownId) return sample.pid;
+  const auto found = process_of_thread_.find(sample.tid);
+  return found != process_of_thread_.end() ? found->second : sample.tid;
+}
+
+const PerfTimeline::Life& PerfTimeline::LifeOf(uint32_t pid, uint64_t time) const {
+  if (keeps_history_ && time != 0) {
+    if (const auto past = past_.find(pid); past != past_.end()) {
+      const auto then = std::ranges::upper_bound(past->second, time, {}, &Life::until);
+      if (then != past->second.end()) return *then;
+    }
+  }
+  const auto found = processes_.find(pid);
+  if (found != processes_.end() && (pid != 0 || !found->second.threads.empty())) {
+    return found->second.now;
+  }
+  return pid == 0 ? idle_ : unknown_;
+}
+
+const Region* PerfTimeline::RegionOf(const PerfSample& sample, const Life& life) const {
+  if (sample.cpu_mode == PERF_RECORD_MISC_KERNEL) return kernel_.Find(sample.ip);
+  return sample.cpu_mode == PERF_RECORD_MISC_USER ? life.memory.Find(sample.ip) : nullptr;
+}
+
+void PerfTimeline::Charge(const PerfSample& sample) {
+  const Spot spot{sample.ip, epoch_, sample.pid, sample.arrival,
+                  uint32_t{sample.event} << 16 | sample.cpu_mode << 8 | (sample.is_exact ? 1 : 0)};
+  auto& [recent, cost] = recent_[(sample.ip ^ sample.ip >> 12 ^ sample.pid * 61) % kRecentSpots];
+  if (recent != spot || sample.data_address != 0 || sample.pid == kUnknownId || keeps_history_) {
+    cost = FindCost(sample);
+    recent = spot;
+  }
+  if (cost != nullptr) *cost += Cost::OfSample(sample.period, sample.latency);
+}
+
+// Null if the sample's process is filtered out. Also counts its touch of a data address.
+Cost* PerfTimeline::FindCost(const PerfSample& sample) {
+  const uint32_t pid = ProcessOf(sample);
+  const Life& life = LifeOf(pid, sample.time);
+  // Tasks outside of perf's PID namespace have the id 0 too, but only they run in user mode.
+  Site site{.event = sample.event,
+            .is_exact = sample.is_exact,
+            .is_idle = pid == 0 && sample.cpu_mode == PERF_RECORD_MISC_KERNEL};
+  if (!filter_.keeps_all() || filter_.tells_apart()) {
+    const auto known_pid = static_cast<int32_t>(pid);
+    if (!filter_.Keeps(known_pid, life.name)) return nullptr;
+    site.process = filter_.LabelOf(known_pid, life.name, profile_);
+  }
+  if (const Region* region = RegionOf(sample, life)) {
+    site.module = region->module;
+    site.address = sample.ip - region->bias;
+    site.function = region->function;
+    if (sample.arrival == Site::kFellThrough ||
+        region->range.Contains(sample.ip + sample.arrival)) {
+      site.arrival = sample.arrival;
+    }
+  }
+  if (sample.data_address != 0 && profile_.modules[site.module].is_file()) {
+    profile_.touches[{site, sample.data_address, pid, sample.tid, sample.cpu}] +=
+        {.samples = 1, .contended = sample.is_contended ? 1U : 0U};
+  }
+  const size_t capacity = profile_.sites.capacity();
+  Cost& cost = profile_.sites[site];
+  if (profile_.sites.capacity() != capacity) ++epoch_;
+  return &cost;
+}
+
+}  // namespace typesight
