@@ -81,7 +81,7 @@ void CollectNeighbours(const Stages& stages, FunctionFindings& result) {
       result.fused.push_back(address);
     }
   }
-  CollectPredecessors(stages, result.joins, result.fused, result.predecessors);
+  CollectPredecessors(stages, result.joins, result.predecessors);
 }
 
 // Folded code is as much one function's as the other's. `other` is null if that one is not

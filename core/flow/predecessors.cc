@@ -20,7 +20,6 @@ bool HasUnknownEdges(const Stages& stages) {
 }  // namespace
 
 void CollectPredecessors(const Stages& stages, const std::vector<Address>& joins,
-                         const std::vector<Address>& fused,
                          std::vector<Predecessor>& predecessors) {
   const Body& body = stages.context.body;
   const bool has_unknown_edges = HasUnknownEdges(stages);
@@ -38,8 +37,10 @@ void CollectPredecessors(const Stages& stages, const std::vector<Address>& joins
         continue;
       }
       predecessors.push_back({join, last.address, transfer != nullptr});
-      follows_access |=
-          stages.MainAccessOf(last) != kNowhere || std::ranges::binary_search(fused, last.address);
+      // A jump stands for the instruction before it.
+      const bool is_after_access = transfer != nullptr && &last != body.instructions.data() &&
+                                   stages.MainAccessOf(*std::prev(&last)) != kNowhere;
+      follows_access |= stages.MainAccessOf(last) != kNowhere || is_after_access;
     }
     if (block.is_root || has_unknown_edges) predecessors.push_back({join});
     if (!follows_access) predecessors.resize(first);

@@ -22,6 +22,6 @@ struct Predecessor {
 // Appends those of each of `joins`, which are instructions of the function that `stages` has run
 // on. Joins that no access to memory leads to are left out.
 void CollectPredecessors(const Stages& stages, const std::vector<Address>& joins,
-                         const std::vector<Address>& fused, std::vector<Predecessor>& predecessors);
+                         std::vector<Predecessor>& predecessors);
 
 }  // namespace typesight

@@ -29,8 +29,10 @@ bool NamesMarkedEvent(std::string_view name) {
   return ContainsAny(name, {"pm_mrk_", "mem-loads", "mem-stores"});
 }
 
-// The "upp" of "cycles:upp" and of "cpu/event=0x3c/upp".
+// The "upp" of "cycles:upp" and of "cpu/event=0x3c/upp", and on hybrid CPUs of
+// "cpu_core/cycles:upp/".
 std::string_view ModifiersOf(std::string_view name) {
+  if (name.ends_with('/') && name.find(':') != std::string_view::npos) name.remove_suffix(1);
   const size_t separator = name.find_last_of(":/");
   if (separator == std::string_view::npos) return {};
   const std::string_view letters = name.substr(separator + 1);

@@ -119,7 +119,8 @@ struct Profile {
   absl::flat_hash_map<Site, Cost> sites;
   absl::flat_hash_map<Touch, TouchCount> touches;  // If samples have a data address and a CPU.
 
-  StringTableBuilder names;  // Of the sites' processes and functions.
+  StringTableBuilder names;               // Of the sites' processes and functions.
+  std::chrono::nanoseconds last_time{0};  // On perf's clock, or 0.
   // The format knows files by their paths alone. But it names every function, from the very files
   // that ran, so no names are better than its own.
   bool has_only_paths = false;

@@ -19,8 +19,8 @@ std::vector<uint8_t> RandomBytes(size_t count) {
   return bytes;
 }
 
-bool IsWellFormed(const Abi& abi, std::span<const Operation> operations) {
-  const auto exists = [&abi](Register number, Register last) {
+bool IsWellFormed(std::span<const Operation> operations) {
+  const auto exists = [](Register number, Register last) {
     return number == kNoRegister || number < kMaxGeneralRegisters ||
            (number >= kFirstScratch && number <= last);
   };
@@ -47,7 +47,7 @@ TEST_P(LifterTest, AnyBytesGiveWellFormedOperations) {
     std::vector<Operation> operations;
     const size_t length = lifter_->Lift(code, -start, operations);
     ASSERT_TRUE(length >= 1 && length <= code.size()) << "at " << start;
-    ASSERT_TRUE(IsWellFormed(*AbiOf(GetParam()), operations)) << Show(GetParam(), operations);
+    ASSERT_TRUE(IsWellFormed(operations)) << Show(GetParam(), operations);
     ASSERT_NE(lifter_->Disassemble(code, -start).text, "") << "at " << start;
   }
 }

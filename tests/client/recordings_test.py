@@ -82,6 +82,19 @@ class RecordingsTest(CommandTest):
             self.assertGreater(gap["share"], 0.9)
             self.assertIn("--buildid-mmap", gap["reason"])
 
+    def test_a_named_file_takes_the_place_of_one_that_lent_its_build_id(self) -> None:
+        old = self.compile("walk.c", "old", "-DSTEPS=20000000")
+        new = self.compile("walk.c", "new", "-DSTEPS=20000000", "-Dnode=item")
+        shutil.copy(old, self.folder / "app")
+        script = self.folder / "deploy"
+        script.write_text(f"#!/bin/sh\n./app; cp {new} next; mv next app\n")
+        script.chmod(0o755)
+        self.record(script, "-e", "cpu-clock:u")
+        (self.folder / "app").chmod(0o750)
+        self.assertEqual(self.report("--binary", "app")["events"][0]["types"], [])
+        [event] = self.report("--binary", "app", "--binary-file", f"app={old}")["events"]
+        self.assertEqual(event["types"][0]["type"], "struct node")
+
     def test_the_walkthrough_gets_its_members_into_one_line(self) -> None:
         source = ROOT / "docs/walkthrough/sessions.c"
         self.record(self.compile(source, "sessions", "-DPACKETS=4000000"), "-e", "cpu-clock:u")

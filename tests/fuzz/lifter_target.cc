@@ -9,7 +9,7 @@ namespace typesight {
 namespace {
 
 // The analysis indexes arrays by register, and relies on all of this without checking.
-void CheckOperations(const Abi& abi, std::span<const Operation> operations) {
+void CheckOperations(std::span<const Operation> operations) {
   const auto is_writable = [&](Register number) {
     return number == kNoRegister || number < kMaxGeneralRegisters ||
            (number >= kFirstScratch && number < kThreadPointer);
@@ -40,7 +40,7 @@ void FuzzLifter(Bytes input) {
     operations.clear();
     const size_t length = lifter->Lift(code, address, operations);
     Require(length >= 1 && length <= code.size());
-    CheckOperations(abi, operations);
+    CheckOperations(operations);
 
     const Disassembly disassembly = lifter->Disassemble(code, address);
     Require(!disassembly.text.empty());

@@ -148,7 +148,7 @@ class SizesTest(LimitsTest):
             unit.close()
         unit.add("pointer", "callback", type=To(("call", 59)))
         unit.record("odd", [("", 59, 0), ("callback", "callback", 16)], name="odd", size=24)
-        self.assertEqual(self.answer_for(unit), "leaf")
+        self.assertEqual(self.answer_for(unit), "ambiguous")  # Too many arms to tell between.
         self.assert_refused("type a odd", "limit")
 
     def test_one_long_name_that_thousands_share(self) -> None:

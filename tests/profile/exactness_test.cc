@@ -17,6 +17,7 @@ TEST(Exactness, ByName) {
     EXPECT_EQ(PrecisionByName(name), Precision::kSkids) << name;
   }
   EXPECT_TRUE(IsExact(PrecisionByName("cycles:Pu"), v1::CPU_X86_64));
+  EXPECT_TRUE(IsExact(PrecisionByName("cpu_core/cycles:ppp/"), v1::CPU_X86_64));
   EXPECT_FALSE(IsExact(PrecisionByName("cycles:Pu"), v1::CPU_ARM64));
 }
 

@@ -23,7 +23,8 @@ namespace fs = std::filesystem;
 struct LocalFile {
   Inode inode;
   absl::Time written;
-  absl::Time placed;  // When it was last written, renamed or linked.
+  absl::Time changed;  // When it was last written, renamed, linked or given other rights.
+  absl::Time born;     // Where the file system does not tell, when it was last changed.
 
   static std::optional<LocalFile> At(const fs::path& path) {
     struct stat status{};
@@ -31,9 +32,15 @@ struct LocalFile {
     uint64_t generation = 0;  // It stays 0 where the file system does not tell.
     const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     ioctl(file.get(), FS_IOC_GETVERSION, &generation);
+    struct statx birth{};
+    statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &birth);
+    const timespec born = (birth.stx_mask & STATX_BTIME) != 0
+                              ? timespec{birth.stx_btime.tv_sec, birth.stx_btime.tv_nsec}
+                              : status.st_ctim;
     return LocalFile{{status.st_dev, status.st_ino, generation},
                      absl::TimeFromTimespec(status.st_mtim),
-                     absl::TimeFromTimespec(status.st_ctim)};
+                     absl::TimeFromTimespec(status.st_ctim),
+                     absl::TimeFromTimespec(born)};
   }
 
   bool HasInodeOf(const Module& module) const {
@@ -41,10 +48,22 @@ struct LocalFile {
   }
 };
 
-// Whether it is the very file that was mapped, and has not been written since the recording.
+// perf's clock counts from the boot. This is the latest that one of its times can be, if it is of
+// this boot. A time of an earlier boot was earlier still.
+absl::Time LatestTimeOf(std::chrono::nanoseconds since_boot) {
+  constexpr int kDriftOneIn = 1000;  // Between it and the system's clock, at most.
+  timespec uptime{};
+  clock_gettime(CLOCK_MONOTONIC, &uptime);
+  const absl::Duration elapsed = absl::FromChrono(since_boot);
+  return absl::Now() - absl::DurationFromTimespec(uptime) + elapsed + elapsed / kDriftOneIn +
+         absl::Seconds(1);
+}
+
+// Whether it is the very file that was mapped, and has not been written since the recording. `cp
+// -p` sets the time of writing back, so that of any change counts.
 bool IsStillThere(const LocalFile& file, const Module& module, const Recording& recording) {
-  if (recording.profile.has_only_paths) return recording.end && file.placed <= *recording.end;
-  return file.HasInodeOf(module) && (!recording.end || file.written <= *recording.end);
+  if (recording.profile.has_only_paths) return recording.end && file.changed <= *recording.end;
+  return file.HasInodeOf(module) && (!recording.end || file.changed <= *recording.end);
 }
 
 // `cp` over a file keeps its inode.
@@ -52,7 +71,7 @@ bool WasOverwrittenMeanwhile(const LocalFile& file, const Module& module,
                              const Recording& recording) {
   constexpr absl::Duration kClockTick = absl::Milliseconds(20);  // Files' times are that coarse.
   if (!recording.end || recording.IsFromHere() != true || !file.HasInodeOf(module)) return false;
-  const absl::Time mapped = *recording.end - absl::FromChrono(module.mapped_before_end);
+  const absl::Time mapped = *recording.last_sample - absl::FromChrono(module.mapped_before_end);
   return file.written > mapped + kClockTick && file.written <= *recording.end;
 }
 
@@ -60,7 +79,7 @@ bool WasOverwrittenMeanwhile(const LocalFile& file, const Module& module,
 bool LentItsId(const LocalFile& file, const fs::path& path, const Module& module,
                const Recording& recording) {
   if (!module.is_id_from_path || module.inode.number == 0 || file.HasInodeOf(module) ||
-      !recording.end || file.placed > *recording.end) {
+      !recording.end || file.born > *recording.end) {
     return false;
   }
   // On another machine every inode differs, and that means nothing.
@@ -76,13 +95,32 @@ bool LentItsId(const LocalFile& file, const fs::path& path, const Module& module
   return identity.ok() && module.id.StandsFor(identity->id);
 }
 
+// Why the build-id that perf read from the path is another file's, or nothing.
+std::string WhyIdIsBorrowed(const Module& module, const Recording& recording) {
+  const std::optional<LocalFile> file = LocalFile::At(module.path);
+  if (file && WasOverwrittenMeanwhile(*file, module, recording)) {
+    return "it was overwritten during the recording: use perf record --buildid-mmap, or "
+           "--binary-file";
+  }
+  if (file && LentItsId(*file, module.path, module, recording)) {
+    return "the file at its path, whose build-id perf took, is not the one that ran: use perf "
+           "record --buildid-mmap, --symfs for another mount namespace, or --trust-paths";
+  }
+  return "";
+}
+
 }  // namespace
 
 Recording::Recording(fs::path its_path, const Profile& its_profile)
     : path(std::move(its_path)), profile(its_profile) {
   std::optional<LocalFile> file = LocalFile::At(path == "-" ? "/dev/stdin" : path);
   if (!file) file = LocalFile::At(path / "data");
-  if (file) end = file->written;
+  if (file) last_sample = end = file->written;
+  // A copy or a pipe has lost that time.
+  if (profile.last_time.count() == 0 || IsFromHere() != true) return;
+  constexpr absl::Duration kLongestFinish = absl::Seconds(5);  // For perf to read the build-ids.
+  last_sample = std::min(end.value_or(absl::Now()), LatestTimeOf(profile.last_time));
+  end = std::min(end.value_or(absl::Now()), *last_sample + kLongestFinish);
 }
 
 std::optional<bool> Recording::IsFromHere() const {
@@ -130,20 +168,22 @@ absl::StatusOr<Target> BinaryFinder::Find(const Module& module, const Recording&
   const bool is_trusted = is_chosen || options_->trust_paths;
   const std::optional<LocalFile> file = LocalFile::At(path);
   const bool is_id_sure = !module.id.empty() && !module.is_id_from_path;
-  if (file && !is_id_sure) {
-    if (!is_trusted && WasOverwrittenMeanwhile(*file, module, recording)) {
-      return absl::NotFoundError(
-          "it was overwritten during the recording: use perf record --buildid-mmap");
-    }
-    // The inode is better evidence than an id that perf took from another file at the same path.
-    if (IsStillThere(*file, module, recording) && (module.id.empty() || is_chosen)) {
+  if (!is_id_sure) {
+    const std::string borrowed = WhyIdIsBorrowed(module, recording);
+    std::error_code ignored;
+    if (!borrowed.empty() && is_chosen && file && !fs::equivalent(path, module.path, ignored)) {
       return session_->FindRecorded({}, path);
     }
-    if (!is_trusted && LentItsId(*file, path, module, recording)) {
-      return absl::NotFoundError(
-          "the file at its path, whose build-id perf took, is not the one that ran: use perf "
-          "record --buildid-mmap, --symfs for another mount namespace, or --trust-paths");
+    if (!borrowed.empty() && !options_->trust_paths) return absl::NotFoundError(borrowed);
+    // The inode is better evidence than an id that perf took from another file at the same path.
+    if (file && IsStillThere(*file, module, recording) && (module.id.empty() || is_chosen)) {
+      return session_->FindRecorded({}, path);
     }
+  }
+  if (named != nullptr && !module.id.empty() &&
+      !module.id.StandsFor(Identify(path).value_or(FileIdentity()).id)) {
+    return absl::NotFoundError(
+        fmt::format("{} has another build-id than the recorded one", path.native()));
   }
   if (!module.doubt.empty()) return absl::NotFoundError(module.doubt);
   if (module.id.empty() && !is_trusted) {

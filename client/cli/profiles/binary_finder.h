@@ -24,7 +24,9 @@ struct Recording {
 
   std::filesystem::path path;
   const Profile& profile;
-  std::optional<absl::Time> end;  // When it was last written. Empty for a pipe.
+  // At the latest. Both are empty for a pipe, unless it is perf's and from this machine.
+  std::optional<absl::Time> last_sample;
+  std::optional<absl::Time> end;
 };
 
 class BinaryFinder {

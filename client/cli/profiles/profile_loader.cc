@@ -72,7 +72,15 @@ ProfileLoader::ProfileLoader(Session& session, const ProfileOptions& options, bo
 absl::StatusOr<ResolvedProfile> ProfileLoader::Load(const std::vector<std::string>& paths) {
   ASSIGN_OR_RETURN(BinaryFinder finder, BinaryFinder::For(session_, options_));
   Merge merge{std::move(finder)};
-  for (const std::string& path : paths) RETURN_IF_ERROR(AddFile(path, merge));
+  for (const std::string& path : paths) {
+    // callgrind leaves an empty file beside those of the threads.
+    if (std::error_code error; paths.size() > 1 && std::filesystem::is_regular_file(path, error) &&
+                               std::filesystem::is_empty(path, error)) {
+      Warn(path + " is empty, and is left out.");
+      continue;
+    }
+    RETURN_IF_ERROR(AddFile(path, merge));
+  }
   merge.finder.WarnOfUnusedFiles();
 
   ResolvedProfile& result = merge.result;

@@ -168,10 +168,15 @@ uint64_t PprofFile::SamplesIn(const pprof::Sample& sample, int column,
     return n < sample.value_size() ? std::max<int64_t>(0, sample.value(n)) : 0;
   };
   const uint64_t fewest = value(column) != 0 ? 1 : 0;
-  if (counting) return std::max<uint64_t>(fewest, value(*counting));
   const bool is_in_periods =
       message_.period() > 0 &&
       String(message_.period_type().unit()) == String(message_.sample_type(column).unit());
+  // A column of cycles has the unit "count" too, but counts periods and not samples.
+  const bool counts_events =
+      is_in_periods && counting == static_cast<size_t>(column) &&
+      String(message_.sample_type(column).type()) != "samples" &&
+      String(message_.period_type().type()) == String(message_.sample_type(column).type());
+  if (counting && !counts_events) return std::max<uint64_t>(fewest, value(*counting));
   return std::max<uint64_t>(fewest, is_in_periods ? value(column) / message_.period() : 0);
 }
 

@@ -76,6 +76,7 @@ absl::StatusOr<uint64_t> ParseWeight(std::string_view text) {
 
 // A row is exact unless it says otherwise.
 absl::StatusOr<bool> ParseExact(const std::string& text) {
+  if (text == "0.0" || text == "1.0") return text == "1.0";  // As data frames write them.
   if (bool is_exact = true; text.empty() || absl::SimpleAtob(text, &is_exact)) return is_exact;
   return absl::InvalidArgumentError(
       fmt::format("'{:.60}' in the column 'exact' is not true or false, yes or no, 1 or 0", text));

@@ -266,6 +266,7 @@ void PerfRecords::AddEventNames(Bytes contents) {
 void PerfRecords::Finish() {
   timeline_.ReplayUpTo(UINT64_MAX);
   modules_.Finish(timeline_.oldest(), timeline_.newest());
+  profile_.last_time = std::chrono::nanoseconds(timeline_.newest());
   profile_.events = events_.Describe(machine_);
   if (spe_) spe_->Finish(cpu_id_, profile_);
   // New versions of perf state the same loss in both ways.
