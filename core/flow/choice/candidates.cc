@@ -203,6 +203,8 @@ class CandidateFinder {
                                types_[leaf.type].size < 8 &&
                                access_.uses.IsDereferenced(access_.operands.data.node);
     if (makes_pointer) return false;
+    if (candidate.object.support.rule == Rule::kOtherBranch && !MayFitInexactly(access_))
+      return false;
     if (candidate.dominance() == Dominance::kLive || candidate.object.is_in_frame) return true;
     if (candidate.dominance() >= Dominance::kOnSomePaths && leaf.offset != 0 &&
         !MayFitInexactly(access_)) {
@@ -257,6 +259,8 @@ class CandidateFinder {
                     access_.context.body.instructions[instruction].address)) {
       return false;
     }
+    // The first member of nearly any struct fits, so that is no sign that it is the same one.
+    if (object.view.offset == 0 && types_[object.view.type].is_record()) return true;
     bool is_known_otherwise = false;
     views.ForEach(access_.operands.address, [&](const View& view) {
       is_known_otherwise |= view.space == Space::kObject && view.type != object.view.type &&

@@ -11,14 +11,15 @@ constexpr int kLeastPercent = 40;
 constexpr int kLeastPercentOfResults = 80;  // The function may be an allocator.
 // What a unit does once may be the exception.
 constexpr int kObservationsOfAHabit = 2;
-// Nearly any access fits a large struct. That it also fits an arm that is this many times smaller
-// is unlikely to be chance.
+// Nearly any access fits a large struct. So a smaller arm that fits too is likelier, if it is this
+// many times smaller, or if the function is known to use it.
 constexpr uint64_t kSuspectSizeRatio = 4;
 
 }  // namespace
 
 void Guesser::Run() {
   if (!context_.language->is_modelled) return;
+  FindArmsInUse();
   for (const NodeId id : values_.order) {
     if (views_.IsCapped(id)) continue;
     absl::InlinedVector<OperationIndex, 8> unexplained;
@@ -37,6 +38,17 @@ void Guesser::Run() {
     });
     if (!unexplained.empty()) GuessObject(id, unexplained);
     if (!in_storage.empty()) GuessPayload(id, in_storage);
+  }
+}
+
+void Guesser::FindArmsInUse() {
+  arms_in_use_.clear();
+  for (const OperationIndex access : uses_.accesses()) {
+    const Choice& choice = choices_[access];
+    if (choice.path == nullptr || choice.support.rule != Rule::kUnionArm) continue;
+    for (const Provenance& provenance : provenances_.Of({values_.operands[access].address.node})) {
+      arms_in_use_.emplace(provenance.id, choice.path->steps.front().type);
+    }
   }
 }
 
@@ -78,11 +90,13 @@ void Guesser::GuessObject(NodeId id, Accesses accesses) {
     vote.Consider(provenance);
     if (!vote.AnyFits()) continue;
     const std::optional<Precedent> winner = vote.Decide(quorum);
-    const auto is_far_smaller = [&](TypeId rival) {
-      return types_[rival].is_record() &&
-             types_[rival].size * kSuspectSizeRatio <= types_[winner->view.type].size;
+    const auto is_likelier = [&](TypeId arm) {
+      const uint64_t size = types_[winner->view.type].size;
+      return types_[arm].is_record() && types_[arm].size < size &&
+             (types_[arm].size * kSuspectSizeRatio <= size ||
+              arms_in_use_.contains({provenance.id, arm}));
     };
-    if (winner && std::ranges::any_of(arms, is_far_smaller)) return;
+    if (winner && std::ranges::any_of(arms, is_likelier)) return;
     return Adopt(id, winner,
                  is_ambiguous  ? Rule::kUnionHabit
                  : rivals == 1 ? Rule::kSoleArm

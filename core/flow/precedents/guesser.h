@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "absl/container/flat_hash_set.h"
 #include "core/flow/precedents/vote.h"
 
 namespace typesight {
@@ -29,6 +30,7 @@ class Guesser {
  private:
   using Accesses = std::span<const OperationIndex>;
 
+  void FindArmsInUse();
   bool IsUnexplained(OperationIndex access) const;
   bool IsInStorage(OperationIndex access) const;
   void GuessObject(NodeId id, Accesses accesses);
@@ -47,6 +49,8 @@ class Guesser {
   Objects& objects_;
   ObservationLookup& observations_;
   ProvenanceFinder provenances_;
+  // What pointers from unions turned out to be, where only one arm fitted.
+  absl::flat_hash_set<std::pair<ProvenanceId, TypeId>> arms_in_use_;
 };
 
 }  // namespace typesight
