@@ -154,4 +154,21 @@ absl::StatusOr<bool> BinaryClient::Delete(const std::string& build_id) const {
   return reply.found();
 }
 
+absl::StatusOr<v1::DeleteUnusedResponse> BinaryClient::DeleteUnused(uint32_t days,
+                                                                    bool is_dry_run) const {
+  v1::DeleteUnusedRequest request;
+  request.set_unused_for_days(days);
+  request.set_dry_run(is_dry_run);
+  v1::DeleteUnusedResponse all;
+  while (true) {
+    ASSIGN_OR_RETURN(
+        const v1::DeleteUnusedResponse part,
+        CallWithRetries(connection_, retry_for_, "", &BinaryStub::DeleteUnused, request));
+    all.mutable_binaries()->MergeFrom(part.binaries());
+    all.set_without_record(part.without_record());
+    all.set_is_partial(part.is_partial());
+    if (!part.is_partial() || part.binaries().empty()) return all;
+  }
+}
+
 }  // namespace typesight

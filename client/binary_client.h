@@ -32,6 +32,9 @@ class BinaryClient {
   // Returns whether there was anything to delete.
   absl::StatusOr<bool> Delete(const std::string& build_id) const;
 
+  // Deletes the binaries that nobody has asked about or uploaded for `days`, or only lists them.
+  absl::StatusOr<v1::DeleteUnusedResponse> DeleteUnused(uint32_t days, bool is_dry_run) const;
+
  private:
   Connection connection_;
   std::chrono::milliseconds retry_for_;

@@ -4,6 +4,8 @@
 #include <random>
 #include <thread>
 
+#include "proto/limits.h"
+
 namespace typesight {
 namespace {
 
@@ -20,6 +22,13 @@ milliseconds Jittered(milliseconds pause) {
 }
 
 }  // namespace
+
+// A call that a proxy had begun to answer when its replica died ends without a status: UNKNOWN.
+bool IsTransient(const absl::Status& status) {
+  const std::string_view message(status.message().data(), status.message().size());
+  return absl::IsUnavailable(status) || absl::IsUnknown(status) ||
+         (absl::IsResourceExhausted(status) && message.ends_with(kTryAgain));
+}
 
 absl::Status Retry(milliseconds limit, absl::FunctionRef<absl::Status()> attempt) {
   absl::Status status = attempt();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 namespace typesight {
 
@@ -13,5 +14,8 @@ inline constexpr size_t kMaxReplyFrames = 32'000'000;
 inline constexpr size_t kMaxBuildIdsPerPage = 1'000;
 inline constexpr size_t kMaxBuildIdBytes = 64;
 inline constexpr int kMaxRequestBytes = 64 << 20;
+
+// Ends the message of a RESOURCE_EXHAUSTED that is due to other calls, and so will pass.
+inline constexpr std::string_view kTryAgain = "; try again shortly";
 
 }  // namespace typesight

@@ -331,9 +331,24 @@ class CommandLine {
     add_targets(AddFleetCommand("prefetch", "Index binaries before they are asked about",
                                 "vmlinux ", RunPrefetch),
                 "TARGET", "An ELF file or a build-id");
-    add_targets(AddFleetCommand("delete", "Remove binaries' uploads and indexes from a daemon",
-                                "6f1c8a02d9e4b7a1 ", RunDelete),
-                "TARGET", "An ELF file or a build-id");
+    AddDeleteFlags(AddFleetCommand("delete", "Remove binaries' uploads and indexes from a daemon",
+                                   "6f1c8a02d9e4b7a1 ", RunDelete));
+  }
+
+  void AddDeleteFlags(CLI::App& command) {
+    CLI::Option* targets =
+        command.add_option("TARGET", fleet_.targets, "An ELF file or a build-id")->type_name("");
+    CLI::Option* unused =
+        command
+            .add_option("--unused-for", fleet_.unused_for,
+                        "All not asked about or uploaded for this long, such as 90d")
+            ->type_name("TIME")
+            ->excludes(targets);
+    command.add_flag("--dry-run", fleet_.is_dry_run, "Only list them")->needs(unused);
+    command.parse_complete_callback([this] {
+      if (fleet_.targets.empty() && fleet_.unused_for.empty())
+        throw CLI::RequiredError("TARGET or --unused-for");
+    });
   }
 
   CLI::App app_{"Says which data type and member an instruction touches.", "typesight"};

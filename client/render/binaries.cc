@@ -15,8 +15,8 @@ std::string SizeText(uint64_t bytes) {
   return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20));
 }
 
-std::string LastUseText(const v1::BinaryInfo& binary) {
-  return binary.last_use() == 0 ? "" : fmt::format("{:%FT%TZ}", fmt::gmtime(binary.last_use()));
+std::string TimeText(int64_t seconds) {
+  return seconds == 0 ? "" : fmt::format("{:%FT%TZ}", fmt::gmtime(seconds));
 }
 
 std::string ListText(const auto& words) {
@@ -50,7 +50,7 @@ std::string BinariesText(std::span<const v1::BinaryInfo> binaries, const Painter
                 problem.empty() ? Style::kPlain : Style::kProblem},
                SizeText(size),
                SizeText(binary.index_size()),
-               binary.last_use() == 0 ? "-" : LastUseText(binary),
+               binary.last_use() == 0 ? "-" : TimeText(binary.last_use()),
                ListText(PieceWords(binary.missing())),
                ListText(files)});
     if (!problem.empty()) table.Add({"", {problem, Style::kProblem}});
@@ -74,7 +74,8 @@ JsonObject BinaryJson(const v1::BinaryInfo& binary) {
       .Add("files", files)
       .Add("missing", PieceWords(binary.missing()))
       .Add("index_size", binary.index_size())
-      .AddUnlessEmpty("last_use", LastUseText(binary));
+      .AddUnlessEmpty("last_use", TimeText(binary.last_use()))
+      .AddUnlessEmpty("last_upload", TimeText(binary.last_upload()));
 }
 
 }  // namespace typesight

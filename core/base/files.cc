@@ -5,6 +5,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <array>
+
+#include "absl/functional/function_ref.h"
 #include "core/base/status_macros.h"
 
 namespace typesight {
@@ -22,6 +25,18 @@ absl::StatusOr<FileDescriptor> LockFolder(const fs::path& folder) {
   return lock;
 }
 
+// Makes the folders of `path`, and then calls `place`.
+std::error_code PlaceAt(const fs::path& path, absl::FunctionRef<void(std::error_code&)> place) {
+  std::error_code error;
+  // A folder is removed when it falls empty, which may happen between these two steps.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    fs::create_directories(path.parent_path(), error);
+    if (!error) place(error);
+    if (error != std::errc::no_such_file_or_directory) break;
+  }
+  return error;
+}
+
 }  // namespace
 
 absl::Status FileError(std::string_view action, const fs::path& path, std::error_code cause) {
@@ -34,6 +49,19 @@ absl::StatusOr<FileDescriptor> OpenFile(const fs::path& path, int flags) {
   const int number = open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (number < 0) return FileError("open", path);
   return FileDescriptor(number);
+}
+
+absl::StatusOr<std::string> ReadFile(const fs::path& path) {
+  ASSIGN_OR_RETURN(const FileDescriptor file, OpenFile(path, O_RDONLY));
+  constexpr size_t kLargest = 64 << 20;  // Far beyond any file of settings or keys.
+  std::string text;
+  for (std::array<char, 4096> part; text.size() <= kLargest;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(file.get(), part.data(), part.size()));
+    if (size < 0) return FileError("read", path);
+    if (size == 0) return text;
+    text.append(part.data(), size);
+  }
+  return FileError("read", path, std::make_error_code(std::errc::file_too_large));
 }
 
 bool WriteAll(int descriptor, std::string_view bytes) {
@@ -58,14 +86,20 @@ absl::StatusOr<std::vector<fs::directory_entry>> ListFolder(const fs::path& fold
 }
 
 absl::Status MoveInto(const fs::path& from, const fs::path& to) {
-  std::error_code error;
-  // A folder is removed when it falls empty, which may happen between these two steps.
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    fs::create_directories(to.parent_path(), error);
-    if (!error) fs::rename(from, to, error);
-    if (error != std::errc::no_such_file_or_directory) break;
-  }
+  const std::error_code error =
+      PlaceAt(to, [&](std::error_code& cause) { fs::rename(from, to, cause); });
   return error ? FileError("create", to, error) : absl::OkStatus();
+}
+
+absl::StatusOr<FileDescriptor> CreateNewFile(const fs::path& path) {
+  int number = -1;
+  const std::error_code error = PlaceAt(path, [&](std::error_code& cause) {
+    number = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (number < 0) cause.assign(errno, std::generic_category());
+  });
+  if (error == std::errc::file_exists) return absl::AlreadyExistsError(path.native() + " exists");
+  if (error) return FileError("create", path, error);
+  return FileDescriptor(number);
 }
 
 absl::StatusOr<ScratchDir> ScratchDir::Under(const fs::path& parent) {

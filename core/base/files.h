@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -18,6 +19,9 @@ absl::Status FileError(std::string_view action, const std::filesystem::path& pat
 
 absl::StatusOr<FileDescriptor> OpenFile(const std::filesystem::path& path, int flags);
 
+// All of a file, which is not mapped because someone else may be writing it.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path);
+
 // Writes all of the bytes, or returns false with errno set.
 bool WriteAll(int descriptor, std::string_view bytes);
 
@@ -27,6 +31,9 @@ absl::StatusOr<std::vector<std::filesystem::directory_entry>> ListFolder(
 
 // Renames a file within one file system, making the folders that it needs.
 absl::Status MoveInto(const std::filesystem::path& from, const std::filesystem::path& to);
+
+// Makes a file and the folders that it needs, or fails with ALREADY_EXISTS.
+absl::StatusOr<FileDescriptor> CreateNewFile(const std::filesystem::path& path);
 
 // A private folder for files in the making, removed with this object. It is locked meanwhile, so
 // that what a killed process left can be told from what a live one uses.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -20,6 +21,11 @@ class Mapping {
   // Writable zeros, which cost nothing until they are touched.
   static absl::StatusOr<Mapping> Anonymous(size_t size);
 
+  // Reading a page that a file has lost, because it was cut or its disk failed, raises SIGBUS. From
+  // this call on, such a mapping reads as zeros instead, and remembers that.
+  static void SurviveLostPages();
+  bool HasLostPages() const;
+
   std::span<uint8_t> bytes() const {
     return {start_.get(), start_ ? start_.get_deleter().size : 0};
   }
@@ -27,6 +33,7 @@ class Mapping {
  private:
   struct Unmap {
     size_t size;
+    std::unique_ptr<std::atomic<bool>> has_lost_pages;  // Null unless it is of a file.
     void operator()(uint8_t* start) const;
   };
 

@@ -21,7 +21,8 @@ void ParallelFor(size_t count, int threads, absl::FunctionRef<void(size_t item, 
   };
   std::vector<std::future<void>> others;
   for (int worker = 1; worker < threads && std::cmp_less(worker, count); ++worker) {
-    others.push_back(std::async(std::launch::async, drain, worker));
+    // If the machine has no thread to spare, the others do this one's share.
+    others.push_back(std::async(std::launch::async | std::launch::deferred, drain, worker));
   }
   drain(0);
   for (std::future<void>& other : others) other.get();

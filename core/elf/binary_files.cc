@@ -103,7 +103,7 @@ class Search {
   std::optional<FileIdentity> Check(const fs::path& path, const BuildId& id) {
     found_.looked_in.push_back(path);
     if (!IsFile(path)) return std::nullopt;
-    const absl::StatusOr<FileIdentity> identity = Identify(path);
+    const absl::StatusOr<FileIdentity> identity = places_.identify(path);
     if (!identity.ok()) {
       found_.failure = found_.refused.emplace_back(identity.status().message());
       return std::nullopt;
@@ -195,7 +195,7 @@ class Search {
     }
     for (const fs::path& path : paths) {
       if (path == found_.files.executable || path == found_.files.debug) continue;
-      if (const auto identity = Identify(path); identity.ok() && identity->is_dwp) {
+      if (const auto identity = places_.identify(path); identity.ok() && identity->is_dwp) {
         Adopt(path, *identity);
       }
     }
@@ -230,7 +230,7 @@ std::string FoundFiles::DescribeSearch() const {
 }
 
 absl::StatusOr<FoundFiles> FindFiles(const fs::path& file, const SearchPlaces& places) {
-  ASSIGN_OR_RETURN(const FileIdentity identity, Identify(file));
+  ASSIGN_OR_RETURN(const FileIdentity identity, places.identify(file));
   if (!identity.has_code && !identity.has_dwarf && !identity.has_symbols) {
     return absl::InvalidArgumentError(
         fmt::format("{} {}", file.native(),

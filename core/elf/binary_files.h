@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/build_id.h"
+#include "core/elf/file_identity.h"
 
 namespace typesight {
 
@@ -39,6 +40,9 @@ struct SearchPlaces {
   // Whether to try the paths that a file names for its debug, alt and .dwo files, wherever they
   // lead. Turn it off for files that others sent.
   bool follow_links = true;
+
+  // How each file that may be one of the build's is read.
+  std::function<absl::StatusOr<FileIdentity>(const std::filesystem::path&)> identify = Identify;
 
   // `debug_dirs`, then /usr/lib/debug and this user's perf cache.
   static SearchPlaces OnThisMachine(std::vector<std::filesystem::path> debug_dirs);

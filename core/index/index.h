@@ -20,6 +20,7 @@ class Index {
   const Program& program() const { return contents_.program; }
   const AnswerTable& answers() const { return contents_.answers; }
   uint64_t file_size() const { return file_.size(); }
+  bool HasLostPages() const { return file_.HasLostPages(); }
   uint64_t memory_size() const { return memory_size_; }  // With every cold table inflated.
 
   // Answers each sampled address, whatever it is. The spans have one length.

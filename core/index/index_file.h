@@ -48,6 +48,7 @@ class IndexFile {
   size_t table_count() const { return tables_.size(); }
   Bytes table(size_t position) const { return tables_[position]; }  // Aligned to 64 bytes.
   uint64_t size() const { return mapping_.bytes().size(); }
+  bool HasLostPages() const { return mapping_.HasLostPages(); }
 
  private:
   Mapping mapping_;

@@ -6,10 +6,11 @@
 #include <csignal>
 
 #include "absl/synchronization/mutex.h"
+#include "core/base/mapping.h"
+#include "server/daemon/config/machine.h"
 #include "server/daemon/daemon.h"
 #include "server/daemon/monitoring/log.h"
 #include "server/daemon/worker/worker_main.h"
-#include "server/daemon/worker/worker_protocol.h"
 
 namespace {
 
@@ -17,6 +18,8 @@ void PrepareProcess() {
   // A closed socket or a full quota is an error of one call.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // So is an index that is cut while it is read.
+  typesight::Mapping::SurviveLostPages();
   // Keeps keys and tokens from the indexers, which run as the same user, and out of core dumps.
   prctl(PR_SET_DUMPABLE, 0);
   // Debian builds Abseil to track the order of gRPC's locks, which slows every call.
@@ -24,6 +27,8 @@ void PrepareProcess() {
   // Otherwise the memory of each large reply goes back to the kernel and is faulted in again.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  // Each arena may keep that much for good, and by default there are eight for each core.
+  mallopt(M_ARENA_MAX, 2 * typesight::Machine::This().cores);
   // Each profiler has a connection.
   if (rlimit files = {}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -41,7 +46,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
 
   PrepareProcess();
   typesight::StartLogging(config->log_format, config->log_level);
-  if (const absl::Status error = typesight::RunDaemon(*config); !error.ok()) {
+  const absl::Status error = typesight::RunDaemon(*config);
+  spdlog::default_logger()->flush();
+  if (!error.ok()) {
     spdlog::error("{}", std::string(error.message()));
     return 1;
   }

@@ -1,5 +1,6 @@
 #include "server/service/service.h"
 
+#include "core/base/guarded.h"
 #include "core/base/status_macros.h"
 #include "server/service/catalog/catalog.h"
 #include "server/service/catalog/local_loader.h"
@@ -20,22 +21,57 @@ absl::StatusOr<Lookup> LookUp(Catalog& catalog, const Call& call, const Request&
   return std::move(catalog.Find({&id, 1}, absl::Milliseconds(request.wait_ms()), call).front());
 }
 
-template <typename Request>
-absl::StatusOr<IndexPtr> ReadyIndex(Catalog& catalog, const Call& call, const Request& request) {
-  ASSIGN_OR_RETURN(Lookup lookup, LookUp(catalog, call, request));
-  RETURN_IF_ERROR(lookup.error);
-  return std::move(lookup.index);
+// Runs `answer`, and throws its result away if one of the indexes changed under it.
+absl::Status ReadIndexes(std::span<const Lookup> lookups,
+                         absl::FunctionRef<absl::Status()> answer) {
+  absl::Status status = Guarded(answer);
+  const auto was_altered = [](const Lookup& each) {
+    return each.index && each.index->WasAltered();
+  };
+  if (std::ranges::none_of(lookups, was_altered)) return status;
+  return absl::UnavailableError("an index was cut or written to during the call: ask again");
 }
 
+template <typename Request>
+absl::Status WithIndex(Catalog& catalog, const Call& call, const Request& request,
+                       absl::FunctionRef<absl::Status(const LoadedIndex&)> answer) {
+  ASSIGN_OR_RETURN(const Lookup lookup, LookUp(catalog, call, request));
+  RETURN_IF_ERROR(lookup.error);
+  return ReadIndexes({&lookup, 1}, [&] { return answer(*lookup.index); });
+}
+
+template <typename Request>
+absl::Status WithLocator(Catalog& catalog, const Call& call, const Request& request,
+                         absl::FunctionRef<absl::Status(const Locator&)> answer) {
+  return WithIndex(catalog, call, request, [&](const LoadedIndex& binary) -> absl::Status {
+    ASSIGN_OR_RETURN(const Locator locator, Locator::For(binary, request.form()));
+    return answer(locator);
+  });
+}
+
+// About how much memory a batch takes, with its reply in both forms. Each address has a row number,
+// and each distinct one a row, of which an index can only give so many.
+struct BatchCost {
+  uint64_t per_address;
+  uint64_t per_row;
+  uint64_t index_bytes_per_row;
+};
+constexpr BatchCost kCostOfAnswers = {
+    .per_address = 16, .per_row = 256, .index_bytes_per_row = 128};
+constexpr BatchCost kCostOfFrames = {.per_address = 24, .per_row = 256, .index_bytes_per_row = 16};
+constexpr uint64_t kCostOfGroup = 1024;
+
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the group is part of a request.
 const v1::AddressGroup& AddressesOf(const v1::AddressGroup& group) { return group; }
 const v1::AddressGroup& AddressesOf(const v1::AggregateRequest::Group& group) {
   return group.addresses();
 }
 
-// One lookup for each group. `Request` is any of those that are about many binaries.
+// Calls `answer` with one lookup for each group. `Request` is any of those about many binaries.
 template <typename Request>
-absl::StatusOr<std::vector<Lookup>> LookUpGroups(Catalog& catalog, const Call& call,
-                                                 const Request& request) {
+absl::Status WithGroups(Catalog& catalog, const Call& call, const Request& request,
+                        std::span<const BatchCost> costs,
+                        absl::FunctionRef<absl::Status(std::span<const Lookup>)> answer) {
   RETURN_IF_ERROR(CheckCount(request.groups_size(), kMaxBatchGroups, "groups"));
   std::vector<BuildId> ids;
   size_t addresses = 0;
@@ -44,7 +80,20 @@ absl::StatusOr<std::vector<Lookup>> LookUpGroups(Catalog& catalog, const Call& c
     addresses += AddressesOf(group).addresses_size();
   }
   RETURN_IF_ERROR(CheckCount(addresses, kMaxBatchAddresses, "addresses"));
-  return catalog.Find(ids, absl::Milliseconds(request.wait_ms()), call);
+  RETURN_IF_ERROR(call.Reserve(ids.size() * kCostOfGroup));
+  const auto lookups = catalog.Find(ids, absl::Milliseconds(request.wait_ms()), call);
+
+  uint64_t bytes = 0;
+  for (const BatchCost& cost : costs) {
+    for (size_t i = 0; i < lookups.size(); ++i) {
+      const uint64_t count = AddressesOf(request.groups(i)).addresses_size();
+      const uint64_t index_bytes = lookups[i].index ? lookups[i].index->memory_size() : 0;
+      bytes += count * cost.per_address +
+               std::min(count, index_bytes / cost.index_bytes_per_row) * cost.per_row;
+    }
+  }
+  RETURN_IF_ERROR(call.Reserve(bytes));
+  return ReadIndexes(lookups, [&] { return answer(lookups); });
 }
 
 absl::Status CheckColumns(const v1::AggregateRequest::Group& group) {
@@ -82,77 +131,86 @@ absl::Status Service::Prefetch(const Call& call, const v1::PrefetchRequest& requ
 
 absl::Status Service::Resolve(const Call& call, const v1::ResolveRequest& request,
                               v1::ResolveResponse& response) {
-  ASSIGN_OR_RETURN(const auto lookups, LookUpGroups(*catalog_, call, request));
-  return ResolveGroups(call, request, lookups, response);
+  const std::array costs = {kCostOfAnswers, kCostOfFrames};
+  return WithGroups(*catalog_, call, request, std::span(costs).first(request.frames() ? 2 : 1),
+                    [&](auto lookups) { return ResolveGroups(call, request, lookups, response); });
 }
 
 absl::Status Service::Symbolize(const Call& call, const v1::SymbolizeRequest& request,
                                 v1::SymbolizeResponse& response) {
-  ASSIGN_OR_RETURN(const auto lookups, LookUpGroups(*catalog_, call, request));
-  return SymbolizeGroups(call, request, lookups, response);
+  return WithGroups(*catalog_, call, request, {&kCostOfFrames, 1}, [&](auto lookups) {
+    return SymbolizeGroups(call, request, lookups, response);
+  });
 }
 
 absl::Status Service::Explain(const Call& call, const v1::ExplainRequest& request,
                               v1::ExplainResponse& response) {
-  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
   RETURN_IF_ERROR(CheckMeansAccess(request.form()));
-  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
-  ExplainAddress(locator, request.address(), response);
-  return absl::OkStatus();
+  return WithLocator(*catalog_, call, request, [&](const Locator& locator) {
+    ExplainAddress(locator, request.address(), response);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status Service::ListVariables(const Call& call, const v1::ListVariablesRequest& request,
                                     v1::ListVariablesResponse& response) {
-  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
-  const Locator::Place place = locator.Locate(request.address());
-  response.set_outcome(place.outcome);
-  return place.address ? ListVariablesAt(*binary, *place.address, response) : absl::OkStatus();
+  return WithLocator(*catalog_, call, request, [&](const Locator& locator) {
+    const Locator::Place place = locator.Locate(request.address());
+    response.set_outcome(place.outcome);
+    return place.address ? ListVariablesAt(locator.binary(), *place.address, response)
+                         : absl::OkStatus();
+  });
 }
 
 absl::Status Service::GetType(const Call& call, const v1::GetTypeRequest& request,
                               v1::GetTypeResponse& response) {
-  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  return DescribeType(*binary, request.name(), response);
+  return WithIndex(*catalog_, call, request, [&](const LoadedIndex& binary) {
+    return DescribeType(binary, request.name(), response);
+  });
 }
 
 absl::Status Service::GetStats(const Call& call, const v1::GetStatsRequest& request,
                                v1::GetStatsResponse& response) {
   RETURN_IF_ERROR(CheckCount(request.addresses_size(), kMaxBatchAddresses, "addresses"));
-  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  MeasureBinary(*binary, response);
-  if (request.addresses().empty()) {
-    CountAccesses(*binary, *response.mutable_counts());
+  RETURN_IF_ERROR(call.Reserve(request.addresses_size() * kCostOfAnswers.per_address));
+  return WithIndex(*catalog_, call, request, [&](const LoadedIndex& binary) -> absl::Status {
+    MeasureBinary(binary, response);
+    if (request.addresses().empty()) {
+      CountAccesses(binary, *response.mutable_counts());
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(CheckMeansAccess(request.form()));
+    ASSIGN_OR_RETURN(const Locator locator, Locator::For(binary, request.form()));
+    CountAddresses(locator, SpanOf(request.addresses()), *response.mutable_counts());
     return absl::OkStatus();
-  }
-  RETURN_IF_ERROR(CheckMeansAccess(request.form()));
-  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
-  CountAddresses(locator, SpanOf(request.addresses()), *response.mutable_counts());
-  return absl::OkStatus();
+  });
 }
 
 absl::Status Service::AnnotateFunction(const Call& call, const v1::AnnotateFunctionRequest& request,
                                        v1::AnnotateFunctionResponse& response) {
-  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
-  const std::optional<Address> address = locator.Locate(request.address()).address;
-  if (!address) return absl::NotFoundError("the address is not in the binary");
-  return AnnotateFunctionAt(*binary, *address, response);
+  return WithLocator(*catalog_, call, request, [&](const Locator& locator) {
+    const std::optional<Address> address = locator.Locate(request.address()).address;
+    if (!address) return absl::NotFoundError("the address is not in the binary");
+    return AnnotateFunctionAt(locator.binary(), *address, response);
+  });
 }
 
 absl::Status Service::FindSymbols(const Call& call, const v1::FindSymbolsRequest& request,
                                   v1::FindSymbolsResponse& response) {
+  constexpr uint64_t kCostOfName = 192;
   RETURN_IF_ERROR(CheckCount(request.names_size(), kMaxBatchNames, "names"));
-  ASSIGN_OR_RETURN(const IndexPtr binary, ReadyIndex(*catalog_, call, request));
-  ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, request.form()));
-  return FindNamedSymbols(locator, request, response);
+  RETURN_IF_ERROR(call.Reserve(request.names_size() * kCostOfName));
+  return WithLocator(*catalog_, call, request, [&](const Locator& locator) {
+    return FindNamedSymbols(locator, request, response);
+  });
 }
 
 absl::Status Service::Aggregate(const Call& call, const v1::AggregateRequest& request,
                                 v1::AggregateResponse& response) {
   for (const auto& group : request.groups()) RETURN_IF_ERROR(CheckColumns(group));
-  ASSIGN_OR_RETURN(const auto lookups, LookUpGroups(*catalog_, call, request));
-  return AggregateGroups(call, request, lookups, response);
+  return WithGroups(*catalog_, call, request, {&kCostOfAnswers, 1}, [&](auto lookups) {
+    return AggregateGroups(call, request, lookups, response);
+  });
 }
 
 absl::Status Service::AnnotateProfile(const Call& call, const v1::AnnotateProfileRequest& request,
@@ -161,7 +219,7 @@ absl::Status Service::AnnotateProfile(const Call& call, const v1::AnnotateProfil
     RETURN_IF_ERROR(call.Check());
     return Resolve(call, batch, resolved);
   };
-  return AnnotatePprof(request, resolve, response);
+  return AnnotatePprof(request, resolve, response, call);
 }
 
 }  // namespace typesight

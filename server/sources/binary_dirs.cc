@@ -7,7 +7,6 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/time/clock.h"
 #include "core/base/files.h"
-#include "core/base/hash.h"
 #include "core/elf/file_identity.h"
 
 namespace typesight {
@@ -18,36 +17,28 @@ namespace fs = std::filesystem;
 // After a scan, none starts for this many times as long as it took.
 constexpr int kRestAfterScan = 20;
 
-std::optional<SourceFile> FileInFolder(const fs::path& path) {
-  if (path.empty()) return std::nullopt;
-  const absl::StatusOr<FileIdentity> identity = Identify(path);
-  if (!identity.ok()) return std::nullopt;
-  std::error_code ignored;
-  return SourceFile{.source = FileSource::kFolder,
-                    .traits = TraitsOf(*identity),
-                    .size = fs::file_size(path, ignored),
-                    .path = path};
-}
-
 }  // namespace
 
-BinaryDirs::BinaryDirs(Options options)
+BinaryDirs::BinaryDirs(Options options, const FileReader& reader)
     : options_(std::move(options)),
-      places_{.known_files = [this](const BuildId& id) { return PathsOf(id); },
-              .debug_dirs = options_.debug_dirs} {}
+      reader_(reader),
+      identities_(reader),
+      places_{.known_files = std::bind_front(&BinaryDirs::PathsOf, this),
+              .debug_dirs = options_.debug_dirs,
+              .identify = std::bind_front(&IdentityCache::Identify, &identities_)} {}
 
-std::vector<BuildId> BinaryDirs::Scan() {
-  const std::unique_lock lock(scan_mutex_, std::try_to_lock);
+void BinaryDirs::Scan(absl::Duration patience, absl::FunctionRef<void(const BuildId&)> on_change) {
+  if (!IsScanDue()) return;
+  const std::unique_lock lock(scan_mutex_, absl::ToChronoMilliseconds(patience));
+  if (!lock || !IsScanDue()) return;
   const absl::Time start = absl::Now();
-  if (!lock || start < next_scan_) return {};
-  const bool is_first = next_scan_ == absl::InfinitePast();
   SeenFiles found;
   for (const fs::path& root : options_.roots) ScanFolder(root, found);
-  std::vector<BuildId> changed = Adopt(std::move(found));
-  // The first scan reads every file, and so says little of what the next will cost.
-  const absl::Time end = absl::Now();
-  next_scan_ = is_first ? end : end + std::min((end - start) * kRestAfterScan, absl::Minutes(1));
-  return changed;
+  // Only the walk is paid for by every scan, and the first one finds nothing cached.
+  const absl::Duration walk = next_scan_ == 0 ? absl::ZeroDuration() : absl::Now() - start;
+  IdentifyChanged(found);
+  for (const BuildId& id : Adopt(std::move(found))) on_change(id);
+  next_scan_ = absl::ToUnixMicros(absl::Now() + std::min(walk * kRestAfterScan, absl::Minutes(1)));
 }
 
 // Follows links to files, but not to folders, which may form cycles.
@@ -63,18 +54,30 @@ void BinaryDirs::ScanFolder(const fs::path& folder, SeenFiles& found) const {
         std::ranges::count(options_.excluded, path) == 0) {
       ScanFolder(path, found);
     }
-    if (!S_ISREG(about.st_mode)) continue;
+    if (S_ISREG(about.st_mode)) found[path.native()].stamp = IdentityCache::StampOf(about);
+  }
+}
 
-    Seen& file = found[path.native()];
-    file.stamp =
-        HashNumbers(about.st_ino, about.st_size, about.st_ctim.tv_sec, about.st_ctim.tv_nsec);
-    if (const auto before = seen_.find(path.native());
-        before != seen_.end() && before->second.stamp == file.stamp) {
+void BinaryDirs::IdentifyChanged(SeenFiles& found) {
+  for (const auto& [path, file] : seen_) {
+    if (!found.contains(path)) identities_.Forget(path);
+  }
+  std::vector<fs::path> changed;
+  for (auto& [path, file] : found) {
+    const auto before = seen_.find(path);
+    if (before != seen_.end() && before->second.stamp == file.stamp) {
       file = before->second;
-    } else if (const auto identity = Identify(path); identity.ok() && !identity->is_dwp) {
-      file.id = TraitsOf(*identity).contents != 0 ? identity->id : BuildId();
-      file.is_alt = identity->is_alt;
+    } else {
+      changed.emplace_back(path);
     }
+  }
+  auto path = changed.begin();
+  for (const absl::StatusOr<FileIdentity>& identity : identities_.Read(changed)) {
+    Seen& file = found[(path++)->native()];
+    if (absl::IsUnavailable(identity.status())) file.stamp = 0;  // The next scan tries again.
+    if (!identity.ok() || identity->is_dwp || TraitsOf(*identity).contents == 0) continue;
+    file.id = identity->id;
+    file.is_alt = identity->is_alt;
   }
 }
 
@@ -118,18 +121,40 @@ std::vector<fs::path> BinaryDirs::PathsOf(const BuildId& id) {
   return found == builds_.end() ? std::vector<fs::path>() : found->second.paths;
 }
 
+bool BinaryDirs::MayHave(const BuildId& id) {
+  bool has_candidate = false;
+  SearchPlaces places = places_;
+  places.identify = [&](const fs::path&) {
+    has_candidate = true;
+    return absl::CancelledError();
+  };
+  FindFiles(id, places);
+  return has_candidate;
+}
+
+std::optional<SourceFile> BinaryDirs::FileAt(const fs::path& path) {
+  if (path.empty()) return std::nullopt;
+  const absl::StatusOr<FileIdentity> identity = identities_.Identify(path);
+  if (!identity.ok()) return std::nullopt;
+  std::error_code ignored;
+  return SourceFile{.source = FileSource::kFolder,
+                    .traits = TraitsOf(*identity),
+                    .size = fs::file_size(path, ignored),
+                    .path = path};
+}
+
 void BinaryDirs::Offer(const BuildId& id, Inputs& inputs) {
   const BinaryFiles files = FindFiles(id, places_).files;
   for (const fs::path& path : {files.executable, files.debug, files.symbols, files.dwp}) {
-    if (const std::optional<SourceFile> file = FileInFolder(path)) inputs.Offer(*file);
+    if (const std::optional<SourceFile> file = FileAt(path)) inputs.Offer(*file);
   }
 }
 
 std::optional<SourceFile> BinaryDirs::AltFor(const BuildId& id, const SourceFile& debug) {
   // Only the operator's own files are trusted to name a path.
-  if (debug.source == FileSource::kFolder) return FileInFolder(FindFiles(id, places_).files.alt);
+  if (debug.source == FileSource::kFolder) return FileAt(FindFiles(id, places_).files.alt);
   const std::vector<fs::path> paths = PathsOf(debug.traits.alt_id);
-  return paths.empty() ? std::nullopt : FileInFolder(paths.front());
+  return paths.empty() ? std::nullopt : FileAt(paths.front());
 }
 
 absl::Status BinaryDirs::CheckConflict(const BuildId& id) {
@@ -139,7 +164,8 @@ absl::Status BinaryDirs::CheckConflict(const BuildId& id) {
   if (build->second.conflict) return *build->second.conflict;
   const std::vector<fs::path> paths = build->second.paths;
   lock.unlock();
-  absl::Status conflict = CheckSameCode(paths);
+  absl::Status conflict = reader_.CheckSameCode(paths);
+  if (absl::IsUnavailable(conflict)) return conflict;
   lock.lock();
   build = builds_.find(id);
   if (build != builds_.end() && build->second.paths == paths) build->second.conflict = conflict;

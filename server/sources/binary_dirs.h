@@ -1,15 +1,18 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "absl/time/time.h"
+#include "absl/time/clock.h"
 #include "core/base/build_id.h"
 #include "core/elf/binary_files.h"
+#include "server/sources/identity_cache.h"
 #include "server/sources/inputs.h"
 
 namespace typesight {
@@ -24,11 +27,19 @@ class BinaryDirs {
     std::vector<std::filesystem::path> debug_dirs;  // Looked in by id, and never scanned.
   };
 
-  explicit BinaryDirs(Options options);
+  BinaryDirs(Options options, const FileReader& reader);
 
-  // Scans, unless that would take more than a small share of the time. Returns the ids of the files
-  // that came, changed or went.
-  std::vector<BuildId> Scan();
+  // Scans, unless that would take more than a small share of the time. Tells `on_change` the ids
+  // of the files that came, changed or went. If a scan is under way, waits up to `patience` for it.
+  void Scan(absl::Duration patience, absl::FunctionRef<void(const BuildId&)> on_change);
+
+  // Whether Scan would do anything.
+  bool IsScanDue() const {
+    return !options_.roots.empty() && absl::ToUnixMicros(absl::Now()) >= next_scan_;
+  }
+
+  // Whether a file may be of this build. It reads none.
+  bool MayHave(const BuildId& id);
 
   // Without those of alt files.
   std::vector<BuildId> Ids();
@@ -57,15 +68,19 @@ class BinaryDirs {
   };
 
   void ScanFolder(const std::filesystem::path& folder, SeenFiles& found) const;
+  void IdentifyChanged(SeenFiles& found);
+  std::optional<SourceFile> FileAt(const std::filesystem::path& path);
   std::vector<BuildId> Adopt(SeenFiles found);
   std::vector<std::filesystem::path> PathsOf(const BuildId& id);
 
   const Options options_;
+  const FileReader& reader_;
+  IdentityCache identities_;
   const SearchPlaces places_;
 
-  std::mutex scan_mutex_;  // Guards the next two, and is taken before `mutex_`.
+  std::timed_mutex scan_mutex_;  // Is held to change the next two, and is taken before `mutex_`.
   SeenFiles seen_;
-  absl::Time next_scan_ = absl::InfinitePast();
+  std::atomic<int64_t> next_scan_ = 0;  // In microseconds since 1970.
 
   std::mutex mutex_;
   absl::flat_hash_map<BuildId, Build> builds_;

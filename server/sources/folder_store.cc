@@ -25,7 +25,8 @@ class StoreInFolder final : public ObjectStore {
   bool is_remote() const override { return false; }
 
   absl::Status Walk(const std::string& folder, const std::string& after,
-                    absl::FunctionRef<bool(const Object&)> visit) override {
+                    absl::FunctionRef<bool(const Object&)> visit,
+                    const std::stop_token& /*stop*/) override {
     return WalkWhile(folder, after, visit).status();
   }
 
@@ -34,13 +35,22 @@ class StoreInFolder final : public ObjectStore {
   absl::Status Put(const std::string& key, const fs::path& file) override {
     RETURN_IF_ERROR(Sync(file));
     RETURN_IF_ERROR(MoveInto(file, root_ / key));
-    // Each folder on the way may be as new as the file.
-    for (fs::path folder = key; !folder.empty();) {
-      folder = folder.parent_path();
-      RETURN_IF_ERROR(Sync(root_ / folder));
+    return SyncFoldersOf(key);
+  }
+
+  absl::Status Create(const std::string& key, std::string_view text) override {
+    const fs::path path = root_ / key;
+    ASSIGN_OR_RETURN(const FileDescriptor file, CreateNewFile(path));
+    if (!WriteAll(file.get(), text)) {
+      absl::Status error = FileError("write", path);
+      Remove(key).IgnoreError();
+      return error;
     }
-    Sync(root_ / "..").IgnoreError();  // One that we may not read was not made by us.
-    return absl::OkStatus();
+    return SyncFoldersOf(key);
+  }
+
+  absl::StatusOr<std::string> Read(const std::string& key) override {
+    return ReadFile(root_ / key);
   }
 
   absl::StatusOr<fs::path> Get(const std::string& key, const fs::path& /*scratch*/,
@@ -58,6 +68,16 @@ class StoreInFolder final : public ObjectStore {
   }
 
  private:
+  // Each folder on the way may be as new as the file.
+  absl::Status SyncFoldersOf(const std::string& key) {
+    for (fs::path folder = key; !folder.empty();) {
+      folder = folder.parent_path();
+      RETURN_IF_ERROR(Sync(root_ / folder));
+    }
+    Sync(root_ / "..").IgnoreError();  // One that we may not read was not made by us.
+    return absl::OkStatus();
+  }
+
   // Returns whether to go on.
   absl::StatusOr<bool> WalkWhile(const std::string& folder, const std::string& after,
                                  absl::FunctionRef<bool(const Object&)> visit) {

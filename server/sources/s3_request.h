@@ -1,40 +1,33 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <stop_token>
+#include <memory>
 #include <string>
-#include <string_view>
 
 #include "absl/status/statusor.h"
+#include "server/sources/http_request.h"
+#include "server/sources/s3_credentials.h"
 
 namespace typesight {
 
 struct S3Account {
   std::string endpoint;  // Such as "https://s3.example.com". Buckets are named in the path.
   std::string region;
-  std::string access_key;
-  std::string secret_key;
-  std::string session_token;  // May be empty.
+  std::unique_ptr<S3Credentials> credentials;
 };
 
 struct S3Request {
   std::string method = "GET";
-  std::string path;                          // "BUCKET" or "BUCKET/KEY", needing no escapes.
-  std::map<std::string, std::string> query;  // Sorted, as the signature needs it.
+  std::string path;  // "BUCKET" or "BUCKET/KEY", needing no escapes.
+  HttpParameters query;
   std::string_view body;
-  // Takes the body of a successful reply in place of S3Reply::body.
-  std::function<absl::Status(std::string_view)> sink;
+  bool must_be_new = false;
+  decltype(HttpRequest::sink) sink;  // A retry starts again at offset 0.
   std::stop_token stop;
 };
 
-struct S3Reply {
-  std::string body;
-  std::string etag;
-};
-
-// Sends one request with an AWS version 4 signature. Whatever the network or the service does
-// wrong is UNAVAILABLE. Thread-safe: each thread keeps its own connections.
-absl::StatusOr<S3Reply> SendToS3(const S3Account& account, const S3Request& request);
+// Sends a signed request, and again while S3 is busy. Fails with ALREADY_EXISTS if an object that
+// must be new is not. Whatever else the network or the service does wrong is UNAVAILABLE.
+// Thread-safe.
+absl::StatusOr<HttpReply> SendToS3(const S3Account& account, const S3Request& request);
 
 }  // namespace typesight

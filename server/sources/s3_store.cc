@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <pugixml.hpp>
 
@@ -10,6 +11,7 @@
 #include "core/base/byte_stream.h"
 #include "core/base/mapping.h"
 #include "core/base/status_macros.h"
+#include "server/sources/s3_request.h"
 
 namespace typesight {
 namespace {
@@ -18,8 +20,10 @@ namespace fs = std::filesystem;
 
 class StoreInBucket final : public ObjectStore {
  public:
-  StoreInBucket(S3Options options, std::string bucket, std::string prefix, fs::path staging)
-      : options_(std::move(options)),
+  StoreInBucket(S3Account account, uint64_t part_bytes, std::string bucket, std::string prefix,
+                fs::path staging)
+      : account_(std::move(account)),
+        part_bytes_(part_bytes),
         bucket_(std::move(bucket)),
         prefix_(std::move(prefix)),
         staging_(std::move(staging)) {}
@@ -27,9 +31,10 @@ class StoreInBucket final : public ObjectStore {
   bool is_remote() const override { return true; }
 
   absl::Status Walk(const std::string& folder, const std::string& after,
-                    absl::FunctionRef<bool(const Object&)> visit) override {
-    S3Request request = {.path = bucket_,
-                         .query = {{"list-type", "2"}, {"prefix", prefix_ + folder}}};
+                    absl::FunctionRef<bool(const Object&)> visit,
+                    const std::stop_token& stop) override {
+    S3Request request = {
+        .path = bucket_, .query = {{"list-type", "2"}, {"prefix", prefix_ + folder}}, .stop = stop};
     if (!after.empty()) request.query["start-after"] = prefix_ + after;
     while (true) {
       pugi::xml_document document;
@@ -51,7 +56,7 @@ class StoreInBucket final : public ObjectStore {
   absl::Status Put(const std::string& key, const fs::path& file) override {
     ASSIGN_OR_RETURN(const Mapping mapping, Mapping::OfFile(file));
     const std::string_view bytes = AsText(mapping.bytes());
-    if (bytes.size() <= options_.part_bytes) {
+    if (bytes.size() <= part_bytes_) {
       return Send({.method = "PUT", .path = PathOf(key), .body = bytes}).status();
     }
     pugi::xml_document document;
@@ -68,11 +73,21 @@ class StoreInBucket final : public ObjectStore {
     return status;
   }
 
+  absl::Status Create(const std::string& key, std::string_view text) override {
+    return Send({.method = "PUT", .path = PathOf(key), .body = text, .must_be_new = true}).status();
+  }
+
+  absl::StatusOr<std::string> Read(const std::string& key) override {
+    ASSIGN_OR_RETURN(HttpReply reply, Send({.path = PathOf(key)}));
+    return std::move(reply.body);
+  }
+
   absl::StatusOr<fs::path> Get(const std::string& key, const fs::path& scratch,
                                const std::stop_token& stop) override {
     fs::path path = scratch / fs::path(key).filename();
     ASSIGN_OR_RETURN(const FileDescriptor file, OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC));
-    const auto write = [&](std::string_view bytes) {
+    const auto write = [&](uint64_t offset, std::string_view bytes) {
+      if (offset == 0) lseek(file.get(), 0, SEEK_SET);
       return WriteAll(file.get(), bytes) ? absl::OkStatus() : FileError("write", path);
     };
     RETURN_IF_ERROR(Send({.path = PathOf(key), .sink = write, .stop = stop}).status());
@@ -86,14 +101,14 @@ class StoreInBucket final : public ObjectStore {
  private:
   std::string PathOf(const std::string& key) const { return bucket_ + "/" + prefix_ + key; }
 
-  absl::StatusOr<S3Reply> Send(const S3Request& request) const {
-    return SendToS3(options_.account, request);
+  absl::StatusOr<HttpReply> Send(const S3Request& request) const {
+    return SendToS3(account_, request);
   }
 
   // The reply's element `root`, which lives in `document`.
   absl::StatusOr<pugi::xml_node> Ask(const S3Request& request, const char* root,
                                      pugi::xml_document& document) const {
-    ASSIGN_OR_RETURN(const S3Reply reply, Send(request));
+    ASSIGN_OR_RETURN(const HttpReply reply, Send(request));
     if (document.load_string(reply.body.c_str()) && document.child(root)) {
       return document.child(root);
     }
@@ -106,9 +121,9 @@ class StoreInBucket final : public ObjectStore {
       S3Request part = upload;
       part.method = "PUT";
       part.query["partNumber"] = std::to_string(number);
-      part.body = bytes.substr(0, options_.part_bytes);
+      part.body = bytes.substr(0, part_bytes_);
       bytes.remove_prefix(part.body.size());
-      ASSIGN_OR_RETURN(const S3Reply reply, Send(part));
+      ASSIGN_OR_RETURN(const HttpReply reply, Send(part));
       manifest += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", number,
                               reply.etag);
     }
@@ -119,7 +134,8 @@ class StoreInBucket final : public ObjectStore {
     return Ask(upload, "CompleteMultipartUploadResult", document).status();
   }
 
-  const S3Options options_;
+  const S3Account account_;
+  const uint64_t part_bytes_;
   const std::string bucket_;
   const std::string prefix_;  // Empty, or ending in a slash.
   const fs::path staging_;
@@ -133,24 +149,24 @@ bool IsPlainName(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ObjectStore>> S3Store(const std::string& url, S3Options options,
+absl::StatusOr<std::unique_ptr<ObjectStore>> S3Store(const std::string& url,
+                                                     const S3Options& options,
                                                      const fs::path& staging) {
   const std::vector<std::string> parts = absl::StrSplit(url, '/', absl::SkipEmpty());
   if (parts.size() < 2 || !std::all_of(parts.begin() + 1, parts.end(), IsPlainName)) {
     return absl::InvalidArgumentError(
         "--store must be s3://BUCKET or s3://BUCKET/PREFIX, in letters, digits and '-_.'");
   }
-  S3Account& account = options.account;
+  S3Account account = {.endpoint = options.endpoint, .region = options.region};
   if (!account.endpoint.starts_with("https://") && !account.endpoint.starts_with("http://")) {
     return absl::InvalidArgumentError("a bucket needs --s3-endpoint https://HOST[:PORT]");
   }
-  if (account.access_key.empty() || account.secret_key.empty()) {
-    return absl::InvalidArgumentError("a bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
-  }
+  ASSIGN_OR_RETURN(account.credentials, S3Credentials::FromEnvironment(account.region));
   while (account.endpoint.ends_with('/')) account.endpoint.pop_back();
   std::string prefix;
   for (const std::string& part : std::span(parts).subspan(2)) prefix += part + "/";
-  return std::make_unique<StoreInBucket>(std::move(options), parts[1], std::move(prefix), staging);
+  return std::make_unique<StoreInBucket>(std::move(account), options.part_bytes, parts[1],
+                                         std::move(prefix), staging);
 }
 
 }  // namespace typesight

@@ -5,9 +5,11 @@
 namespace typesight {
 
 Sources::Sources(std::unique_ptr<ObjectStore> objects, BinaryDirs::Options folders,
-                 std::function<void(const BuildId&)> on_change)
-    : store_(std::move(objects)), folders_(std::move(folders)), on_change_(std::move(on_change)) {
-  folders_.Scan();
+                 const FileReader& reader, std::function<void(const BuildId&)> on_change)
+    : store_(std::move(objects)),
+      folders_(std::move(folders), reader),
+      on_change_(std::move(on_change)) {
+  folders_.Scan({}, [](const BuildId&) {});
 }
 
 absl::StatusOr<Inputs> Sources::Choose(const BuildId& id, const Store::Uploads& uploads) {
@@ -50,8 +52,14 @@ absl::Status Sources::FetchUploads(Inputs& inputs, const std::filesystem::path& 
   return absl::OkStatus();
 }
 
-void Sources::Rescan() {
-  for (const BuildId& id : folders_.Scan()) NoteChange(id);
+void Sources::Rescan(absl::Duration patience) {
+  folders_.Scan(patience, [this](const BuildId& id) { NoteChange(id); });
+}
+
+absl::Status Sources::Survey(const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(const std::vector<BuildId> added, store_.roster().Refresh(stop));
+  for (const BuildId& id : added) NoteChange(id);
+  return absl::OkStatus();
 }
 
 void Sources::NoteChange(const BuildId& id) {

@@ -17,7 +17,7 @@ class Sources {
  public:
   // `on_change` is told of each binary whose files changed.
   Sources(std::unique_ptr<ObjectStore> objects, BinaryDirs::Options folders,
-          std::function<void(const BuildId&)> on_change);
+          const FileReader& reader, std::function<void(const BuildId&)> on_change);
 
   Store& store() { return store_; }
   BinaryDirs& folders() { return folders_; }
@@ -32,8 +32,11 @@ class Sources {
   absl::Status FetchUploads(Inputs& inputs, const std::filesystem::path& scratch,
                             const std::stop_token& stop);
 
-  // Notices what changed in the folders.
-  void Rescan();
+  // Notices what changed in the folders, or waits up to `patience` for a scan that is under way.
+  void Rescan(absl::Duration patience = {});
+
+  // Notices the binaries that others have added to the store.
+  absl::Status Survey(const std::stop_token& stop);
 
   // Announces a change to the files of `id`, which may be an alt file that others wait for.
   void NoteChange(const BuildId& id);

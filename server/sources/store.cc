@@ -14,6 +14,7 @@
 #include "core/base/mapping.h"
 #include "core/base/status_macros.h"
 #include "proto/checksum.h"
+#include "server/sources/store_layout.h"
 
 namespace typesight {
 namespace {
@@ -21,8 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 // What follows is a stored format: every later release must read it.
-constexpr std::string_view kBinariesFolder = "v1/binaries/";
-constexpr std::string_view kIndexesFolder = "v1/indexes/";
 constexpr std::string_view kSplitWord = "split";
 constexpr std::string_view kSectionsWord = "sections";  // Before their number.
 constexpr std::array<std::pair<Contents, std::string_view>, 5> kContentWords = {{
@@ -32,10 +31,6 @@ constexpr std::array<std::pair<Contents, std::string_view>, 5> kContentWords = {
     {kHasAlt, "alt"},
     {kHasDwp, "dwp"},
 }};
-
-std::string FolderOf(std::string_view parent, const BuildId& id) {
-  return fmt::format("{}{}/", parent, id.Key());
-}
 
 // SEQUENCE-WORD.WORD-SHA256, and -ALT-ID if it needs an alt file.
 std::string UploadName(uint32_t sequence, const FileTraits& traits, const std::string& sha256) {
@@ -53,8 +48,7 @@ std::string UploadName(uint32_t sequence, const FileTraits& traits, const std::s
 }
 
 std::optional<Store::Upload> ParseUpload(const ObjectStore::Object& object) {
-  const std::vector<std::string> parts =
-      absl::StrSplit(fs::path(object.key).filename().string(), '-');
+  const std::vector<std::string> parts = absl::StrSplit(NameInKey(object.key), '-');
   Store::Upload upload = {
       .file = {.source = FileSource::kUpload, .size = object.size, .key = object.key}};
   if (parts.size() < 3 || !absl::SimpleAtoi(parts[0], &upload.sequence)) return std::nullopt;
@@ -88,6 +82,7 @@ absl::StatusOr<Store::Uploads> Store::UploadsOf(const BuildId& id) {
   ASSIGN_OR_RETURN(const auto objects, objects_->List(FolderOf(kBinariesFolder, id)));
   Uploads uploads;
   for (const ObjectStore::Object& object : objects) AddIfUpload(object, uploads);
+  if (!uploads.empty()) roster_.Add(id);
   return uploads;
 }
 
@@ -95,22 +90,23 @@ absl::StatusOr<absl::btree_map<BuildId, Store::Uploads>> Store::List(const Build
                                                                      size_t limit) {
   absl::btree_map<BuildId, Uploads> binaries;
   const auto add = [&](const ObjectStore::Object& object) {
-    const auto id = BuildId::FromHex(fs::path(object.key).parent_path().filename().string());
+    const std::optional<BuildId> id = OwnerOfKey(object.key);
     if (!id || *id <= after) return true;
     if (binaries.size() == limit && !binaries.contains(*id)) return false;
     AddIfUpload(object, binaries[*id]);
     return true;
   };
-  RETURN_IF_ERROR(objects_->Walk(std::string(kBinariesFolder),
-                                 after.empty() ? "" : FolderOf(kBinariesFolder, after) + "0", add));
+  RETURN_IF_ERROR(
+      objects_->Walk(std::string(kBinariesFolder), KeyAfter(kBinariesFolder, after), add, {}));
   return binaries;
 }
 
-absl::Status Store::Add(const BuildId& id, const fs::path& staged, const FileTraits& traits,
-                        const std::string& sha256, const Uploads& earlier) {
+absl::Status Store::Add(const BuildId& id, const SourceFile& staged, const std::string& sha256,
+                        const Uploads& earlier) {
   const uint32_t sequence = earlier.empty() ? 1 : earlier.front().sequence + 1;
-  RETURN_IF_ERROR(
-      objects_->Put(FolderOf(kBinariesFolder, id) + UploadName(sequence, traits, sha256), staged));
+  RETURN_IF_ERROR(objects_->Put(
+      FolderOf(kBinariesFolder, id) + UploadName(sequence, staged.traits, sha256), staged.path));
+  roster_.Add(id, staged.size);
   for (const Upload& upload : earlier) {
     if (upload.sha256 == sha256) objects_->Remove(upload.file.key).IgnoreError();
   }
@@ -130,10 +126,11 @@ absl::Status Store::Fetch(SourceFile& file, const fs::path& scratch, const std::
 absl::StatusOr<bool> Store::Delete(const BuildId& id) {
   bool found = false;
   for (const std::string_view parent : {kBinariesFolder, kIndexesFolder}) {
-    ASSIGN_OR_RETURN(const auto objects, objects_->List(FolderOf(parent, id)));
-    for (const ObjectStore::Object& object : objects) RETURN_IF_ERROR(objects_->Remove(object.key));
-    found |= !objects.empty();
+    ASSIGN_OR_RETURN(const bool had_any, objects_->RemoveAll(FolderOf(parent, id)));
+    found |= had_any;
   }
+  RETURN_IF_ERROR(objects_->RemoveAll(FolderOf(kLocksFolder, id)).status());
+  RETURN_IF_ERROR(usage_.Forget(id));
   return found;
 }
 
@@ -141,7 +138,7 @@ absl::StatusOr<std::vector<IndexName>> Store::IndexesOf(const BuildId& id) {
   std::vector<IndexName> names;
   ASSIGN_OR_RETURN(const auto objects, objects_->List(FolderOf(kIndexesFolder, id)));
   for (const ObjectStore::Object& object : objects) {
-    if (auto name = IndexName::Parse(fs::path(object.key).filename().string())) {
+    if (auto name = IndexName::Parse(NameInKey(object.key))) {
       names.push_back(*name);
     }
   }
@@ -155,6 +152,7 @@ absl::StatusOr<fs::path> Store::FetchIndex(const BuildId& id, const IndexName& n
 }
 
 absl::Status Store::ShareIndex(const BuildId& id, const IndexName& name, const fs::path& file) {
+  roster_.Add(id);
   return objects_->Put(FolderOf(kIndexesFolder, id) + name.ToString(), file);
 }
 

@@ -12,11 +12,14 @@
 #include "server/service/catalog/index_name.h"
 #include "server/sources/inputs.h"
 #include "server/sources/object_store.h"
+#include "server/sources/roster.h"
+#include "server/sources/upload_lock.h"
+#include "server/sources/usage_log.h"
 
 namespace typesight {
 
 // The uploaded files, and the indexes that replicas share, in the layout that docs/store.md gives.
-// An object never changes and its name says what it is, so replicas need no locks. Thread-safe.
+// An object never changes and its name says what it is, so reading takes no lock. Thread-safe.
 class Store {
  public:
   struct Upload {
@@ -29,6 +32,9 @@ class Store {
   explicit Store(std::unique_ptr<ObjectStore> objects) : objects_(std::move(objects)) {}
 
   bool is_remote() const { return objects_->is_remote(); }
+  Roster& roster() { return roster_; }
+  UsageLog& usage() { return usage_; }
+  UploadLock LockFor(const BuildId& id) { return {*objects_, id}; }
 
   absl::StatusOr<Uploads> UploadsOf(const BuildId& id);
 
@@ -38,15 +44,15 @@ class Store {
   absl::StatusOr<ScratchDir> NewStaging() { return objects_->NewStaging(); }
 
   // Adds a staged file durably. It follows `earlier`, and replaces any of them that it equals.
-  absl::Status Add(const BuildId& id, const std::filesystem::path& staged, const FileTraits& traits,
-                   const std::string& sha256, const Uploads& earlier);
+  absl::Status Add(const BuildId& id, const SourceFile& staged, const std::string& sha256,
+                   const Uploads& earlier);
 
   // Gives an upload its path, in `scratch` if it must be copied. Fails with DATA_LOSS if it no
   // longer has its checksum.
   absl::Status Fetch(SourceFile& file, const std::filesystem::path& scratch,
                      const std::stop_token& stop);
 
-  // Removes a binary's uploads and indexes, and returns whether it had any.
+  // Removes all that the store has of a binary, and returns whether it had any.
   absl::StatusOr<bool> Delete(const BuildId& id);
 
   // Indexes are for a remote store only. The most complete comes first.
@@ -59,6 +65,8 @@ class Store {
 
  private:
   std::unique_ptr<ObjectStore> objects_;
+  Roster roster_{*objects_};
+  UsageLog usage_{*objects_};
 };
 
 // An alt file is filed under an id of its own, but is no binary.

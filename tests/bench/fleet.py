@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import crowd
 import trials
 from rig import Daemon, Program, state_of
 from subjects import Subject, load_command, serve
@@ -56,8 +57,12 @@ def mutations(folder: Path) -> str:
     return str(dict(trials.mutations(folder, programs, count=2000)))
 
 
+def crowded(folder: Path) -> str:
+    return crowd.run_trial(folder, real_program(), float(os.environ.get("CROWD_SECONDS", 600)))
+
+
 def main() -> None:
-    known = {trial.__name__: trial for trial in (latency, kills, mutations, soak)}
+    known = {trial.__name__: trial for trial in (crowded, latency, kills, mutations, soak)}
     parser = argparse.ArgumentParser(prog="./dev trials", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
     names = parser.parse_args().names or list(known)

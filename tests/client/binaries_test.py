@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from forgery import EXACT, HOST_NAME, KERNEL, RELEASE, USER, PerfData, pprof
-from rig import MockDebuginfod, build_id_of, run
+from mocks import MockDebuginfod
+from rig import build_id_of, run
 from shop import CommandTest, address_of, member_weights
 
 PRICE = {"struct item.price": 1}

@@ -7,7 +7,8 @@ import socket
 import subprocess
 import unittest
 
-from rig import BIN, MockDebuginfod, build_id_of, run
+from mocks import MockDebuginfod
+from rig import BIN, build_id_of, run
 from shop import CommandTest, address_of
 
 

@@ -92,6 +92,12 @@ class ChartTest(unittest.TestCase):
         values = SCALED_OUT | {"tls": {"existingSecret": "a"}, "tokens": {"existingSecret": "b"}}
         self.assertEqual(Release(values).text, Release(values).text)
 
+    def test_a_service_account_can_stand_in_for_the_keys_of_the_bucket(self) -> None:
+        s3 = SCALED_OUT["s3"] | {"existingSecret": "", "serviceAccount": "reader"}
+        pod = Release({"s3": s3}).get("StatefulSet", "typesight")["spec"]["template"]["spec"]
+        self.assertEqual(pod["serviceAccountName"], "reader")
+        self.assertNotIn("envFrom", pod["containers"][0])
+
     def test_bad_values_are_refused_by_name(self) -> None:
         cases: list[tuple[Object, str]] = [
             ({"replicas": 2}, "shared storage"),

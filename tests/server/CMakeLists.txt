@@ -1,8 +1,8 @@
 typesight_test(server
-  SOURCES catalog_test.cc machine_test.cc worker_test.cc
+  SOURCES catalog_test.cc fair_share_test.cc machine_test.cc mapping_test.cc worker_test.cc
   LIBRARIES test_workbench typesight_config typesight_worker)
 
-foreach(name debuginfod faults isolated operation queries uploads)
+foreach(name bucket debuginfod fairness faults isolated operation queries retention uploads)
   typesight_script_test(server ${name})
 endforeach()
 

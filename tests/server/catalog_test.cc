@@ -50,6 +50,18 @@ class CatalogTest : public testing::Test {
                       [=, this] { return Ask(name, absl::InfiniteDuration(), call); });
   }
 
+  // The hints after five loads in a row have failed.
+  std::vector<uint32_t> PausesAfter(const absl::Status& failure) {
+    std::vector<uint32_t> pauses;
+    while (pauses.size() < 5) {
+      if (Ask("a").state() != v1::BINARY_STATE_PENDING) continue;
+      const std::shared_ptr<Load> load = loader_->Take();
+      load->Finish(failure);
+      pauses.push_back(catalog_->Peek(load->id)->status.retry_after_ms());
+    }
+    return pauses;
+  }
+
   HeldLoader* loader_ = nullptr;
   std::optional<Catalog> catalog_;
 };
@@ -82,14 +94,12 @@ TEST_F(CatalogTest, ALoadThatWasOvertakenIsMadeAnew) {
 
 TEST_F(CatalogTest, ASourceThatKeepsFailingIsAskedEverMoreRarely) {
   Open({.retry = absl::Milliseconds(1), .max_retry = absl::Milliseconds(6)});
-  std::vector<uint32_t> pauses;
-  while (pauses.size() < 5) {
-    if (Ask("a").state() != v1::BINARY_STATE_PENDING) continue;
-    const std::shared_ptr<Load> load = loader_->Take();
-    load->Finish(absl::UnavailableError("down"));
-    pauses.push_back(catalog_->Peek(load->id)->status.retry_after_ms());
-  }
-  EXPECT_THAT(pauses, testing::ElementsAre(1, 2, 4, 6, 6));
+  EXPECT_THAT(PausesAfter(absl::UnavailableError("down")), testing::ElementsAre(1, 2, 4, 6, 6));
+}
+
+TEST_F(CatalogTest, ABinaryThatStaysMissingIsLookedForEverMoreRarely) {
+  Open({.recheck = absl::Milliseconds(1), .max_miss_factor = 4});
+  EXPECT_THAT(PausesAfter(absl::NotFoundError("no")), testing::ElementsAre(1, 2, 4, 4, 4));
 }
 
 TEST_F(CatalogTest, WaitingEndsWithTheCallAndTheLoadGoesOn) {

@@ -2,8 +2,9 @@
 
 import unittest
 
-from rig import (DaemonTest, MockDebuginfod, binary_pb, describe_rows, eventually, query_pb,
-                 state_of)
+from mocks import MockDebuginfod
+from nuisances import unknown_ids
+from rig import DaemonTest, binary_pb, describe_rows, eventually, query_pb, state_of
 
 
 class DebuginfodTest(DaemonTest):
@@ -95,6 +96,36 @@ class DebuginfodTest(DaemonTest):
         with self.refused("RESOURCE_EXHAUSTED", "--max-queue"):
             daemon.binaries.Prefetch(binary_pb.PrefetchRequest(build_id=b"next", wait_ms=60_000))
 
+    def test_unknown_ids_and_a_hung_server_hold_up_no_file_at_hand(self) -> None:
+        daemon = self.start("--debuginfod", self.mock.url, "--debuginfod-timeout", "1000",
+                            "--max-queue", "20")
+        self.mock.gate.clear()
+        daemon.queries.Resolve(unknown_ids(range(500)))
+        eventually(lambda: daemon.metric("typesight_pending_binaries") <= 20)
+        daemon.upload(self.program.id, self.program.path)
+        self.assertEqual(daemon.answer(self.program), self.KEY)
+        daemon.stop()
+        self.assertRegex(daemon.log(), r"warning 4\d\d more like this: .*--max-queue")
+        self.assertLess(daemon.log().count("--max-queue"), 20)
+
+    def test_an_outage_is_named_as_the_cause_and_passes(self) -> None:
+        daemon = self.start("--debuginfod", self.mock.url)
+        stripped, debug = self.program.split()
+        self.mock.answer(self.program.id, debuginfo=503)
+        daemon.upload(self.program.id, stripped)
+        status = daemon.status(self.program.id)
+        self.assertEqual((state_of(status), status.message),
+                         ("ready", "lacks its debug file for now: debuginfod says HTTP 503"))
+        self.mock.answer(self.program.id, debuginfo=debug)
+        eventually(lambda: daemon.answer(self.program) == self.KEY)
+        self.assertEqual(daemon.status(self.program.id).message, "")
+
+    def test_a_slow_download_has_not_stalled(self) -> None:
+        daemon = self.start("--debuginfod", self.mock.url, "--debuginfod-timeout", "1")
+        self.mock.answer(self.program.id, debuginfo=self.program.path)
+        self.mock.seconds_to_send = 2.5
+        self.assertEqual(daemon.answer(self.program), self.KEY)
+
     def test_calls_beyond_the_limit_are_refused_at_once(self) -> None:
         daemon = self.start("--debuginfod", self.mock.url, "--max-calls", "2")
         self.mock.gate.clear()
@@ -105,6 +136,8 @@ class DebuginfodTest(DaemonTest):
             eventually(lambda: len(self.mock.asked) == number)
         with self.refused("RESOURCE_EXHAUSTED"):
             daemon.status(b"third")
+        self.assertEqual(
+            daemon.metric('typesight_calls_total{code="RESOURCE_EXHAUSTED",method="Prefetch"}'), 1)
         self.mock.gate.set()
         self.assertEqual([state_of(call.result().status) for call in waiting], ["missing"] * 2)
 

@@ -6,12 +6,13 @@ import queue
 import shutil
 import socket
 import struct
+import time
 import unittest
 from pathlib import Path
 
 import trials
-from rig import (BIN, IS_SANITIZED, DaemonTest, build_id_of, describe_rows, eventually, state_of,
-                 upload_parts)
+from rig import (BIN, IS_SANITIZED, DaemonTest, build_id_of, describe_rows, eventually, query_pb,
+                 run, state_of, upload_parts)
 
 
 def with_answers_out_of_range(sound: bytes) -> bytes:
@@ -23,7 +24,7 @@ def with_answers_out_of_range(sound: bytes) -> bytes:
     at = 24 + 8 * count
     for position, size in enumerate(struct.unpack_from(f"<{count}Q", index, 24)):
         at += -at % 64
-        if position == count - 6:
+        if position == count - 9:
             index[at:at + size] = b"\x7f" * size
         hashes += struct.pack("<Q", xxh3(bytes(index[at:at + size]), size))
         at += size
@@ -59,15 +60,19 @@ class BudgetsTest(DaemonTest):
         self.assertEqual({describe_rows(call.result())[0][0] for call in calls}, {self.KEY})
         self.assertEqual(daemon.builds(), 1)
 
-    def test_a_build_that_takes_too_long_is_malformed_and_is_not_repeated(self) -> None:
-        program = self.build("served/node")
-        daemon = self.start("--build-timeout", "0.001", "--recheck-interval", "0")
-        for _ in range(2):
-            status = daemon.status(program.id)
-            self.assertEqual(state_of(status), "malformed")
-            self.assertIn("--build-timeout", status.message)
-            self.assertGreater(status.retry_after_ms, 3_000_000)
-        self.assertEqual(daemon.builds(), 1)
+    def test_a_build_that_takes_too_long_is_tried_again_and_displaces_nothing(self) -> None:
+        program, daemon = self.build("node"), self.start()
+        run("objcopy", "-R", ".debug_line", program.path, thin := self.folder / "thin")
+        daemon.upload(program.id, program.path)
+        daemon.stop()
+        daemon = self.start("--build-timeout", "0.001")
+        status = daemon.status(program.id)
+        self.assertEqual(state_of(status), "unreachable")
+        self.assertIn("--build-timeout", status.message)
+        self.assertEqual(daemon.missing(program.id), [])
+        with self.refused("UNAVAILABLE", "--build-timeout"):
+            daemon.upload(program.id, thin)
+        eventually(lambda: daemon.status(program.id) and daemon.builds() == 2)
 
     @unittest.skipIf(IS_SANITIZED, "a sanitizer's memory cannot be limited")
     def test_a_build_that_takes_too_much_memory_is_malformed(self) -> None:
@@ -121,6 +126,33 @@ class FaultsTest(DaemonTest):
             index.write_bytes(damaged)
             daemon = self.start()
             self.assertEqual((daemon.answer(program), daemon.builds()), (self.KEY, 1))
+
+    def test_an_index_that_is_cut_during_a_call_fails_at_most_that_call(self) -> None:
+        program, daemon = self.build("served/node"), self.start()
+        request = query_pb.ResolveRequest(wait_ms=60_000, groups=[
+            {"build_id": program.id, "addresses": [program.get_key] * 500_000}])
+        daemon.answer(program)
+        start = time.monotonic()
+        expected = daemon.queries.Resolve(request)
+        one_call = time.monotonic() - start
+        for fifths in range(1, 5):
+            [index] = daemon.home.glob("cache/indexes/*/*")
+            call = daemon.queries.Resolve.future(request)
+            time.sleep(one_call * fifths / 5)
+            os.truncate(index, 0)
+            self.assertTrue(call.code().name == "UNAVAILABLE" or call.result() == expected)
+            self.assertEqual(daemon.answer(program), self.KEY)
+
+    def test_files_that_are_written_over_during_scans_do_no_harm(self) -> None:
+        program, daemon = self.build("node"), self.start("--recheck-interval", "0")
+        # Without a build-id, all of a file is read to identify it.
+        run("objcopy", "-R", ".note.gnu.build-id", program.path, bare := self.folder / "bare")
+        padded = bare.read_bytes() + bytes(4 << 20)
+        for _ in range(30):
+            (self.served / "bare").write_bytes(padded)
+            daemon.status(b"absent", wait=0)
+        shutil.copy(program.path, self.served)
+        eventually(lambda: daemon.answer(program) == self.KEY)
 
     def test_an_unsound_index_fails_the_call_with_its_cause(self) -> None:
         program, daemon = self.build("served/node"), self.start()

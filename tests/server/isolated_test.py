@@ -7,10 +7,14 @@ from rig import (Daemon, DaemonTest, binary_pb, eventually, isolate, run, state_
 
 
 class FullDiskTest(DaemonTest):
-    def test_it_is_an_error_that_passes_and_loses_nothing(self) -> None:
+    def mount_small_disk(self) -> Path:
         (disk := self.folder / "disk").mkdir()
         run("mount", "-t", "tmpfs", "-o", "size=1m", "small", disk)
         self.addCleanup(run, "umount", disk)
+        return disk
+
+    def test_it_is_an_error_that_passes_and_loses_nothing(self) -> None:
+        disk = self.mount_small_disk()
         daemon = self.start("--cache-dir", disk / "cache", "--store", disk / "store")
         program = self.build("node")
         late = program.clone(self.folder / "late", 1)
@@ -26,6 +30,24 @@ class FullDiskTest(DaemonTest):
         (disk / "filler").unlink()
         eventually(lambda: daemon.answer(program) == self.KEY)
         self.assertTrue(daemon.upload(late.id, late.path).stored)
+
+    def test_uploads_leave_the_cache_its_room_and_eviction_frees_some(self) -> None:
+        disk = self.mount_small_disk()
+        daemon = self.start("--cache-dir", disk / "cache", "--store", disk / "store")
+        program = self.build("node")
+        program.path.write_bytes(program.path.read_bytes() + bytes(64 << 10))
+        clones = [program.clone(self.folder / str(n), n) for n in range(12)]
+        with self.refused("RESOURCE_EXHAUSTED", "are for indexes"):
+            for count, clone in enumerate(clones):
+                daemon.upload(clone.id, clone.path)
+        *warm, cold = clones[:count]
+        self.assertGreater(len(warm), 3)
+        self.assertEqual({daemon.answer(clone) for clone in warm}, {self.KEY})
+
+        with self.assertRaises(OSError):
+            (disk / "filler").write_bytes(bytes(1 << 20))
+        eventually(lambda: daemon.answer(cold) == self.KEY)
+        self.assertGreaterEqual(len(list(disk.glob("cache/indexes/*/*"))), len(warm) // 2)
 
 
 class PeersTest(DaemonTest):

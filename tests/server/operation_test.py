@@ -1,8 +1,10 @@
 """Security, settings, metrics and logs."""
 
 import json
+import re
 import shutil
 import subprocess
+import time
 import unittest
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 
 import grpc
 
-from rig import Daemon, DaemonTest, binary_pb, eventually, query_pb, state_of
+from rig import Daemon, DaemonTest, bearer, binary_pb, eventually, query_pb, state_of
 
 
 def succeeds(call: Callable[[], Any]) -> bool:
@@ -28,15 +30,13 @@ class SecurityTest(DaemonTest):
 
     def test_rights_are_separate_and_tokens_are_reloaded(self) -> None:
         tokens, program = self.folder / "tokens", self.build("node")
-        tokens.write_text("\ufeff# Who may do what\r\n\r\nt0ken-q query\r\nt0ken-u\tUpload\r\n"
+        tokens.write_text("\ufeff# Who may\r\n\r\n# do what\rt0ken-q query\r\nt0ken-u\tUpload\r\n"
                           "t0ken-qd query, delete  # operators\r\n")
         daemon = self.start("--token-file", tokens, "--log-level", "debug")
 
-        def bearer(token: str) -> dict[str, Any]:
-            return {"metadata": [("authorization", f"Bearer {token}")]}
-
         batch = query_pb.ResolveStreamRequest(batch=daemon.request_for(program))
         first_page = binary_pb.ListBinariesRequest()
+        long_unused = binary_pb.DeleteUnusedRequest(unused_for_days=90)
         strangers: list[dict[str, Any]] = [{}, bearer("t0ken-x")]
         calls: dict[str, list[Callable[[dict[str, Any]], Any]]] = {
             "t0ken-u": [lambda c: daemon.upload(program.id, program.path, **c),
@@ -44,7 +44,8 @@ class SecurityTest(DaemonTest):
             "t0ken-q": [lambda c: daemon.resolve(program, **c),
                         lambda c: list(daemon.queries.ResolveStream(iter([batch]), **c)),
                         lambda c: daemon.binaries.ListBinaries(first_page, **c)],
-            "t0ken-qd": [lambda c: daemon.delete(program.id, **c)]}
+            "t0ken-qd": [lambda c: daemon.delete(program.id, **c),
+                         lambda c: daemon.binaries.DeleteUnused(long_unused, **c)]}
         for token, its_calls in calls.items():
             for call in its_calls:
                 for stranger in strangers:
@@ -75,18 +76,28 @@ class SecurityTest(DaemonTest):
                        "--tls-cert", client, "--tls-key", client_key)
 
         old = Path(shutil.copy(server, self.folder / "old.crt"))
-        self.certificate("server")
+        renewed, renewed_key = self.certificate("renewed")
+        shutil.copy(renewed, server)
+        eventually(lambda: "keeping the certificate from before" in daemon.log())
+        self.assertTrue(self.admits(daemon, old, client_key, client))
+        self.assertAlmostEqual(daemon.metric("typesight_certificate_expiry_timestamp_seconds"),
+                               time.time() + 30 * 86400, delta=3600)
+        shutil.copy(renewed_key, key)
         eventually(lambda: self.admits(daemon, server, client_key, client))
         self.assertFalse(self.admits(daemon, old, client_key, client))
 
     def test_broken_settings_stop_the_start(self) -> None:
         certificate, _ = self.certificate("server")
         (tokens := self.folder / "tokens").write_text("t0ken query\n")
+        (wide := self.folder / "wide").write_text("t0ken query\n", encoding="utf-16")
+        (quoted := self.folder / "quoted").write_text('"t0ken" query\n')
         taken = self.start(name="first").address
         cases: list[tuple[list[str | Path], str]] = [
             (["--tls-client-ca", certificate], "needs both --tls-cert and --tls-key"),
             (["--tls-cert", certificate, "--tls-key", self.certificate("other")[1]], "--tls-key"),
             (["--token-file", self.folder / "absent"], "No such file"),
+            (["--token-file", wide], "line 1"),
+            (["--token-file", quoted], "without quotes"),
             (["--binary-dir", self.folder / "absent"], "cannot read --binary-dir"),
             (["--cache-dir", tokens / "cache"], "cannot create"),
             (["--store", "s3://bucket"], "--s3-endpoint"),
@@ -111,6 +122,24 @@ class OperationTest(DaemonTest):
         config.write_text("max-cash = 1\n")
         with self.assertRaisesRegex(ChildProcessError, "max-cash"):
             self.start(name="misspelt", env=environment)
+
+    def test_a_config_file_is_read_as_written_or_refused(self) -> None:
+        config = self.folder / "typesightd.toml"
+        (odd := self.folder / "a #1, b").mkdir()
+        config.write_text(f'\ufeffdebug-dir = [\n  "{odd}",\n]\ncache-dir = "{odd}"  # Here.\n')
+        self.start("--config", config)
+        self.assertTrue((odd / "tmp").exists())
+        for text in (b'max-builds = 1\rmax-cache = "2GiB"\r', b'max-cache = "2GiB\n',
+                     b"max-builds = 1\nmax-queue = 1\nmax-builds = 2\n",
+                     b"[budgets]\nmax-builds = 1", "max-builds = 1\n".encode("utf-16")):
+            config.write_bytes(text)
+            with self.subTest(text), self.assertRaisesRegex(ChildProcessError, "--config, line"):
+                self.start("--config", config, name="refused")
+
+    def test_the_budgets_of_memory_leave_room(self) -> None:
+        [line] = re.findall("budgets: .*", self.start("--max-mapped", "1MiB").log())
+        mapped, _, builds, each, _, in_flight = map(int, re.findall(r"\d+", line))
+        self.assertAlmostEqual((mapped + builds * each + in_flight) / in_flight, 85 / 20, places=1)
 
     def test_metrics_count_and_name_no_binary(self) -> None:
         program, daemon = self.build("served/node"), self.start()

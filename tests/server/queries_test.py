@@ -153,6 +153,8 @@ class QueriesTest(DaemonTest):
             resolve(1, build_id=b"x" * 65)
         with self.refused("RESOURCE_EXHAUSTED"):
             resolve(1, build_id=b"x" * (65 << 20))
+        self.assertEqual(self.daemon.metric(
+            'typesight_calls_total{code="RESOURCE_EXHAUSTED",method="Resolve"}'), 1)
 
     def test_names_that_are_not_utf8_are_escaped(self) -> None:
         odd = self.program.clone(self.folder / "odd", 1)

@@ -12,7 +12,6 @@ import struct
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import unittest
 import urllib.error
@@ -20,7 +19,6 @@ import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +31,8 @@ CLI = (BIN if (BIN / "typesight").exists() else ROOT / "build/release/bin") / "t
 IS_SANITIZED = os.environ.get("TYPESIGHT_SANITIZED") == "1"
 PATIENCE = 60  # Seconds. Only a test that fails waits this long.
 Value = TypeVar("Value")
+CHANNEL_OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0),
+                   ("grpc.use_local_subchannel_pool", 1)]
 
 
 def generate_client() -> list[Any]:
@@ -138,6 +138,11 @@ def upload_parts(build_id: bytes, data: bytes, **header: Any) -> list[Any]:
         binary_pb.UploadRequest(chunk=data[at:at + step]) for at in range(0, len(data), step)]
 
 
+def bearer(token: str) -> dict[str, Any]:
+    """The arguments of a call that has this token."""
+    return {"metadata": [("authorization", f"Bearer {token}")]}
+
+
 def describe_rows(reply: Any) -> list[list[str]]:
     """For each address of each group, "TYPE.MEMBER" or else its outcome."""
     table = reply.answers
@@ -182,11 +187,10 @@ class Daemon:
     def connect(self, credentials: Any = None) -> None:
         if self.channel:
             self.channel.close()
-        options = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0),
-                   ("grpc.use_local_subchannel_pool", 1)]
-        self.channel = (grpc.secure_channel(self.address, credentials, options) if credentials
-                        else grpc.insecure_channel(self.address, options))
+        self.channel = (grpc.secure_channel(self.address, credentials, CHANNEL_OPTIONS)
+                        if credentials else grpc.insecure_channel(self.address, CHANNEL_OPTIONS))
         self.queries = query_rpc.QueryServiceStub(self.channel)
+        self.profiles = profile_rpc.ProfileServiceStub(self.channel)
         self.binaries = binary_rpc.BinaryServiceStub(self.channel)
 
     def log(self) -> str:
@@ -240,49 +244,12 @@ class Daemon:
     def metric(self, name: str) -> float:
         return float(re.findall(rf"(?m)^{re.escape(name)} (\S+)$", self.page("/metrics")[1])[0])
 
+    def peak_memory(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) << 10
+
     def builds(self) -> float:
         return self.metric("typesight_build_duration_seconds_count")
-
-
-class MockDebuginfod(ThreadingHTTPServer):
-    """Answers each path with a file or a status, 404 by default, once `gate` is set."""
-
-    class Handler(BaseHTTPRequestHandler):
-        server: "MockDebuginfod"
-
-        def do_GET(self) -> None:
-            self.server.asked.append(self.path)
-            self.server.gate.wait(PATIENCE)
-            reply = self.server.replies.get(self.path, 404)
-            body = reply.read_bytes() if isinstance(reply, Path) else b""
-            self.send_response(200 if isinstance(reply, Path) else reply)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_: Any) -> None:
-            pass
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), self.Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies: dict[str, Path | int] = {}
-        self.asked: list[str] = []
-        self.gate = threading.Event()
-        self.gate.set()
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def answer(self, build_id: bytes, **replies: Path | int) -> None:
-        for kind, reply in replies.items():
-            self.replies[f"/buildid/{build_id.hex()}/{kind}"] = reply
-
-    def handle_error(self, *_: Any) -> None:
-        """The daemon hangs up on a server that stalls."""
-
-    def __exit__(self, *_: Any) -> None:
-        self.gate.set()
-        self.shutdown()
-        self.server_close()
 
 
 class DaemonTest(unittest.TestCase):

@@ -51,6 +51,16 @@ class UploadsTest(DaemonTest):
             self.assertFalse(daemon.upload(program.id, path).stored)
         self.assertEqual((daemon.answer(program), daemon.builds()), (self.KEY, 2))
 
+    def test_a_stripped_binary_says_that_it_lacks_its_debug_file_and_not_its_alt_file(self) -> None:
+        daemon, program = self.start(), self.build("node")
+        program.share_with_dwz()
+        daemon.upload(program.id, program.path)
+        self.assertIn("alt file", daemon.status(program.id).message)
+        daemon.delete(program.id)
+        daemon.upload(program.id, program.split()[0])
+        self.assertEqual(daemon.status(program.id).message,
+                         "has no debug information: its debug file is missing")
+
     def test_uploads_outlive_the_cache_and_go_only_when_deleted(self) -> None:
         daemon, program = self.start(), self.build("node")
         daemon.upload(program.id, program.path)

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "server/daemon/worker/child_file_reader.h"
 #include "server/daemon/worker/sandbox.h"
 #include "tests/support/workbench.h"
 
@@ -48,6 +49,28 @@ TEST_F(WorkerTest, ACrashIsTheBinarysFault) {
 
 TEST_F(WorkerTest, BeingKilledMayPass) { EXPECT_TRUE(absl::IsUnavailable(Index("kill -KILL $$"))); }
 
+TEST_F(WorkerTest, SoMayALackOfThreadsAndAFileThatWasCut) {
+  EXPECT_TRUE(absl::IsUnavailable(
+      Index("ulimit -c 0; echo 'what(): Resource temporarily unavailable'; kill -ABRT $$")));
+  EXPECT_TRUE(absl::IsUnavailable(Index("ulimit -c 0; kill -BUS $$")));
+}
+
+TEST_F(WorkerTest, AFileThatEndsItsReaderGetsTheBlameAlone) {
+  bench_.Write("reader", R"(#!/bin/sh
+ulimit -c 0
+echo 'identity { has_code: true }'
+case $2 in *cut*) kill -BUS $$ ;; esac
+echo 'result {}'
+)");
+  bench_.Run("chmod +x reader");
+  const std::vector<std::filesystem::path> files = {"first", "cut", "last"};
+  const auto found = ChildFileReader({.program = bench_ / "reader"}).Identify(files);
+  ASSERT_EQ(found.size(), 3);
+  EXPECT_TRUE(found[0].value().has_code);
+  EXPECT_TRUE(absl::IsUnavailable(found[1].status()));
+  EXPECT_TRUE(found[2].value().has_code);
+}
+
 TEST_F(WorkerTest, AHangIsEnded) {
   EXPECT_THAT(Index("exec /bin/sleep 1000", absl::Milliseconds(50)).ToString(),
               HasSubstr("--build-timeout"));
@@ -81,6 +104,7 @@ TEST_F(WorkerTest, ItInheritsNoSecretsAndNoFiles) {
   if (kill(getppid(), 0) == 0) can += " signal";
   if (std::ifstream(bench / "key")) can += " read-key";
   if (std::ofstream(bench / "input")) can += " write-input";
+  if (open((bench / "input").c_str(), O_RDONLY | O_TRUNC) >= 0) can += " empty-input";
   execl("/bin/false", "false", nullptr);
   fprintf(stderr, "<%s>", can.c_str());
   _exit(0);

@@ -15,6 +15,8 @@ struct FleetOptions {
   SessionOptions session;
   std::vector<std::string> targets;
   std::string dwp_owner;
+  std::string unused_for;  // Such as "90d".
+  bool is_dry_run = false;
   Format format = Format::kText;
 };
 

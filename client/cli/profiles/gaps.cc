@@ -49,7 +49,9 @@ std::string WhyMissing(const Target& target) {
 
 std::string WhyNoDebugInfo(const Target& target) {
   if (!target.failure.empty()) return "could not get its debug information: " + target.failure;
-  return target.status.message().empty() ? "no debug information" : target.status.message();
+  const std::string& lack = target.status.message();
+  const bool has_none = lack.empty() || lack.starts_with("has no debug information");
+  return has_none ? "no debug information" : lack;
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ autoscaling:
   maxReplicas: 8
   targetCPUUtilization: 70
 
-# The daemon derives its budgets from the limits: 25% of the memory for indexes and 60% for builds.
+# The daemon derives its budgets from the limits: 25% of the memory for indexes, 20% for calls and 40%
+# for builds.
 resources:
   requests: {cpu: "1", memory: 8Gi}
   limits: {cpu: "4", memory: 8Gi}
@@ -27,7 +28,9 @@ s3:
   bucket: ""          # BUCKET or BUCKET/PREFIX.
   endpoint: ""        # Such as https://s3.eu-west-1.amazonaws.com.
   region: us-east-1
+  # One of these two gives the keys.
   existingSecret: ""  # Has AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  serviceAccount: ""  # One that EKS gives a role, by web identity or by Pod Identity.
 
 # `helm install` generates the certificate and the tokens, and `helm upgrade` keeps them.
 # `helm template`, and GitOps tools that use it, would make new ones each time: name Secrets there.

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "server/daemon/config/machine.h"
+#include "server/daemon/config/toml_file.h"
 
 namespace typesight {
 namespace {
@@ -27,19 +28,18 @@ Config DefaultConfig() {
   Config config;
   config.cache_dir = UserFolder("XDG_CACHE_HOME", "/.cache", "/typesightd");
   config.store = UserFolder("XDG_DATA_HOME", "/.local/share", "/typesightd");
-
-  // Flags would show these in the process list.
-  config.s3.account.access_key = Environment("AWS_ACCESS_KEY_ID");
-  config.s3.account.secret_key = Environment("AWS_SECRET_ACCESS_KEY");
-  config.s3.account.session_token = Environment("AWS_SESSION_TOKEN");
   return config;
 }
 
-// A quarter of the memory is for indexes, a little over half for builds, and the rest for calls.
+// The budgets take 85% of the memory, because Kubernetes kills the whole container at its limit. A
+// quarter is for indexes, a fifth for calls, and what those two leave for builds.
 void DeriveBudgets(const Machine& machine, Config& config) {
   constexpr uint64_t kMemoryOfLargeBuild = uint64_t{4} << 30;
-  const uint64_t for_builds = machine.memory / 5 * 3;
   if (config.max_mapped == 0) config.max_mapped = machine.memory / 4;
+  if (config.max_in_flight == 0) config.max_in_flight = machine.memory / 5;
+  const uint64_t for_all = machine.memory / 20 * 17;
+  const uint64_t for_builds = std::max(
+      for_all - std::min(for_all, config.max_mapped + config.max_in_flight), machine.memory / 10);
   if (config.max_builds == 0) {
     const uint64_t each = config.build_memory != 0 ? config.build_memory : kMemoryOfLargeBuild;
     config.max_builds = std::clamp<int64_t>(for_builds / each, 1, std::max(2, machine.cores / 4));
@@ -96,9 +96,9 @@ void AddSourceOptions(Section section, Config& config) {
   section.Add("cache-dir", "DIR", config.cache_dir, "Keep indexes here. It is safe to empty.")
       ->required(config.cache_dir.empty());
   section.Add("store", "DIR|s3://BUCKET/PREFIX", config.store, "Keep uploaded files here.");
-  section.Add("s3-endpoint", "URL", config.s3.account.endpoint,
-              "The bucket's server. Keys come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.");
-  section.Add("s3-region", "NAME", config.s3.account.region, "The bucket's region.");
+  section.Add("s3-endpoint", "URL", config.s3.endpoint,
+              "The bucket's server. Keys come from where the AWS_ variables say.");
+  section.Add("s3-region", "NAME", config.s3.region, "The bucket's region.");
   section
       .AddSize("s3-part-size", config.s3.part_bytes, "Send larger files to the bucket in parts.")
       ->check(CLI::Range(uint64_t{5} << 20, uint64_t{5} << 30).description(""));
@@ -114,17 +114,24 @@ void AddSourceOptions(Section section, Config& config) {
 void AddBudgetOptions(Section section, Config& config) {
   section.AddSize("max-mapped", config.max_mapped,
                   "Indexes in memory. Default: a quarter of the memory or the cgroup's limit.");
+  section.AddSize("max-in-flight", config.max_in_flight,
+                  "Requests being answered, and unread replies. Default: a fifth of the memory.");
   section.AddSize("max-cache", config.max_cache, "Indexes on disk.");
   section.AddCount("max-builds", config.max_builds,
                    "Indexes built at once. Default: as many as have 4 GiB and 4 cores each.");
   section.AddCount("build-threads", config.build_threads,
                    "Threads of one build. Default: the cores, up to 16.");
-  section.AddSize("build-memory", config.build_memory,
-                  "Memory of one build. Default: an equal share of 60% of the memory.");
+  section.AddSize(
+      "build-memory", config.build_memory,
+      "Memory of one build. Default: an equal share of what indexes and calls leave of 85%.");
   section.AddSeconds("build-timeout", config.build_timeout, "Time of one build.");
-  section.AddCount("max-queue", config.max_queue, "Binaries waiting to be fetched or built.");
-  section.AddCount("max-calls", config.max_calls, "Calls and open streams at once.");
+  section.AddCount("max-queue", config.max_queue,
+                   "Binaries waiting to be built, and as many to be searched for.");
+  section.AddCount("max-calls", config.max_calls, "Calls at once, and as many open streams.");
   section.AddCount("max-uploads", config.max_uploads, "Uploads at once.");
+  section.AddSeconds("idle-timeout", config.idle_timeout, "End a stream that sends no batch.");
+  section.AddSeconds("read-timeout", config.read_timeout, "End a request or upload that stalls.");
+  section.AddSeconds("write-timeout", config.write_timeout, "End a call whose reply is not read.");
   section.AddSize("max-file-size", config.max_file_size, "One uploaded or fetched file.");
 }
 
@@ -156,6 +163,10 @@ void AddOperationOptions(Section section, Config& config) {
 
 }  // namespace
 
+uint64_t BudgetedMemory(const Config& config) {
+  return config.max_mapped + config.max_in_flight + config.max_builds * config.build_memory;
+}
+
 std::variant<Config, int> ReadConfig(int argc, const char* const* argv) {
   Config config = DefaultConfig();
   CLI::App app("Says which data type and member each sampled instruction touches, over gRPC.",
@@ -168,6 +179,7 @@ std::variant<Config, int> ReadConfig(int argc, const char* const* argv) {
   const std::string config_file = Environment("TYPESIGHTD_CONFIG");
   app.set_config("--config", config_file, "Read options from this TOML file.", !config_file.empty())
       ->type_name("FILE");
+  app.config_formatter(std::make_shared<TomlFile>());
   app.allow_config_extras(CLI::config_extras_mode::error);
   AddOperationOptions({app, "Operation"}, config);
   AddSourceOptions({app, "Binaries"}, config);

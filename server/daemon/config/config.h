@@ -19,12 +19,13 @@ struct Config {
   std::vector<std::string> binary_dirs;
   std::vector<std::string> debug_dirs = {"/usr/lib/debug"};
   std::string store;
-  S3Options s3 = {.account = {.region = "us-east-1"}};
+  S3Options s3;
   std::vector<std::string> debuginfod_urls;
   int debuginfod_timeout = 30;
   double recheck_interval = 30;
 
   uint64_t max_mapped = 0;
+  uint64_t max_in_flight = 0;
   uint64_t max_cache = IndexCache::kDefaultBudget;
   int max_builds = 0;
   int build_threads = 0;
@@ -33,6 +34,9 @@ struct Config {
   int max_queue = 10'000;
   int max_calls = 8192;
   int max_uploads = 64;
+  double idle_timeout = 600;
+  double read_timeout = 30;
+  double write_timeout = 30;
   uint64_t max_file_size = uint64_t{32} << 30;
 
   std::string tls_cert;
@@ -46,6 +50,9 @@ struct Config {
   double drain_delay = 0;
   double drain_timeout = 20;
 };
+
+// What the budgets of memory add up to.
+uint64_t BudgetedMemory(const Config& config);
 
 // Reads the flags, the environment and the file that --config names. Gives the exit status instead
 // if it printed help or an error.

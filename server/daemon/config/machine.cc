@@ -35,6 +35,15 @@ void LimitToGroup(const fs::path& group, Machine& machine) {
 
 }  // namespace
 
+ResidentMemory ResidentMemory::Now() {
+  uint64_t mapped_pages = 0;
+  uint64_t resident_pages = 0;
+  uint64_t file_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages >> file_pages;
+  return {.all = resident_pages * getpagesize(),
+          .own = (resident_pages - file_pages) * getpagesize()};
+}
+
 Machine Machine::This() {
   Machine machine = {.memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize(),
                      .cores = AvailableCores()};

@@ -3,7 +3,23 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "absl/base/config.h"
+
 namespace typesight {
+
+#if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)
+inline constexpr bool kCanMeasureMemory = false;  // Their shadow memory would count.
+#else
+inline constexpr bool kCanMeasureMemory = true;
+#endif
+
+// What this process has in memory, in bytes.
+struct ResidentMemory {
+  uint64_t all = 0;
+  uint64_t own = 0;  // Without the pages of files, which the kernel can drop.
+
+  static ResidentMemory Now();
+};
 
 // What this process may use.
 struct Machine {

@@ -1,4 +1,4 @@
 typesight_library(fleet
-  SOURCES fleet_loader.cc inventory.cc inventory_upload.cc
+  SOURCES debuginfod_search.cc fleet_loader.cc intake.cc inventory.cc retention.cc upload.cc
   PUBLIC typesight_monitoring typesight_worker
   PRIVATE typesight_queries)

@@ -6,17 +6,25 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "core/base/guarded.h"
 #include "core/base/status_macros.h"
+#include "server/daemon/fleet/debuginfod_search.h"
 
 namespace typesight {
 namespace {
 
 // How long a cached index is held back, in case the bucket says that it is out of date.
 constexpr absl::Duration kBucketPatience = absl::Seconds(1);
+// How long files at hand wait for debuginfod's first byte before they are indexed as they are.
+constexpr int kDebuginfodPatienceSeconds = 3;
+// How long a look waits for a scan that may find its file.
+constexpr absl::Duration kScanPatience = absl::Seconds(2);
+// The strangers that wait for a scan or for the bucket. Any more are judged by what is known.
+constexpr int kMaxProbingStrangers = 200;
 
 }  // namespace
 
-struct FleetLoader::Job {
+struct FleetLoader::Job : std::enable_shared_from_this<Job> {
   // An index of exactly the files at hand, or of better ones that have gone since. Uploads go only
   // when they are deleted, and their indexes must go with them.
   bool Accepts(const IndexName& index) const {
@@ -27,6 +35,8 @@ struct FleetLoader::Job {
 
   // What the best index so far, or else the files at hand, have.
   Contents contents() const { return best ? best->name().contents : inputs.contents(); }
+
+  bool has_nothing() const { return !best && inputs.empty(); }
 
   absl::Status NeedScratch(IndexCache& cache) {
     if (scratch) return absl::OkStatus();
@@ -46,6 +56,8 @@ struct FleetLoader::Job {
   IndexName name;  // Of the files that were at hand at the start.
   IndexPtr best;   // An acceptable index, which debuginfod might yet better.
   std::optional<ScratchDir> scratch;
+  bool asks_store = true;  // False for a stranger that is judged by the roster alone.
+  std::optional<FairShare::Claim> place;  // In a queue.
   bool is_queued = false;
 
   std::mutex mutex;  // For the two that follow.
@@ -65,21 +77,57 @@ FleetLoader::FleetLoader(const FleetLoaderOptions& options, Sources& sources, In
       sources_(sources),
       cache_(cache),
       metrics_(metrics),
+      queued_(options.queue),
+      queued_strangers_(options.queue),
+      probing_strangers_(kMaxProbingStrangers),
       builds_(options.builds) {}
 
 // The stages post to each other, so all must stop before any is destroyed.
 FleetLoader::~FleetLoader() {
-  for (WorkQueue* queue : {&watches_, &looks_, &fetches_, &builds_}) queue->Stop();
+  for (WorkQueue* queue : {&watches_, &looks_, &stranger_looks_, &fetches_, &searches_,
+                           &stranger_searches_, &builds_}) {
+    queue->Stop();
+  }
 }
 
 void FleetLoader::Start(std::shared_ptr<Load> load) {
   const auto job = std::make_shared<Job>();
   job->load = std::move(load);
-  if (sources_.store().is_remote() && !job->load->current) {
-    watches_.Post(
-        [this, job, deadline = absl::Now() + kBucketPatience] { WatchBucket(*job, deadline); });
+  Run(&FleetLoader::Triage, job);
+}
+
+bool FleetLoader::IsStranger(const BuildId& id) {
+  Store& store = sources_.store();
+  if (store.roster().Contains(id) || sources_.folders().MayHave(id) ||
+      !cache_.FilesOf(id).empty()) {
+    return false;
   }
-  Post(looks_, &FleetLoader::Look, job);
+  if (store.is_remote()) return true;
+  const absl::StatusOr<Store::Uploads> uploads = store.UploadsOf(id);
+  return uploads.ok() && uploads->empty();
+}
+
+// Runs on the caller's thread, so that whoever asks about thousands of strangers pays for that.
+absl::StatusOr<FleetLoader::Next> FleetLoader::Triage(Job& job) {
+  const Load& load = *job.load;
+  const bool is_remote = sources_.store().is_remote();
+  if (load.current || !IsStranger(load.id)) {
+    if (is_remote && !load.current) {
+      watches_.Post([this, job = job.shared_from_this(), deadline = absl::Now() + kBucketPatience] {
+        WatchBucket(*job, deadline);
+      });
+    }
+    return Next{.queue = &looks_, .stage = &FleetLoader::Look};
+  }
+  const bool may_probe = job.place.emplace(probing_strangers_, load.caller).TryGrow(1);
+  // Most of the requests are kept for ids that are asked about for the first time.
+  job.asks_store = is_remote && may_probe && bucket_probes_.TryTake(load.is_first ? 0 : 0.75);
+  if (is_remote && !job.asks_store) RETURN_IF_ERROR(sources_.store().roster().status());
+  if (job.asks_store || (may_probe && sources_.folders().IsScanDue())) {
+    return Next{.queue = &stranger_looks_, .stage = &FleetLoader::Look};
+  }
+  ASSIGN_OR_RETURN(job.name, job.inputs.Name());
+  return Enqueue(job);
 }
 
 // Serves what is cached if the look is late. A stalled bucket holds all the threads that look.
@@ -89,39 +137,74 @@ void FleetLoader::WatchBucket(Job& job, absl::Time deadline) {
     return;
   }
   Load& load = *job.load;
-  if (IndexPtr cached = cache_.Open(load.id, nullptr, IsAnyIndex)) {
+  const auto open = [&] {
+    return absl::StatusOr<IndexPtr>(cache_.Open(load.id, nullptr, IsAnyIndex));
+  };
+  if (IndexPtr cached = Guarded(open).value_or(nullptr)) {
     spdlog::warn("{}: the bucket is slow to reply, so the cached index is served", load.id.Hex());
     load.TakeLong(std::move(cached));
   }
 }
 
 void FleetLoader::Post(WorkQueue& queue, Stage stage, std::shared_ptr<Job> job) {
-  queue.Post([this, stage, job = std::move(job)] {
-    const absl::StatusOr<Next> next =
-        job->load->stop.stop_requested() ? absl::CancelledError() : (this->*stage)(*job);
-    if (!next.ok()) return Finish(*job, next.status());
-    if (next->index) return Finish(*job, next->index);
-    Post(*next->queue, next->stage, job);
-  });
+  queue.Post([this, stage, job = std::move(job)] { Run(stage, job); });
+}
+
+void FleetLoader::Run(Stage stage, const std::shared_ptr<Job>& job) {
+  if (job->load->stop.stop_requested()) return Finish(*job, absl::CancelledError());
+  const absl::StatusOr<Next> next = Guarded([&] { return (this->*stage)(*job); });
+  // What is thrown, as for a lack of memory or threads, says nothing of the binary.
+  if (absl::IsInternal(next.status())) {
+    return Finish(*job, absl::UnavailableError(next.status().message()));
+  }
+  if (!next.ok()) return Finish(*job, next.status());
+  if (next->index) return Finish(*job, next->index);
+  Post(*next->queue, next->stage, job);
 }
 
 void FleetLoader::Finish(Job& job, absl::StatusOr<IndexPtr> result) {
   job.NoteLooked();
   job.scratch.reset();
-  if (job.is_queued) --queued_;
+  job.place.reset();
   Load& load = *job.load;
   if (job.is_queued && !result.ok() && !absl::IsNotFound(result.status()) &&
       !MayPass(result.status())) {
-    load.history.failed_inputs = job.name;
-    load.history.failure = result.status();
-    load.history.failed_until = absl::Now() + options_.malformed_lifetime;
+    result = RememberFailure(job, result.status());
   }
-  load.Finish(!result.ok() && job.best ? job.best : std::move(result));
+  if (!result.ok() && job.best) result = job.best;
+
+  // A binary in use is looked at again and again, so this notes every day on which it is used.
+  UsageLog& usage = sources_.store().usage();
+  if (!load.stop.stop_requested()) {
+    if (job.inputs.uploads != 0 || (result.ok() && (*result)->name().uploads != 0)) {
+      usage.NoteUse(load.id);
+    }
+    if (job.inputs.alt && job.inputs.alt->source == FileSource::kUpload) {
+      usage.NoteUse(job.inputs.debug->traits.alt_id);
+    }
+  }
+  load.Finish(std::move(result));
+}
+
+// Returns the failure as callers will see it.
+absl::Status FleetLoader::RememberFailure(Job& job, absl::Status failure) const {
+  LoadHistory& history = job.load->history;
+  absl::Duration lifetime = options_.malformed_lifetime;
+  // The machine may only have been busy. If not, the indexer is left to hang ever more rarely.
+  if (absl::IsDeadlineExceeded(failure)) {
+    failure = absl::UnavailableError(failure.message());
+    lifetime = BackOff(options_.worker.time_limit / 10, ++history.timeouts, 6 * lifetime);
+  }
+  history.failed_inputs = job.name;
+  history.failure = failure;
+  history.failed_until = absl::Now() + lifetime;
+  return failure;
 }
 
 absl::Status FleetLoader::ChooseInputs(Job& job) {
   const BuildId& id = job.load->id;
-  ASSIGN_OR_RETURN(Store::Uploads uploads, sources_.store().UploadsOf(id));
+  ASSIGN_OR_RETURN(Store::Uploads uploads,
+                   job.asks_store ? sources_.store().UploadsOf(id) : Store::Uploads());
   ASSIGN_OR_RETURN(job.inputs, sources_.Choose(id, uploads));
   // An upload's name need not say how full its DWARF is, and then it loses to any in a folder.
   const auto debug = std::ranges::find_if(uploads, [](const Store::Upload& upload) {
@@ -133,7 +216,8 @@ absl::Status FleetLoader::ChooseInputs(Job& job) {
     ASSIGN_OR_RETURN(job.inputs, sources_.Choose(id, uploads));
   }
   // A file may have come a moment ago. If so, this load is stopped and another starts.
-  if (job.inputs.missing() != 0) sources_.Rescan();
+  if (job.inputs.missing() != 0)
+    sources_.Rescan(job.load->current ? absl::ZeroDuration() : kScanPatience);
   RETURN_IF_ERROR(sources_.folders().CheckConflict(id));
   const absl::StatusOr<IndexName> name = job.inputs.Name();
   if (!name.ok()) return absl::UnavailableError(name.status().message());
@@ -180,106 +264,86 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Look(Job& job) {
                   [&](const IndexName& name) { return !name.HasOnlyUploads(job.name.uploads); });
   job.best =
       cache_.Open(load.id, load.current, [&](const IndexName& name) { return job.Accepts(name); });
+  return Enqueue(job);
+}
 
+// Ends the look.
+absl::StatusOr<FleetLoader::Next> FleetLoader::Enqueue(Job& job) {
+  Load& load = *job.load;
   if (load.history.failed_inputs == job.name && absl::Now() < load.history.failed_until) {
     return load.history.failure;
   }
-  const bool searches = ShouldSearch(job);
-  if (!searches && job.best) return Next{job.best};
-  if (!searches && job.inputs.empty()) {
-    return absl::NotFoundError(fmt::format("no file has the build-id {}", load.id.Hex()));
+  if (!ShouldSearch(job)) {
+    load.history.search_failure = absl::OkStatus();
+    if (job.best) return Next{job.best};
+    if (job.inputs.empty()) {
+      return absl::NotFoundError(fmt::format("no file has the build-id {}", load.id.Hex()));
+    }
+  }
+  if (!job.place.emplace(job.has_nothing() ? queued_strangers_ : queued_, load.caller).TryGrow(1)) {
+    return absl::ResourceExhaustedError(
+        fmt::format("this caller's share of {} binaries waiting to be {} is taken (--max-queue)",
+                    options_.queue, job.has_nothing() ? "searched for" : "indexed"));
   }
   job.is_queued = true;
-  if (++queued_ > options_.queue) {
-    return absl::ResourceExhaustedError(
-        fmt::format("{} binaries are already waiting to be indexed (--max-queue)", options_.queue));
-  }
   load.TakeLong(job.best);
-  return Next{.queue = &fetches_, .stage = &FleetLoader::Fetch};
+  if (sources_.store().is_remote() && job.asks_store && !job.best) {
+    return Next{.queue = job.has_nothing() ? &stranger_looks_ : &fetches_,
+                .stage = &FleetLoader::Fetch};
+  }
+  return AfterFetch(job);
 }
 
+// Whatever goes wrong with a shared index, one can still be built.
 absl::StatusOr<FleetLoader::Next> FleetLoader::Fetch(Job& job) {
   Load& load = *job.load;
-  if (!sources_.store().is_remote() && !ShouldSearch(job)) {
-    return Next{.queue = &builds_, .stage = &FleetLoader::Build};
-  }
   load.Report("fetching", 0);
-  RETURN_IF_ERROR(job.NeedScratch(cache_));
-  if (sources_.store().is_remote() && !job.best) TakeSharedIndex(job);
-
-  if (ShouldSearch(job)) {
-    const absl::Status searched = Search(job);
-    if (!MayPass(searched)) {
-      load.history.searched_until = absl::Now() + options_.debuginfod_miss_lifetime;
-    }
-    if (job.inputs.empty()) RETURN_IF_ERROR(searched);
-  }
-  const Contents at_hand = job.inputs.contents();
-  if (job.best && (job.contents() == at_hand || !Includes(at_hand, job.contents()))) {
-    return Next{job.best};
-  }
-  load.Report("queued", 0);
-  return Next{.queue = &builds_, .stage = &FleetLoader::Build};
-}
-
-// Whatever goes wrong here, the index can still be built.
-void FleetLoader::TakeSharedIndex(Job& job) {
-  const Load& load = *job.load;
   Store& store = sources_.store();
   for (const IndexName& name : store.IndexesOf(load.id).value_or(std::vector<IndexName>())) {
-    if (!job.Accepts(name)) continue;
+    if (job.best || !job.Accepts(name)) continue;
+    RETURN_IF_ERROR(job.NeedScratch(cache_));
     const auto file = store.FetchIndex(load.id, name, job.scratch->path(), load.stop);
     if (file.ok()) job.best = cache_.Add(load.id, name, *file).value_or(nullptr);
-    if (job.best) return;
   }
+  return AfterFetch(job);
 }
 
-// Adds to the inputs what debuginfod has and they lack. Returns the worst that happened.
-absl::Status FleetLoader::Search(Job& job) {
-  absl::Status worst;
-  const auto search_among = [&](Contents pieces) {
-    for (const Contents piece : {kHasDwarf, kHasCode, kHasAlt}) {
-      if ((job.inputs.missing() & pieces & piece) == 0 || MayPass(worst)) continue;
-      const absl::Status status = SearchFor(job, piece);
-      if (!status.ok() && (worst.ok() || !absl::IsNotFound(status))) worst = status;
-    }
-  };
-  // What an index already has is fetched again only if there is something to add to it.
-  const Contents indexed = job.best ? job.contents() : 0;
-  search_among(~indexed);
-  const bool lacks_only_alt = (kComplete & ~indexed) == kHasAlt;
-  if (lacks_only_alt || !Includes(indexed, job.inputs.contents())) {
-    search_among(indexed);
-    if (lacks_only_alt) search_among(kHasAlt);
-  }
-  return worst;
+FleetLoader::Next FleetLoader::AfterFetch(Job& job) {
+  if (!ShouldSearch(job)) return AfterSearch(job);
+  return {.queue = job.has_nothing() ? &stranger_searches_ : &searches_,
+          .stage = &FleetLoader::Search};
 }
 
-absl::Status FleetLoader::SearchFor(Job& job, Contents piece) {
-  const Load& load = *job.load;
-  Inputs& inputs = job.inputs;
-  const BuildId id = piece == kHasAlt ? inputs.debug->traits.alt_id : load.id;
+absl::StatusOr<FleetLoader::Next> FleetLoader::Search(Job& job) {
+  Load& load = *job.load;
+  load.Report("fetching", 0);
+  RETURN_IF_ERROR(job.NeedScratch(cache_));
+  // Once they are served, the next search can take its time.
+  DebuginfodOptions options = options_.debuginfod;
+  if (!job.best && !job.inputs.empty()) {
+    options.stall_seconds = std::min(options.stall_seconds, kDebuginfodPatienceSeconds);
+  }
   const Worker worker(options_.worker, job.scratch->path(), load.stop);
-  const DebuginfodFile kind =
-      piece == kHasCode ? DebuginfodFile::kExecutable : DebuginfodFile::kDebug;
-  ASSIGN_OR_RETURN(const std::filesystem::path path,
-                   worker.Download(options_.debuginfod, id, kind));
-  ASSIGN_OR_RETURN(const Worker::Inspection found, worker.Inspect(path));
-  std::error_code ignored;
-  const SourceFile file = {.source = FileSource::kDebuginfod,
-                           .traits = found.traits,
-                           .size = std::filesystem::file_size(path, ignored),
-                           .path = path};
-  if (found.id != id) {
-    return absl::FailedPreconditionError(
-        fmt::format("debuginfod sent a file of another build ({})", found.id.Hex()));
+  const absl::Status searched = DebuginfodSearch(options, worker, sources_, load.id, job.inputs)
+                                    .Run(job.best ? job.contents() : 0);
+  LoadHistory& history = load.history;
+  history.search_failure = MayPass(searched) ? searched : absl::OkStatus();
+  if (!MayPass(searched)) {
+    history.searched_until =
+        absl::Now() + BackOff(options_.debuginfod_miss_lifetime, ++history.vain_searches,
+                              options_.longest_debuginfod_miss);
   }
-  if (piece == kHasAlt) {
-    inputs.alt = file;
-  } else if (!inputs.Offer(file)) {
-    return absl::NotFoundError("debuginfod has nothing better");
+  if (job.inputs.empty()) RETURN_IF_ERROR(searched);
+  return AfterSearch(job);
+}
+
+FleetLoader::Next FleetLoader::AfterSearch(Job& job) {
+  const Contents at_hand = job.inputs.contents();
+  if (job.best && (job.contents() == at_hand || !Includes(at_hand, job.contents()))) {
+    return {job.best};
   }
-  return sources_.AddAlt(load.id, inputs);
+  job.load->Report("queued", 0);
+  return {.queue = &builds_, .stage = &FleetLoader::Build};
 }
 
 absl::StatusOr<FleetLoader::Next> FleetLoader::Build(Job& job) {

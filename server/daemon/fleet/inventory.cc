@@ -1,4 +1,3 @@
-// All of Inventory but its uploads, which are in inventory_upload.cc.
 #include "server/daemon/fleet/inventory.h"
 
 #include <spdlog/spdlog.h>
@@ -28,13 +27,17 @@ void AddPieces(Contents contents, google::protobuf::RepeatedField<int>& pieces) 
   if ((contents & kHasDwp) != 0) pieces.Add(v1::PIECE_DWP);
 }
 
-bool Inventory::IsMalformed(const BuildId& id) {
+int64_t SecondsAtStartOf(std::optional<absl::CivilDay> day) {
+  return day ? absl::ToUnixSeconds(absl::FromCivil(*day, absl::UTCTimeZone())) : 0;
+}
+
+bool Inventory::HasBadFile(const BuildId& id) {
   const std::optional<Lookup> known = catalog_.Peek(id);
-  return known && known->status.state() == v1::BINARY_STATE_MALFORMED;
+  return known && known->has_bad_file;
 }
 
 absl::Status Inventory::Describe(const BuildId& id, const Store::Uploads& uploads,
-                                 v1::BinaryInfo& info) {
+                                 const Usage& usage, v1::BinaryInfo& info) {
   info.set_build_id(id.bytes());
   ASSIGN_OR_RETURN(const Inputs inputs, sources_.Choose(id, uploads));
   for (const Store::Upload& upload : uploads) DescribeFile(upload.file, *info.add_files());
@@ -53,6 +56,8 @@ absl::Status Inventory::Describe(const BuildId& id, const Store::Uploads& upload
     info.set_index_size(indexes.front().size);
     info.set_last_use(absl::ToUnixSeconds(absl::FromUnixNanos(indexes.front().last_use)));
   }
+  if (usage.used) info.set_last_use(SecondsAtStartOf(usage.used));
+  info.set_last_upload(SecondsAtStartOf(usage.uploaded));
 
   const std::optional<Lookup> known = catalog_.Peek(id);
   if (known && known->status.state() != v1::BINARY_STATE_MISSING) {
@@ -76,6 +81,10 @@ absl::Status Inventory::ListBinaries(const Call& call, const v1::ListBinariesReq
                                : std::min<size_t>(request.page_size(), kMaxBuildIdsPerPage);
   sources_.Rescan();
   ASSIGN_OR_RETURN(auto binaries, sources_.store().List(after, page_size + 1));
+  absl::btree_map<BuildId, Usage> usages;
+  if (!binaries.empty()) {
+    ASSIGN_OR_RETURN(usages, sources_.store().usage().List(after, binaries.rbegin()->first));
+  }
   for (const std::vector<BuildId>& ids : {sources_.folders().Ids(), cache_.Ids()}) {
     for (const BuildId& id : ids) {
       if (id > after) binaries.try_emplace(id);
@@ -86,7 +95,7 @@ absl::Status Inventory::ListBinaries(const Call& call, const v1::ListBinariesReq
   for (const auto& [id, uploads] : binaries) {
     RETURN_IF_ERROR(call.Check());
     v1::BinaryInfo info;
-    if (!IsAltFile(uploads)) RETURN_IF_ERROR(Describe(id, uploads, info));
+    if (!IsAltFile(uploads)) RETURN_IF_ERROR(Describe(id, uploads, usages[id], info));
     if (!info.files().empty() || info.index_size() != 0) *response.add_binaries() = std::move(info);
     if (++count < page_size) continue;
     if (count < binaries.size()) response.set_next_page_token(id.Key());
@@ -108,7 +117,7 @@ absl::Status Inventory::FindMissing(const Call& call, const v1::FindMissingReque
     if (inputs.alt && inputs.alt->source != FileSource::kUpload) inputs.alt.reset();
     // Any of the files of a malformed binary may be the one at fault.
     const Contents missing = IsAltFile(uploads) ? 0
-                             : IsMalformed(id)  ? inputs.missing() | kHasCode | kHasDwarf
+                             : HasBadFile(id)   ? inputs.missing() | kHasCode | kHasDwarf
                                                 : inputs.missing();
     AddPieces(missing, *response.add_binaries()->mutable_pieces());
   }
@@ -119,13 +128,19 @@ absl::Status Inventory::Delete(const Call& /*call*/, const v1::DeleteRequest& re
                                v1::DeleteResponse& response) {
   ASSIGN_OR_RETURN(const BuildId id, RequireBuildId(request.build_id()));
   const std::lock_guard lock(MutexFor(id));
+  ASSIGN_OR_RETURN(const bool found, Remove(id));
+  response.set_found(found);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Inventory::Remove(const BuildId& id) {
   const absl::StatusOr<bool> had_files = sources_.store().Delete(id);
   const bool had_index = cache_.RemoveIf(id, IsAnyIndex);
   sources_.NoteChange(id);
   RETURN_IF_ERROR(had_files.status());
-  response.set_found(*had_files || had_index);
-  if (response.found()) spdlog::info("{}: deleted", id.Hex());
-  return absl::OkStatus();
+  const bool found = *had_files || had_index;
+  if (found) spdlog::info("{}: deleted", id.Hex());
+  return found;
 }
 
 }  // namespace typesight

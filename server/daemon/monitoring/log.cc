@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/escaping.h"
+#include "server/daemon/monitoring/summing_sink.h"
 
 namespace typesight {
 namespace {
@@ -41,7 +42,10 @@ void StartLogging(const std::string& format, const std::string& level) {
   formatter->add_flag<EscapedMessage>('*', as_json)
       .set_pattern(as_json ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","message":%*})"
                            : "%Y-%m-%dT%T.%eZ %l %*");
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("typesightd"));
+  const auto output = std::make_shared<spdlog::sinks::stderr_sink_mt>();
+  spdlog::set_default_logger(
+      std::make_shared<spdlog::logger>("typesightd", std::make_shared<SummingSink>(output)));
+  spdlog::flush_every(std::chrono::minutes(1));
   spdlog::set_formatter(std::move(formatter));
   spdlog::set_level(spdlog::level::from_str(level));
 

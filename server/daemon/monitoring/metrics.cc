@@ -6,13 +6,12 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
-#include <unistd.h>
 
-#include <fstream>
 #include <mutex>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "server/daemon/config/machine.h"
 #include "typesight/v1/profile_service.pb.h"
 #include "typesight/v1/query_service.pb.h"
 
@@ -35,13 +34,6 @@ std::vector<Counter*> CountersFor(Family<Counter>& family, const std::string& la
   return counters;
 }
 
-uint64_t ResidentBytes() {
-  uint64_t total_pages = 0;
-  uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> total_pages >> resident_pages;
-  return resident_pages * getpagesize();
-}
-
 }  // namespace
 
 struct Metrics::Families {
@@ -57,8 +49,10 @@ struct Metrics::Families {
   Family<Histogram>& NewHistogram(const std::string& name, const std::string& help) {
     return prometheus::BuildHistogram().Name(name).Help(help).Register(registry);
   }
-  prometheus::Gauge& NewGauge(const std::string& name, const std::string& help) {
-    return prometheus::BuildGauge().Name(name).Help(help).Register(registry).Add({});
+  // The registry hands back the one that it has under that name.
+  void SetGauge(const std::string& name, const std::string& help, uint64_t value) {
+    prometheus::BuildGauge().Name(name).Help(help).Register(registry).Add({}).Set(
+        static_cast<double>(value));
   }
 
   void AddMethodsOf(const google::protobuf::ServiceDescriptor& service) {
@@ -91,17 +85,9 @@ struct Metrics::Families {
   Counter& uploaded_bytes =
       NewCounter("typesight_uploaded_bytes_total", "Size of the files that were stored.").Add({});
 
-  std::mutex render_mutex;  // For those below, which are set when they are read.
+  std::mutex render_mutex;  // For this and the gauges, which are set when they are read.
   Counter& evictions =
       NewCounter("typesight_evictions_total", "Indexes unmapped to stay in budget.").Add({});
-  prometheus::Gauge& mapped_bytes =
-      NewGauge("typesight_mapped_bytes", "Memory that the mapped indexes can take.");
-  prometheus::Gauge& mapped_indexes = NewGauge("typesight_mapped_indexes", "Mapped indexes.");
-  prometheus::Gauge& cache_bytes = NewGauge("typesight_cache_bytes", "Size of indexes on disk.");
-  prometheus::Gauge& pending =
-      NewGauge("typesight_pending_binaries", "Binaries being looked for, fetched or indexed.");
-  prometheus::Gauge& resident =
-      NewGauge("process_resident_memory_bytes", "Memory of the daemon, with mapped indexes.");
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
@@ -137,15 +123,29 @@ void Metrics::CountUpload(uint64_t bytes) {
   families_->uploaded_bytes.Increment(static_cast<double>(bytes));
 }
 
-std::string Metrics::Render(const Catalog::Usage& usage, uint64_t cache_bytes) {
+std::string Metrics::Render(const Levels& levels) {
   Families& all = *families_;
+  const Catalog::Usage& usage = levels.catalog;
   const std::lock_guard lock(all.render_mutex);
   all.evictions.Increment(static_cast<double>(usage.evictions) - all.evictions.Value());
-  all.mapped_bytes.Set(static_cast<double>(usage.mapped_bytes));
-  all.mapped_indexes.Set(static_cast<double>(usage.mapped_indexes));
-  all.cache_bytes.Set(static_cast<double>(cache_bytes));
-  all.pending.Set(static_cast<double>(usage.loads));
-  all.resident.Set(static_cast<double>(ResidentBytes()));
+  all.SetGauge("typesight_mapped_bytes", "Memory that the mapped indexes can take.",
+               usage.mapped_bytes);
+  all.SetGauge("typesight_mapped_indexes", "Mapped indexes.", usage.mapped_indexes);
+  all.SetGauge("typesight_pending_binaries", "Binaries being looked for, fetched or indexed.",
+               usage.loads);
+  all.SetGauge("typesight_cache_bytes", "Size of indexes on disk.", levels.cache_bytes);
+  all.SetGauge("typesight_store_bytes", "Size of the store.", levels.store_bytes);
+  all.SetGauge("typesight_store_build_ids", "Build-ids in the store.", levels.store_build_ids);
+  all.SetGauge("typesight_in_flight_bytes", "Memory that calls and unread replies hold.",
+               levels.in_flight_bytes);
+  all.SetGauge("typesight_open_streams", "Streams of batches that are open.", levels.open_streams);
+  all.SetGauge("process_resident_memory_bytes", "Memory of the daemon, with mapped indexes.",
+               ResidentMemory::Now().all);
+  if (levels.certificate_expiry) {
+    all.SetGauge("typesight_certificate_expiry_timestamp_seconds",
+                 "When the certificate that is served expires.",
+                 absl::ToUnixSeconds(*levels.certificate_expiry));
+  }
   return prometheus::TextSerializer().Serialize(all.registry.Collect());
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,17 @@ namespace typesight {
 // What /metrics shows. No label holds anything that a client chose. Thread-safe.
 class Metrics {
  public:
+  // What is measured when the metrics are read.
+  struct Levels {
+    Catalog::Usage catalog;
+    uint64_t cache_bytes = 0;
+    uint64_t store_bytes = 0;
+    uint64_t store_build_ids = 0;
+    uint64_t in_flight_bytes = 0;
+    uint64_t open_streams = 0;
+    std::optional<absl::Time> certificate_expiry;
+  };
+
   Metrics();
   ~Metrics();
 
@@ -26,7 +38,7 @@ class Metrics {
   void CountUpload(uint64_t bytes);
 
   // In Prometheus's text format.
-  std::string Render(const Catalog::Usage& usage, uint64_t cache_bytes);
+  std::string Render(const Levels& levels);
 
  private:
   struct Families;

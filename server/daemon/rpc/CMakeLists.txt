@@ -1,4 +1,5 @@
 typesight_library(rpc
-  SOURCES gate.cc rpc_server.cc rpc_services.cc tokens.cc
-  PUBLIC typesight_config typesight_fleet typesight_service typesight_stubs
+  SOURCES event_loop.cc gate.cc parsed_size.cc rpc_call.cc rpc_server.cc rpc_services.cc
+          tls_files.cc tokens.cc watchdog.cc
+  PUBLIC typesight_config typesight_fleet typesight_service gRPC::grpc++
   PRIVATE gRPC::grpc++_reflection OpenSSL::SSL)

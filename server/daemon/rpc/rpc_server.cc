@@ -3,60 +3,26 @@
 #include <fmt/format.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <openssl/ssl.h>
 
 #include <algorithm>
 
 #include "core/base/status_macros.h"
-#include "proto/limits.h"
 #include "server/daemon/config/endpoint.h"
 
 namespace typesight {
 namespace {
 
-constexpr unsigned kCertificateReloadSeconds = 1;
+// How long replies that are already made have to reach their callers at a stop.
+constexpr std::chrono::seconds kFlushTime(2);
+// How many calls of a method can be accepted at the same moment.
+constexpr int kAcceptsAtOnce = 4;
 
-// gRPC would start with such files, and then fail every handshake.
-absl::Status CheckTlsFiles(const Config& config) {
-  const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> tls(SSL_CTX_new(TLS_server_method()),
-                                                         SSL_CTX_free);
-  SSL_CTX_set_default_passwd_cb(tls.get(), [](char*, int, int, void*) { return 0; });
-  if (SSL_CTX_use_certificate_chain_file(tls.get(), config.tls_cert.c_str()) != 1) {
-    return absl::InvalidArgumentError(
-        fmt::format("--tls-cert {} is not a readable PEM certificate", config.tls_cert));
-  }
-  if (SSL_CTX_use_PrivateKey_file(tls.get(), config.tls_key.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(tls.get()) != 1) {
-    return absl::InvalidArgumentError(fmt::format(
-        "--tls-key {} is not the readable, unencrypted PEM key of --tls-cert", config.tls_key));
-  }
-  if (!config.tls_client_ca.empty() &&
-      SSL_CTX_load_verify_file(tls.get(), config.tls_client_ca.c_str()) != 1) {
-    return absl::InvalidArgumentError(
-        fmt::format("--tls-client-ca {} is not a readable PEM certificate", config.tls_client_ca));
-  }
-  return absl::OkStatus();
-}
-
-std::shared_ptr<grpc::ServerCredentials> ServerCredentialsFor(const Config& config) {
-  if (config.tls_cert.empty()) return grpc::InsecureServerCredentials();
-  grpc::experimental::TlsServerCredentialsOptions options(
-      std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
-          config.tls_key, config.tls_cert, config.tls_client_ca, kCertificateReloadSeconds));
-  options.watch_identity_key_cert_pairs();
-  if (!config.tls_client_ca.empty()) {
-    options.watch_root_certs();
-    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  }
-  return grpc::experimental::TlsServerCredentials(options);
-}
-
-void Tune(const Config& config, grpc::ServerBuilder& builder) {
-  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  // A call has a thread, and one more must be free to turn the next call away.
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(config.max_calls + 1));
-  // With the default of 2, threads would be made and ended all the time.
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
+void Tune(grpc::ServerBuilder& builder) {
+  // We check the size, since a call that gRPC refuses looks to us as if it had been cancelled. gRPC
+  // 1.51 too checks only once all of a message is here.
+  builder.SetMaxReceiveMessageSize(-1);
+  // These threads serve only reflection.
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(64));
   // Otherwise a second daemon on the port would silently take half of the connections.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // A peer that vanished must not hold a stream or an upload for hours.
@@ -73,7 +39,6 @@ absl::Status CheckSecurity(const Config& config) {
   if (is_encrypted == config.tls_key.empty() || (!is_encrypted && !config.tls_client_ca.empty())) {
     return absl::InvalidArgumentError("TLS needs both --tls-cert and --tls-key");
   }
-  if (is_encrypted) RETURN_IF_ERROR(CheckTlsFiles(config));
 
   ASSIGN_OR_RETURN(const auto endpoints, ResolveEndpoint(config.listen));
   const bool is_local = std::ranges::all_of(
@@ -88,27 +53,76 @@ absl::Status CheckSecurity(const Config& config) {
       config.listen));
 }
 
-absl::StatusOr<RpcServer> StartRpcServer(const Config& config,
-                                         std::span<const std::unique_ptr<grpc::Service>> services) {
+// What protoc would generate for a service whose methods all were asynchronous streams of bytes.
+class RpcServer::RawService final : public grpc::Service {
+ public:
+  explicit RawService(const google::protobuf::ServiceDescriptor& service) : descriptor(service) {
+    for (int i = 0; i < service.method_count(); ++i) {
+      paths_.push_back(fmt::format("/{}/{}", service.full_name(), service.method(i)->name()));
+      AddMethod(new grpc::internal::RpcServiceMethod(
+          paths_.back().c_str(), grpc::internal::RpcMethod::BIDI_STREAMING, nullptr));
+      MarkMethodRaw(i);
+    }
+  }
+
+  using grpc::Service::RequestAsyncBidiStreaming;
+
+  const google::protobuf::ServiceDescriptor& descriptor;
+
+ private:
+  std::deque<std::string> paths_;
+};
+
+RpcServer::RpcServer(const Config& config, Gate& gate, Watchdog& watchdog, Metrics& metrics)
+    : config_(config), gate_(gate), watchdog_(watchdog), metrics_(metrics) {}
+
+RpcServer::~RpcServer() {
+  if (server_) server_->Shutdown(std::chrono::system_clock::now() + kFlushTime);
+  loop_.reset();  // The operations that the shutdown failed still use the server.
+}
+
+absl::StatusOr<std::string> RpcServer::Start(const std::vector<RpcMethod>& methods,
+                                             std::shared_ptr<grpc::ServerCredentials> credentials) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  Tune(config, builder);
-  for (const std::unique_ptr<grpc::Service>& service : services) {
-    builder.RegisterService(service.get());
+  Tune(builder);
+  grpc::ServerCompletionQueue* queue = loop_.emplace(builder.AddCompletionQueue()).queue();
+  const RpcTimeouts timeouts = {.idle = absl::Seconds(config_.idle_timeout),
+                                .read = absl::Seconds(config_.read_timeout),
+                                .write = absl::Seconds(config_.write_timeout)};
+  for (const RpcMethod& method : methods) {
+    if (services_.empty() || &services_.back()->descriptor != method.descriptor->service()) {
+      services_.push_back(std::make_unique<RawService>(*method.descriptor->service()));
+      builder.RegisterService(services_.back().get());
+    }
+    const auto request_call = [service = services_.back().get(), index = method.descriptor->index(),
+                               queue](grpc::ServerContext* context, RawStream* stream, void* tag) {
+      service->RequestAsyncBidiStreaming(index, context, stream, queue, queue, tag);
+    };
+    routes_.push_back({method, request_call, timeouts, *loop_, gate_, watchdog_, metrics_});
   }
+
   // gRPC wants a host. Given either wildcard, it binds both.
-  const std::string host =
-      config.listen.starts_with(':') ? "[::]" : config.listen.substr(0, config.listen.rfind(':'));
+  const std::string& listen = config_.listen;
+  const std::string host = listen.starts_with(':') ? "[::]" : listen.substr(0, listen.rfind(':'));
   int port = 0;
-  builder.AddListeningPort(host + config.listen.substr(config.listen.rfind(':')),
-                           ServerCredentialsFor(config), &port);
-  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (!server) {
+  builder.AddListeningPort(host + listen.substr(listen.rfind(':')), std::move(credentials), &port);
+  server_ = builder.BuildAndStart();
+  if (!server_) {
     return absl::UnavailableError(
-        fmt::format("cannot listen on {}: is another program using the port?", config.listen));
+        fmt::format("cannot listen on {}: is another program using the port?", listen));
   }
-  return RpcServer{std::move(server), fmt::format("{}:{}", host, port)};
+  for (const RpcRoute& route : routes_) {
+    for (int i = 0; i < kAcceptsAtOnce; ++i) AcceptCalls(route);
+  }
+  loop_->Start();
+  for (const std::unique_ptr<RawService>& service : services_) {
+    server_->GetHealthCheckService()->SetServingStatus(service->descriptor.full_name(), true);
+  }
+  return fmt::format("{}:{}", host, port);
 }
+
+void RpcServer::ReportStopping() { server_->GetHealthCheckService()->Shutdown(); }
 
 }  // namespace typesight

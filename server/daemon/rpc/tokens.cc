@@ -4,16 +4,17 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <mutex>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/base/files.h"
+#include "core/base/hash.h"
+#include "core/base/status_macros.h"
 #include "core/base/table.h"
+#include "core/base/typed_text.h"
 #include "proto/checksum.h"
 
 namespace typesight {
@@ -32,34 +33,39 @@ uint32_t ParseRights(std::span<const std::string> words) {
   return rights;
 }
 
+// Only ASCII can be sent in a header, and quotes would have to be sent too.
+bool IsToken(const std::string& word) {
+  return std::ranges::all_of(word, absl::ascii_isgraph) && word.front() != '"' &&
+         word.front() != '\'';
+}
+
 }  // namespace
 
 absl::Status Tokens::Reload() {
-  std::ifstream lines(file_);
-  if (!lines) return FileError("read", file_);
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file_));
   RightsByHash tokens;
-  std::string line;
-  for (int number = 1; std::getline(lines, line); ++number) {
-    std::vector<std::string> words = absl::StrSplit(absl::StripPrefix(line, "\xEF\xBB\xBF"),
-                                                    absl::ByAnyChar(" \t\r,"), absl::SkipEmpty());
+  std::string_view rest = text;
+  for (int number = 1; !rest.empty(); ++number) {
+    std::vector<std::string> words = absl::StrSplit(std::string(Trim(TakeLine(rest))),
+                                                    absl::ByAnyChar(" \t,"), absl::SkipEmpty());
     words.erase(std::ranges::find_if(words, [](const auto& word) { return word.starts_with('#'); }),
                 words.end());
     if (words.empty()) continue;
     const uint32_t rights = ParseRights(std::span(words).subspan(1));
-    if (rights == 0) {
+    if (rights == 0 || !IsToken(words.front())) {
       return absl::InvalidArgumentError(
-          fmt::format("{}, line {}: expected a token and then some of query,upload,delete",
+          fmt::format("{}, line {}: expected a token, in ASCII and without quotes, and then some "
+                      "of query,upload,delete",
                       file_.string(), number));
     }
     tokens[Sha256::Of(words.front())] |= rights;
   }
-  if (lines.bad()) return FileError("read", file_);
   const std::lock_guard lock(mutex_);
   rights_ = std::move(tokens);
   return absl::OkStatus();
 }
 
-absl::Status Tokens::Check(std::string_view authorization, Right right) const {
+absl::StatusOr<Caller> Tokens::Check(std::string_view authorization, Right right) const {
   const absl::string_view header(authorization.data(), authorization.size());
   constexpr absl::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase(header, kScheme)) {
@@ -70,7 +76,7 @@ absl::Status Tokens::Check(std::string_view authorization, Right right) const {
   const std::shared_lock lock(mutex_);
   const auto found = rights_.find(hash);
   if (found == rights_.end()) return absl::UnauthenticatedError("the token is not known");
-  if ((found->second & (1U << Raw(right))) != 0) return absl::OkStatus();
+  if ((found->second & (1U << Raw(right))) != 0) return Caller{HashText(hash), /*has_token=*/true};
   return absl::PermissionDeniedError(
       fmt::format("the token lacks the right to {}", kRightNames[Raw(right)]));
 }

@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "server/service/catalog/call.h"
 
 namespace typesight {
 
@@ -23,7 +24,7 @@ class Tokens {
   absl::Status Reload();
 
   // `authorization` is the header's value, or empty.
-  absl::Status Check(std::string_view authorization, Right right) const;
+  absl::StatusOr<Caller> Check(std::string_view authorization, Right right) const;
 
  private:
   using RightsByHash = absl::flat_hash_map<std::string, uint32_t>;

@@ -10,7 +10,7 @@ namespace typesight {
 
 struct SandboxRules {
   uint64_t memory = 0;
-  std::filesystem::path writable;  // A folder.
+  std::filesystem::path writable;  // A folder, or empty.
   // With `reads_anything` false, the only other files that can be opened.
   std::vector<std::filesystem::path> readable;
   bool reads_anything = false;
@@ -19,8 +19,12 @@ struct SandboxRules {
 // Whether this kernel can limit the files that a process opens. That takes Landlock, in Linux 5.13.
 bool CanConfineFiles();
 
-// Takes from this process, for good, the network, other processes and programs, all but a little
-// of its claim to the CPU, and if CanConfineFiles the file system. It needs no privilege, and must
+// Puts queries before this process, for the CPU and when the kernel must kill for memory. Brief
+// work gives way less, so that a busy daemon still indexes a small upload within seconds.
+void GiveWayToQueries(bool is_brief);
+
+// Takes from this process, for good, the network, other processes and programs, and if
+// CanConfineFiles the file system. It needs no privilege, and must
 // be called while there is one thread.
 absl::Status EnterSandbox(const SandboxRules& rules);
 

@@ -14,6 +14,7 @@
 #include "proto/limits.h"
 #include "server/daemon/worker/child_process.h"
 #include "server/daemon/worker/worker.pb.h"
+#include "server/daemon/worker/worker_main.h"
 #include "server/daemon/worker/worker_protocol.h"
 
 namespace typesight {
@@ -23,16 +24,15 @@ namespace fs = std::filesystem;
 
 // What a child has written so far. It has read untrusted files, so it is not trusted either.
 struct Transcript {
-  void Add(std::string_view line, const Worker::Progress& progress) {
-    constexpr size_t kLongestPhase = 100;
+  void Add(std::string_view line, const std::function<void(const worker::Report&)>& listener) {
     constexpr size_t kLongestLastWords = 300;
     worker::Report report;
     if (!ParseLine(line, report)) {
       last_words = line.substr(0, kLongestLastWords);
     } else if (report.has_result()) {
       result = report.result();
-    } else if (report.has_progress() && progress) {
-      progress(report.progress().phase().substr(0, kLongestPhase), report.progress().done());
+    } else if (listener) {
+      listener(report);
     }
   }
 
@@ -40,11 +40,19 @@ struct Transcript {
   std::string last_words;
 };
 
-// How a C library, a mapping and a new thread each say it.
+// How a C library and a mapping each say it.
 bool SpeaksOfMemory(const std::string& text) {
-  return absl::StrContains(text, "out of memory") ||
-         absl::StrContains(text, std::strerror(ENOMEM)) ||
-         absl::StrContains(text, std::strerror(EAGAIN));
+  return absl::StrContains(text, "out of memory") || absl::StrContains(text, std::strerror(ENOMEM));
+}
+
+bool SpeaksOfThreads(const std::string& text) {
+  return absl::StrContains(text, std::strerror(EAGAIN));
+}
+
+worker::Task::Files FilesMessage(std::span<const fs::path> files) {
+  worker::Task::Files message;
+  for (const fs::path& file : files) message.add_paths(file);
+  return message;
 }
 
 // For a process that fetches into `folder`, as NAME=VALUE.
@@ -53,7 +61,7 @@ std::vector<std::string> DebuginfodEnvironment(const DebuginfodOptions& options,
   std::vector<std::string> environment = {
       fmt::format(DEBUGINFOD_URLS_ENV_VAR "={}", fmt::join(options.urls, " ")),
       fmt::format(DEBUGINFOD_CACHE_PATH_ENV_VAR "={}", folder.string()),
-      fmt::format(DEBUGINFOD_TIMEOUT_ENV_VAR "={}", options.stall_seconds),
+      DEBUGINFOD_TIMEOUT_ENV_VAR "=0",  // The child tells a stalled server from a slow one.
       fmt::format(DEBUGINFOD_MAXSIZE_ENV_VAR "={}", options.max_file_bytes),
       DEBUGINFOD_RETRY_LIMIT_ENV_VAR "=0",  // The catalog retries, and backs off.
   };
@@ -69,7 +77,7 @@ std::vector<std::string> DebuginfodEnvironment(const DebuginfodOptions& options,
 
 }  // namespace
 
-absl::StatusOr<worker::Result> Worker::Run(worker::Task task, const Progress& progress,
+absl::StatusOr<worker::Result> Worker::Run(worker::Task task, const Listener& listener,
                                            std::vector<std::string> environment) const {
   task.set_parent(getpid());
   task.set_memory(options_.memory);
@@ -81,21 +89,26 @@ absl::StatusOr<worker::Result> Worker::Run(worker::Task task, const Progress& pr
       .environment = std::move(environment),
       .time_limit = options_.time_limit,
       .stop = stop_,
-      .on_line = [&](std::string_view line) { transcript.Add(line, progress); },
+      .on_line = [&](std::string_view line) { transcript.Add(line, listener); },
   };
   ASSIGN_OR_RETURN(const int ending, RunChild(command));
   if (!transcript.result) return ExplainDeath(ending, transcript.last_words);
   const worker::Result& result = *transcript.result;
   if (result.code() == 0) return result;
-  if (SpeaksOfMemory(result.message())) return ExplainDeath(ending, result.message());
-  return absl::Status(static_cast<absl::StatusCode>(result.code()), result.message());
+  if (SpeaksOfMemory(result.message()) || SpeaksOfThreads(result.message())) {
+    return ExplainDeath(ending, result.message());
+  }
+  // Only a limit of ours is OUT_OF_RANGE. From the child, it is what a system call's error became.
+  const auto code = static_cast<absl::StatusCode>(result.code());
+  return absl::Status(code == absl::StatusCode::kOutOfRange ? absl::StatusCode::kUnknown : code,
+                      result.message());
 }
 
 // Runs a task on binaries, and tells their faults from the machine's.
 absl::StatusOr<worker::Result> Worker::Read(const worker::Task& task,
                                             std::span<const fs::path> files,
-                                            const Progress& progress) const {
-  absl::StatusOr<worker::Result> outcome = Run(task, progress, {});
+                                            const Listener& listener) const {
+  absl::StatusOr<worker::Result> outcome = Run(task, listener, {});
   if (outcome.ok()) return outcome;
   std::string message(outcome.status().message());
   for (const fs::path& file : files) {
@@ -103,12 +116,11 @@ absl::StatusOr<worker::Result> Worker::Read(const worker::Task& task,
   }
   switch (const absl::StatusCode code = outcome.status().code()) {
     case absl::StatusCode::kDeadlineExceeded:
-      return absl::FailedPreconditionError(
-          fmt::format("reading it took more than {} (--build-timeout)",
-                      absl::FormatDuration(options_.time_limit)));
+      return absl::Status(task.has_index() ? code : absl::StatusCode::kUnavailable,
+                          fmt::format("reading it took more than {} (--build-timeout)",
+                                      absl::FormatDuration(options_.time_limit)));
     case absl::StatusCode::kNotFound:
     case absl::StatusCode::kPermissionDenied:
-    case absl::StatusCode::kOutOfRange:
     case absl::StatusCode::kUnknown:  // These are what a system call's errors become.
       return absl::UnavailableError(message);
     default:
@@ -119,8 +131,16 @@ absl::StatusOr<worker::Result> Worker::Read(const worker::Task& task,
 absl::Status Worker::ExplainDeath(int status, const std::string& last_words) const {
   if ((WIFEXITED(status) && WEXITSTATUS(status) == kOutOfMemoryExit) ||
       SpeaksOfMemory(last_words)) {
-    return absl::FailedPreconditionError(fmt::format(
+    return absl::OutOfRangeError(fmt::format(
         "reading it needs more than {} MiB of memory (--build-memory)", options_.memory >> 20));
+  }
+  if (SpeaksOfThreads(last_words)) {
+    return absl::UnavailableError(
+        "the indexer cannot start a thread: the machine has too many, or --build-memory is too "
+        "low");
+  }
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS) {
+    return absl::UnavailableError("a file was cut, or its disk failed, while it was read");
   }
   if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM)) {
     return absl::UnavailableError("the indexer was killed, perhaps for want of memory");
@@ -148,6 +168,22 @@ absl::StatusOr<Worker::Inspection> Worker::Inspect(const fs::path& file,
                  .alt_id = BuildId::FromBytes(found.alt_id().substr(0, kMaxBuildIdBytes))}};
 }
 
+absl::Status Worker::Identify(std::span<const fs::path> files,
+                              const std::function<void(absl::StatusOr<FileIdentity>)>& take) const {
+  worker::Task task;
+  *task.mutable_identify() = FilesMessage(files);
+  const auto pass_on = [&](const worker::Report& report) {
+    if (report.has_identity()) take(FromMessage(report.identity()));
+  };
+  return Read(task, {}, pass_on).status();
+}
+
+absl::Status Worker::CheckSameCode(std::span<const fs::path> files) const {
+  worker::Task task;
+  *task.mutable_check_same_code() = FilesMessage(files);
+  return Read(task, {}).status();
+}
+
 absl::StatusOr<bool> Worker::CodeDiffers(const fs::path& a, const fs::path& b) const {
   worker::Task task;
   task.mutable_compare_code()->set_first(a);
@@ -167,7 +203,12 @@ absl::StatusOr<fs::path> Worker::Index(const BinaryFiles& files, bool is_trusted
   index.set_dwp(files.dwp);
   index.set_is_trusted(is_trusted);
   index.set_threads(options_.threads);
-  RETURN_IF_ERROR(Read(task, files.all(), progress).status());
+  const auto pass_on = [&](const worker::Report& report) {
+    constexpr size_t kLongestPhase = 100;
+    if (!report.has_progress() || !progress) return;
+    progress(report.progress().phase().substr(0, kLongestPhase), report.progress().done());
+  };
+  RETURN_IF_ERROR(Read(task, files.all(), pass_on).status());
   return scratch_ / kWorkerIndexName;
 }
 
@@ -176,6 +217,7 @@ absl::StatusOr<fs::path> Worker::Download(const DebuginfodOptions& options, cons
   worker::Task task;
   task.mutable_download()->set_build_id(id.bytes());
   task.mutable_download()->set_is_executable(kind == DebuginfodFile::kExecutable);
+  task.mutable_download()->set_stall_seconds(options.stall_seconds);
   const absl::StatusOr<worker::Result> result =
       Run(task, {}, DebuginfodEnvironment(options, scratch_ / "debuginfod"));
   if (result.ok()) return result->downloaded();

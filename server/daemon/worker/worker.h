@@ -18,6 +18,7 @@
 namespace typesight {
 
 namespace worker {
+class Report;
 class Result;
 class Task;
 }  // namespace worker
@@ -38,6 +39,9 @@ struct WorkerOptions {
 
 // Reads binaries in sandboxed child processes, one for each call, so that a crash, a hang or a lack
 // of memory is only that call's error. Paths in errors are cut down to file names.
+//
+// Running out of time is DEADLINE_EXCEEDED for Index, and out of `memory` is OUT_OF_RANGE. What is
+// the machine's fault, or may be, is UNAVAILABLE.
 class Worker {
  public:
   struct Inspection {
@@ -54,6 +58,12 @@ class Worker {
   absl::StatusOr<Inspection> Inspect(const std::filesystem::path& file,
                                      const std::filesystem::path& debug = {}) const;
 
+  // These two are for the operator's own files, and can read any. Until it fails, Identify passes
+  // on a result for each file in order.
+  absl::Status Identify(std::span<const std::filesystem::path> files,
+                        const std::function<void(absl::StatusOr<FileIdentity>)>& take) const;
+  absl::Status CheckSameCode(std::span<const std::filesystem::path> files) const;
+
   absl::StatusOr<bool> CodeDiffers(const std::filesystem::path& a,
                                    const std::filesystem::path& b) const;
 
@@ -68,11 +78,13 @@ class Worker {
                                                  const BuildId& id, DebuginfodFile kind) const;
 
  private:
-  absl::StatusOr<worker::Result> Run(worker::Task task, const Progress& progress,
+  using Listener = std::function<void(const worker::Report&)>;
+
+  absl::StatusOr<worker::Result> Run(worker::Task task, const Listener& listener,
                                      std::vector<std::string> environment) const;
   absl::StatusOr<worker::Result> Read(const worker::Task& task,
                                       std::span<const std::filesystem::path> files,
-                                      const Progress& progress = {}) const;
+                                      const Listener& listener = {}) const;
   absl::Status ExplainDeath(int status, const std::string& last_words) const;
 
   const WorkerOptions options_;

@@ -10,19 +10,29 @@
 namespace typesight {
 namespace {
 
-// How often a waiting call is checked for cancellation.
-constexpr absl::Duration kCancellationPoll = absl::Milliseconds(100);
-
 v1::BinaryState StateOf(const absl::Status& error) {
   if (absl::IsNotFound(error)) return v1::BINARY_STATE_MISSING;
   return MayPass(error) ? v1::BINARY_STATE_UNREACHABLE : v1::BINARY_STATE_MALFORMED;
 }
 
-Lookup ReadyLookup(IndexPtr index) {
+// Reads on from the binary's name: "lacks its debug file".
+std::string ShortfallOf(const LoadedIndex& index, const absl::Status& search_failure) {
+  const Table<char>& shortfall = index.program().shortfall;
+  std::string text(shortfall.begin(), shortfall.end());
+  // A stripped file may name an alt file too, which would not help it.
+  const bool is_stripped = (index.name().contents & kHasDwarf) == 0;
+  if (search_failure.ok()) {
+    return is_stripped ? "has no debug information: its debug file is missing" : text;
+  }
+  if (is_stripped) text = "lacks its debug file";
+  return fmt::format("{} for now: {}", text.empty() ? "lacks its executable" : text,
+                     std::string(search_failure.message()));
+}
+
+Lookup ReadyLookup(IndexPtr index, const absl::Status& search_failure) {
   Lookup lookup = {.index = std::move(index)};
   lookup.status.set_state(v1::BINARY_STATE_READY);
-  const Table<char>& shortfall = lookup.index->program().shortfall;
-  lookup.status.set_message(Utf8Text({shortfall.data(), shortfall.size()}));
+  lookup.status.set_message(Utf8Text(ShortfallOf(*lookup.index, search_failure)));
   return lookup;
 }
 
@@ -32,6 +42,7 @@ Lookup FailedLookup(const absl::Status& error, absl::Duration retry_after) {
   lookup.status.set_message(Utf8Text({error.message().data(), error.message().size()}));
   lookup.status.set_retry_after_ms(absl::ToInt64Milliseconds(retry_after));
   const bool is_malformed = lookup.status.state() == v1::BINARY_STATE_MALFORMED;
+  lookup.has_bad_file = is_malformed && !absl::IsOutOfRange(error);
   lookup.error = {is_malformed ? absl::StatusCode::kFailedPrecondition : error.code(),
                   lookup.status.message()};
   return lookup;
@@ -44,7 +55,7 @@ struct Catalog::Flight {
   // What a caller gets who waits no longer.
   Lookup Now() const {
     if (result) return *result;
-    if (meanwhile) return ReadyLookup(meanwhile);
+    if (meanwhile) return ReadyLookup(meanwhile, search_failure);
     Lookup lookup = {.error =
                          absl::UnavailableError(fmt::format("the binary is pending: {}", phase))};
     lookup.status.set_state(v1::BINARY_STATE_PENDING);
@@ -56,11 +67,13 @@ struct Catalog::Flight {
     return lookup;
   }
 
+  Caller caller;
   absl::Time start;
   absl::Time grace_end;
   std::string phase;
   double progress = 0;
   IndexPtr meanwhile;
+  absl::Status search_failure;
   std::optional<Lookup> result;
   std::stop_source stop;
   std::condition_variable changed;
@@ -75,6 +88,7 @@ class Catalog::Attempt final : public Load {
     const std::lock_guard lock(catalog_.mutex_);
     if (stop.stop_requested()) return;
     flight_->meanwhile = std::move(meanwhile);
+    flight_->search_failure = history.search_failure;
     flight_->grace_end = absl::InfinitePast();
     flight_->phase = "queued";
     flight_->changed.notify_all();
@@ -108,9 +122,7 @@ Catalog::~Catalog() {
 
 std::vector<Lookup> Catalog::Find(std::span<const BuildId> ids, absl::Duration wait,
                                   const Call& call) {
-  // Some of the call's time is left for answering.
-  const absl::Time now = absl::Now();
-  const absl::Time until = now + std::min(wait, (call.deadline - now) * 0.9);
+  const absl::Time until = call.WaitUntil(wait);
   std::vector<Lookup> lookups = FindOnce(ids, until, call);
   for (size_t i = 0; i < ids.size(); ++i) {
     if (!lookups[i].index || !lookups[i].index->WasAltered()) continue;
@@ -127,23 +139,28 @@ std::vector<Lookup> Catalog::FindOnce(std::span<const BuildId> ids, absl::Time u
   Attempts attempts;
   const absl::Time now = absl::Now();
 
-  std::unique_lock lock(mutex_);
-  for (size_t i = 0; i < ids.size(); ++i) {
-    if (auto flight = Consult(ids[i], now, lookups[i], attempts)) {
-      awaited.emplace_back(i, std::move(flight));
+  // The lock is taken for a few ids at a time, so that a batch of thousands holds nobody up.
+  constexpr size_t kIdsAtOnce = 32;
+  for (size_t first = 0; first < ids.size(); first += kIdsAtOnce) {
+    std::unique_lock lock(mutex_);
+    for (size_t i = first; i < std::min(first + kIdsAtOnce, ids.size()); ++i) {
+      if (auto flight = Consult(ids[i], call.caller, now, lookups[i], attempts)) {
+        awaited.emplace_back(i, std::move(flight));
+      }
     }
+    lock.unlock();
+    for (auto& attempt : std::exchange(attempts, {})) loader_->Start(std::move(attempt));
   }
-  if (awaited.empty()) return lookups;
-  lock.unlock();
-  for (auto& attempt : attempts) loader_->Start(std::move(attempt));
-  lock.lock();
-  for (const auto& [i, flight] : awaited) lookups[i] = Await(*flight, until, call, lock);
+  for (const auto& [i, flight] : awaited) {
+    std::unique_lock lock(mutex_);
+    lookups[i] = Await(*flight, until, call, lock);
+  }
   return lookups;
 }
 
 // Fills in `lookup`, or returns the flight that will.
-std::shared_ptr<Catalog::Flight> Catalog::Consult(const BuildId& id, absl::Time now, Lookup& lookup,
-                                                  Attempts& attempts) {
+std::shared_ptr<Catalog::Flight> Catalog::Consult(const BuildId& id, Caller caller, absl::Time now,
+                                                  Lookup& lookup, Attempts& attempts) {
   if (id.empty()) {
     lookup = FailedLookup(absl::NotFoundError("the build-id is empty"), options_.recheck);
     return nullptr;
@@ -162,6 +179,7 @@ std::shared_ptr<Catalog::Flight> Catalog::Consult(const BuildId& id, absl::Time 
   }
   entry.id = id;
   entry.flight = std::make_shared<Flight>();
+  entry.flight->caller = caller;
   ++usage_.loads;
   MarkUsed(entry);
   attempts.push_back(NewAttempt(entry));
@@ -196,10 +214,13 @@ std::shared_ptr<Catalog::Attempt> Catalog::NewAttempt(Entry& entry) {
   flight.phase = "looking";
   flight.progress = 0;
   flight.meanwhile = entry.known.index;
+  flight.search_failure = entry.history.search_failure;
   flight.stop = {};
 
   auto attempt = std::make_shared<Attempt>(*this, entry.flight);
   attempt->id = entry.id;
+  attempt->caller = flight.caller;
+  attempt->is_first = entry.expiry == absl::InfinitePast();
   attempt->current = entry.known.index;
   attempt->history = entry.history;
   attempt->stop = flight.stop.get_token();
@@ -223,14 +244,16 @@ void Catalog::Finish(Attempt& attempt, absl::StatusOr<IndexPtr> result) {
 
 void Catalog::Settle(Entry& entry, absl::StatusOr<IndexPtr> result) {
   const absl::Time now = absl::Now();
-  const bool may_pass = MayPass(result.status());
-  entry.failures = may_pass ? std::min(entry.failures + 1, 20) : 0;
+  const bool may_pass = MayPass(result.ok() ? entry.history.search_failure : result.status());
+  entry.failures = may_pass ? entry.failures + 1 : 0;
+  entry.misses = absl::IsNotFound(result.status()) ? entry.misses + 1 : 0;
   const absl::Duration lifetime =
-      may_pass ? std::min(options_.retry * (1 << (entry.failures - 1)), options_.max_retry)
-               : options_.recheck;
+      may_pass
+          ? BackOff(options_.retry, entry.failures, options_.max_retry)
+          : BackOff(options_.recheck, entry.misses, options_.recheck * options_.max_miss_factor);
   entry.expiry = now + lifetime;
   if (result.ok()) {
-    SetKnown(entry, ReadyLookup(*std::move(result)));
+    SetKnown(entry, ReadyLookup(*std::move(result), entry.history.search_failure));
   } else {
     const bool is_remembered = result.status() == entry.history.failure;
     const absl::Time retry_at = is_remembered ? entry.history.failed_until : entry.expiry;
@@ -264,6 +287,14 @@ void Catalog::Invalidate(const BuildId& id) {
   loader_->Start(std::move(again));
 }
 
+void Catalog::Unmap(const BuildId& id, const IndexName& name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(id);
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  if (!entry.flight && entry.known.index && entry.known.index->name() == name) Erase(entry);
+}
+
 void Catalog::StopWaiting() {
   const std::lock_guard lock(mutex_);
   is_draining_ = true;
@@ -271,6 +302,7 @@ void Catalog::StopWaiting() {
 
 Catalog::Usage Catalog::usage() {
   const std::lock_guard lock(mutex_);
+  usage_.entries = entries_.size();
   return usage_;
 }
 

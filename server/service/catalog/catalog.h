@@ -21,10 +21,12 @@ namespace typesight {
 struct CatalogOptions {
   uint64_t mapped_bytes = UINT64_MAX;
   size_t mapped_indexes = 20'000;  // The kernel allows a process some 65,000 mappings.
-  size_t entries = 100'000;
+  size_t entries = 200'000;
 
   // How long an index, or the lack of one, is believed before the sources are looked at again.
+  // For a binary that stays missing it doubles, up to `max_miss_factor` times.
   absl::Duration recheck = absl::Seconds(30);
+  int max_miss_factor = 16;
   // How long a source's failure is believed. It doubles while they go on, up to `max_retry`.
   absl::Duration retry = absl::Seconds(2);
   absl::Duration max_retry = absl::Minutes(5);
@@ -40,6 +42,8 @@ struct Lookup {
   IndexPtr index;
   absl::Status error;  // Why there is no index.
   v1::BinaryStatus status;
+  // Malformed, and not merely too large to index, so that any other file of it may be better.
+  bool has_bad_file = false;
 };
 
 // The state of every binary that was asked about. One load runs for each, however many ask, and it
@@ -49,6 +53,7 @@ class Catalog {
   struct Usage {
     uint64_t mapped_bytes = 0;
     size_t mapped_indexes = 0;
+    size_t entries = 0;
     size_t loads = 0;
     uint64_t evictions = 0;
   };
@@ -65,6 +70,9 @@ class Catalog {
   // Says that a binary's files changed. From now on no caller sees what was known before.
   void Invalidate(const BuildId& id);
 
+  // Lets go of an index whose file was evicted, which frees its room on the disk.
+  void Unmap(const BuildId& id, const IndexName& name);
+
   // Makes every caller stop waiting, now and from now on, so that calls can drain.
   void StopWaiting();
 
@@ -79,6 +87,7 @@ class Catalog {
     Lookup known;
     absl::Time expiry = absl::InfinitePast();
     int failures = 0;  // Of sources, in a row.
+    int misses = 0;    // In a row.
     LoadHistory history;
     std::shared_ptr<Flight> flight;  // While it is being loaded.
     std::list<Entry*>* list = nullptr;
@@ -91,7 +100,7 @@ class Catalog {
   void Finish(Attempt& attempt, absl::StatusOr<IndexPtr> result);
 
   // These need the mutex.
-  std::shared_ptr<Flight> Consult(const BuildId& id, absl::Time now, Lookup& lookup,
+  std::shared_ptr<Flight> Consult(const BuildId& id, Caller caller, absl::Time now, Lookup& lookup,
                                   Attempts& attempts);
   Lookup Await(Flight& flight, absl::Time until, const Call& call,
                std::unique_lock<std::mutex>& lock) const;

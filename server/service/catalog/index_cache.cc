@@ -26,8 +26,11 @@ std::vector<fs::directory_entry> EntriesOf(const fs::path& folder) {
 
 }  // namespace
 
-IndexCache::IndexCache(const fs::path& cache_dir, uint64_t budget)
-    : indexes_dir_(cache_dir / "indexes"), scratch_dir_(cache_dir / "tmp"), budget_(budget) {
+IndexCache::IndexCache(const fs::path& cache_dir, uint64_t budget, OnEviction on_eviction)
+    : indexes_dir_(cache_dir / "indexes"),
+      scratch_dir_(cache_dir / "tmp"),
+      budget_(budget),
+      on_eviction_(std::move(on_eviction)) {
   ScratchDir::Sweep(scratch_dir_);
 }
 
@@ -94,6 +97,7 @@ absl::StatusOr<IndexPtr> IndexCache::Add(const BuildId& id, const IndexName& nam
   absl::StatusOr<IndexPtr> index = LoadedIndex::Open(path, name);
   if (index.ok()) {
     *bytes_ += size;
+    vain_evictions_ = 0;
   } else {
     Remove(id, name);
   }
@@ -115,7 +119,22 @@ bool IndexCache::RemoveIf(const BuildId& id, absl::FunctionRef<bool(const IndexN
 void IndexCache::MakeRoom() {
   const uint64_t limit = bytes() / 4 * 3;
   const std::lock_guard lock(mutex_);
-  EvictTo(limit);
+  if (++vain_evictions_ <= 2) EvictTo(limit);
+}
+
+uint64_t IndexCache::RoomNeededBeside(const fs::path& folder, uint64_t bytes_there) {
+  struct stat ours = {};
+  struct stat theirs = {};
+  if (stat(scratch_dir_.c_str(), &ours) != 0 || stat(folder.c_str(), &theirs) != 0 ||
+      ours.st_dev != theirs.st_dev) {
+    return 0;
+  }
+  std::error_code unknown;
+  const uint64_t used = bytes();
+  const uint64_t shared = fs::space(folder, unknown).available + used + bytes_there;
+  // An index is built before room is made for it, hence the eighth more.
+  const uint64_t room = std::min(budget_ + budget_ / 8, shared / 2);
+  return room - std::min(room, used);
 }
 
 uint64_t IndexCache::bytes() {
@@ -145,6 +164,7 @@ void IndexCache::EvictTo(uint64_t limit) {
   for (const auto& [id, file] : files) {
     if (total <= limit) break;
     Remove(id, file.name);
+    if (on_eviction_) on_eviction_(id, file.name);
     total -= file.size;
   }
   bytes_ = total;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -25,7 +26,10 @@ class IndexCache {
     int64_t last_use = 0;  // In nanoseconds since 1970.
   };
 
-  IndexCache(const std::filesystem::path& cache_dir, uint64_t budget);
+  // A file takes its room for as long as it is mapped, so whoever maps them must know.
+  using OnEviction = std::function<void(const BuildId&, const IndexName&)>;
+
+  IndexCache(const std::filesystem::path& cache_dir, uint64_t budget, OnEviction on_eviction = {});
 
   std::vector<BuildId> Ids() const;
 
@@ -47,8 +51,14 @@ class IndexCache {
   // Returns whether there was any to remove.
   bool RemoveIf(const BuildId& id, absl::FunctionRef<bool(const IndexName&)> unwanted);
 
-  // Frees a part of the cache whatever the budget, for when the disk is full.
+  // Frees a quarter of the cache whatever the budget, for when the disk is full. If that has not
+  // helped twice, the rest stays until an index fits again.
   void MakeRoom();
+
+  // What files that are kept in `folder` must leave free there for the cache to work. That is
+  // nothing on another volume, and at most half of what the cache and those files can have
+  // together.
+  uint64_t RoomNeededBeside(const std::filesystem::path& folder, uint64_t bytes_there);
 
   // The size of all indexes, as far as this process knows.
   uint64_t bytes();
@@ -64,8 +74,10 @@ class IndexCache {
   const std::filesystem::path indexes_dir_;
   const std::filesystem::path scratch_dir_;
   const uint64_t budget_;
+  const OnEviction on_eviction_;
 
   std::mutex mutex_;
+  int vain_evictions_ = 0;
   std::optional<uint64_t> bytes_;  // Measured when first needed, so that a start is quick.
 };
 

@@ -38,6 +38,7 @@ uint64_t LoadedIndex::memory_size() const {
 }
 
 bool LoadedIndex::WasAltered() const {
+  if (index_->HasLostPages()) return true;
   struct stat now = {};
   return stat(path_.c_str(), &now) == 0 && now.st_ino == opened_.st_ino &&
          (now.st_size != opened_.st_size || now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||

@@ -42,7 +42,8 @@ class LoadedIndex {
   uint64_t memory_size() const;
 
   // Whether the file was cut or written to since it was checked. The mapping would show that, so
-  // it must not be read again. Removing or replacing the file does no harm.
+  // it must not be read again, nor what was just read be believed. Removing or replacing the file
+  // does no harm.
   bool WasAltered() const;
 
   // Whether a .dwo file that was missing when the index was built is there now.

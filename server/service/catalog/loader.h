@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <stop_token>
 #include <string_view>
@@ -7,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "core/base/build_id.h"
+#include "server/service/catalog/call.h"
 #include "server/service/catalog/loaded_index.h"
 
 namespace typesight {
@@ -16,13 +18,24 @@ inline bool MayPass(const absl::Status& error) {
   return absl::IsUnavailable(error) || absl::IsResourceExhausted(error);
 }
 
+// `first` after one failure, doubling with each further one in a row, up to `longest`.
+inline absl::Duration BackOff(absl::Duration first, int failures, absl::Duration longest) {
+  return std::min(first * (1 << std::clamp(failures - 1, 0, 20)), longest);
+}
+
 // What a loader remembers of one binary from one load to the next, so as not to repeat costly work
 // that led nowhere. It is forgotten when the binary is invalidated.
 struct LoadHistory {
   IndexName failed_inputs;
   absl::Status failure;
   absl::Time failed_until = absl::InfinitePast();
+  int timeouts = 0;  // Of the indexer.
+
   absl::Time searched_until = absl::InfinitePast();
+  int vain_searches = 0;
+  // Why a source that may have what the binary lacks could not say, the last time that it was
+  // asked.
+  absl::Status search_failure;
 };
 
 // One attempt to get a binary's index, as its loader sees it. One thread at a time uses it.
@@ -41,6 +54,8 @@ class Load {
   virtual void Finish(absl::StatusOr<IndexPtr> result) = 0;
 
   BuildId id;
+  Caller caller;          // The first to ask.
+  bool is_first = false;  // Whether nothing was known of the binary.
   IndexPtr current;  // What is being served, if the load only checks that it is still the best.
   LoadHistory history;
   std::stop_token stop;  // Requested once the result would be thrown away.
@@ -51,7 +66,7 @@ class Loader {
  public:
   virtual ~Loader() = default;
 
-  // Returns at once, and finishes the load then or later, on any thread.
+  // Waits for no network and no other load, and finishes the load then or later, on any thread.
   virtual void Start(std::shared_ptr<Load> load) = 0;
 };
 

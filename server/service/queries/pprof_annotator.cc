@@ -6,8 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status_macros.h"
-#include "core/profile/formats/gzip.h"
-#include "core/profile/formats/pprof_file.h"
+#include "server/service/queries/lean_pprof.h"
 
 namespace typesight {
 namespace {
@@ -28,11 +27,7 @@ class PprofAnnotator {
     for (const pprof::Function& function : profile_.function()) function_ids_.insert(function.id());
   }
 
-  std::map<uint32_t, ModuleLocations> LocationsByModule() const {
-    std::vector<bool> is_leaf(profile_.location_size());
-    for (const pprof::Sample& sample : profile_.sample()) {
-      if (const std::optional<int> leaf = file_.LeafOf(sample)) is_leaf[*leaf] = true;
-    }
+  std::map<uint32_t, ModuleLocations> LocationsByModule(const std::vector<bool>& is_leaf) const {
     std::map<uint32_t, ModuleLocations> modules;
     for (int location = 0; location < profile_.location_size(); ++location) {
       const uint32_t module = file_.places()[location].module;
@@ -96,23 +91,24 @@ class PprofAnnotator {
     }
   }
 
-  // Returns how many got labels.
-  uint64_t LabelSamples() {
-    uint64_t labelled = 0;
-    for (pprof::Sample& sample : *profile_.mutable_sample()) {
-      const std::optional<int> leaf = file_.LeafOf(sample);
-      if (!leaf || labels_[*leaf].type == 0) continue;
-      SetLabel(sample, "data_type", labels_[*leaf].type);
-      SetLabel(sample, "data_member", labels_[*leaf].member);
-      ++labelled;
-    }
-    return labelled;
+  // Replaces the labels of an earlier annotation. Returns whether it got any.
+  bool Label(pprof::Sample& sample) {
+    const std::optional<int> leaf = file_.LeafOf(sample);
+    if (!leaf || labels_[*leaf].type == 0) return false;
+    SetLabel(sample, type_key_, labels_[*leaf].type);
+    SetLabel(sample, member_key_, labels_[*leaf].member);
+    return true;
   }
 
  private:
   struct Labels {
     int64_t type = 0;
     int64_t member = 0;
+  };
+
+  struct LabelKey {
+    std::string text;
+    int64_t position = 0;  // In the string table, once it is needed.
   };
 
   int64_t Intern(const std::string& text) {
@@ -137,22 +133,25 @@ class PprofAnnotator {
     return id;
   }
 
-  // Replaces the label of an earlier annotation.
-  void SetLabel(pprof::Sample& sample, const std::string& key, int64_t value) {
+  void SetLabel(pprof::Sample& sample, LabelKey& key, int64_t value) {
     auto& labels = *sample.mutable_label();
-    labels.erase(
-        std::remove_if(labels.begin(), labels.end(),
-                       [&](const pprof::Label& label) { return file_.String(label.key()) == key; }),
-        labels.end());
+    labels.erase(std::remove_if(labels.begin(), labels.end(),
+                                [&](const pprof::Label& label) {
+                                  return file_.String(label.key()) == key.text;
+                                }),
+                 labels.end());
     if (value == 0) return;
     pprof::Label& label = *labels.Add();
-    label.set_key(Intern(key));
+    if (key.position == 0) key.position = Intern(key.text);
+    label.set_key(key.position);
     label.set_str(value);
   }
 
   PprofFile& file_;
   pprof::Profile& profile_;
   std::vector<Labels> labels_;  // For each location.
+  LabelKey type_key_ = {"data_type"};
+  LabelKey member_key_ = {"data_member"};
   absl::flat_hash_map<std::string, int64_t> strings_;
   absl::flat_hash_set<uint64_t> function_ids_;  // Those that the profile came with.
   absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t> added_functions_;
@@ -184,18 +183,20 @@ absl::StatusOr<CpusById> AwaitBinaries(const PprofFile& file,
 }  // namespace
 
 absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCall resolve,
-                           v1::AnnotateProfileResponse& response) {
+                           v1::AnnotateProfileResponse& response, const Call& call) {
   if (request.meaning() == v1::SAMPLE_MEANING_RETURN_ADDRESS) {
     return absl::InvalidArgumentError(
         "a sample's leaf is exact or skidded, never a return address");
   }
-  ASSIGN_OR_RETURN(PprofFile file, PprofFile::Parse(request.profile()));
+  ASSIGN_OR_RETURN(LeanPprof profile, LeanPprof::Parse(request.profile(), call));
+  PprofFile& file = profile.tables();
   const Precision precision = request.meaning() == v1::SAMPLE_MEANING_UNSPECIFIED
                                   ? file.DefaultPrecision()
                               : request.meaning() == v1::SAMPLE_MEANING_EXACT ? Precision::kExact
                                                                               : Precision::kSkids;
   PprofAnnotator annotator(file);
-  const std::map<uint32_t, ModuleLocations> modules = annotator.LocationsByModule();
+  const std::map<uint32_t, ModuleLocations> modules =
+      annotator.LocationsByModule(profile.is_leaf());
   ASSIGN_OR_RETURN(CpusById cpus, AwaitBinaries(file, modules, request.wait_ms(), resolve));
 
   for (const auto& [number, locations] : modules) {
@@ -215,10 +216,11 @@ absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCal
     annotator.AddAnswers(locations.leaves, reply, request.leave_out_guesses());
     annotator.AddFrames(locations.bare, reply, *file.message().mutable_mapping(number - 1));
   }
-  response.set_samples(file.message().sample_size());
-  response.set_labelled_samples(annotator.LabelSamples());
-  std::string annotated = file.message().SerializeAsString();
-  response.set_profile(IsGzip(request.profile()) ? Gzip(annotated) : std::move(annotated));
+  response.set_samples(profile.sample_count());
+  uint64_t labelled = 0;
+  const auto label = [&](pprof::Sample& sample) { labelled += annotator.Label(sample) ? 1 : 0; };
+  ASSIGN_OR_RETURN(*response.mutable_profile(), std::move(profile).Write(call, label));
+  response.set_labelled_samples(labelled);
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "server/service/catalog/call.h"
 #include "typesight/v1/profile_service.pb.h"
 
 namespace typesight {
@@ -11,6 +12,6 @@ using ResolveCall =
 
 // Does the work of the AnnotateProfile call, through `resolve`, whose replies it trusts.
 absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCall resolve,
-                           v1::AnnotateProfileResponse& response);
+                           v1::AnnotateProfileResponse& response, const Call& call = {});
 
 }  // namespace typesight

@@ -44,3 +44,8 @@
   for: 30m
   labels: {severity: warning}
   annotations: {summary: "The indexes in use do not fit in the memory of {{ $labels.pod }}."}
+- alert: TypesightCertificateExpiring
+  expr: typesight_certificate_expiry_timestamp_seconds{OURS} - time() < 7 * 86400
+  for: 1h
+  labels: {severity: warning}
+  annotations: {summary: "The certificate of {{ $labels.pod }} expires within a week."}

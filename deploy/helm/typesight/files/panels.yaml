@@ -39,3 +39,11 @@
   unit: bytes
   by: pod
   expr: typesight_cache_bytes{OURS}
+- title: Memory of calls and unread replies
+  unit: bytes
+  by: pod
+  expr: typesight_in_flight_bytes{OURS}
+- title: Size of the store
+  unit: bytes
+  by: pod
+  expr: typesight_store_bytes{OURS}

@@ -11,7 +11,7 @@
 {{- define "typesight.hasProxy" -}}
 {{- if gt (include "typesight.maxReplicas" . | int) 1 }}
   {{- if not .Values.s3.bucket }}
-    {{- fail "several replicas need shared storage, or each would know only its own uploads: set s3.bucket, s3.endpoint and s3.existingSecret" }}
+    {{- fail "several replicas need shared storage, or each would know only its own uploads: set s3.bucket, s3.endpoint and s3.existingSecret or s3.serviceAccount" }}
   {{- end }}
   {{- .Values.proxy.enabled | ternary "true" "" }}
 {{- end }}

@@ -28,6 +28,9 @@ spec:
       annotations:
         {{- merge (dict "checksum/config" (sha256sum $config)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
+      {{- with .Values.s3.serviceAccount }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       {{- include "typesight.pod" $daemon | nindent 6 }}
         - name: tokens
           secret:
@@ -49,10 +52,10 @@ spec:
           {{- with .Values.extraEnv }}
           env: {{- toYaml . | nindent 12 }}
           {{- end }}
-          {{- if .Values.s3.bucket }}
+          {{- if and .Values.s3.bucket (or .Values.s3.existingSecret (not .Values.s3.serviceAccount)) }}
           envFrom:
             - secretRef:
-                name: {{ required "s3.bucket needs s3.existingSecret" .Values.s3.existingSecret }}
+                name: {{ required "s3.bucket needs s3.existingSecret or s3.serviceAccount" .Values.s3.existingSecret }}
           {{- end }}
   volumeClaimTemplates:
     - apiVersion: v1

@@ -1,62 +1,47 @@
-#include <fcntl.h>
+#include "server/daemon/fleet/intake.h"
+
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status_macros.h"
-#include "proto/checksum.h"
-#include "server/daemon/fleet/inventory.h"
-#include "server/service/queries/request_checks.h"
 
 namespace typesight {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kSha256Bytes = 32;
-
-absl::StatusOr<v1::UploadRequest::Header> ReadHeader(Inventory::ReadUpload read,
-                                                     uint64_t max_size) {
-  v1::UploadRequest first;
-  if (!read(first) || first.header().sha256().size() != kSha256Bytes) {
-    return absl::InvalidArgumentError("an upload starts with a header that has a 32-byte SHA-256");
-  }
-  if (first.header().size() > max_size) {
-    return absl::ResourceExhaustedError(
-        fmt::format("the file has {} bytes, and the limit is {} (--max-file-size)",
-                    first.header().size(), max_size));
-  }
-  return first.header();
+// In a bucket only the size is compared, since the checksum would take a download.
+bool IsIntact(Store& store, SourceFile stored, uint64_t size) {
+  return stored.size == size && (store.is_remote() || store.Fetch(stored, {}, {}).ok());
 }
 
-absl::Status Receive(const v1::UploadRequest::Header& header, Inventory::ReadUpload read,
-                     const fs::path& path) {
+}  // namespace
+
+absl::Status Intake::CheckRoom(const fs::path& staging, uint64_t bytes) {
   std::error_code unknown;
-  if (fs::space(path.parent_path(), unknown).available < header.size()) {
+  const uint64_t available = fs::space(staging, unknown).available;
+  if (available < bytes) {
     return absl::ResourceExhaustedError("the daemon's disk has no room for the file");
   }
-  ASSIGN_OR_RETURN(const FileDescriptor file, OpenFile(path, O_WRONLY | O_CREAT | O_EXCL));
-  Sha256 checksum;
-  uint64_t size = 0;
-  for (v1::UploadRequest next; read(next);) {
-    if (next.has_header()) return absl::InvalidArgumentError("an upload has only one header");
-    size += next.chunk().size();
-    if (size > header.size()) break;
-    checksum.Add(next.chunk());
-    if (!WriteAll(file.get(), next.chunk())) return FileError("write", path.filename());
-  }
-  if (size != header.size()) {
-    return absl::DataLossError(
-        fmt::format("{} bytes came, and the header says {}", size, header.size()));
-  }
-  if (std::move(checksum).Finish() != header.sha256()) {
-    return absl::DataLossError("the file does not have the SHA-256 that the header says");
-  }
-  return absl::OkStatus();
+  // A file for a bucket is here only until it has been sent.
+  Store& store = sources_.store();
+  const uint64_t for_cache =
+      store.is_remote() ? 0 : cache_.RoomNeededBeside(staging, store.roster().size().bytes);
+  if (available - bytes >= for_cache) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      fmt::format("the daemon's disk has no room for the file, as its last {} KiB are for indexes "
+                  "(--max-cache). Grow the volume, or try: typesight delete --unused-for 90d",
+                  for_cache >> 10));
 }
 
-absl::StatusOr<FileTraits> Judge(const Worker& worker, const fs::path& path, const BuildId& id) {
-  const absl::StatusOr<Worker::Inspection> found = worker.Inspect(path);
+absl::StatusOr<FileTraits> Intake::Judge(const BuildId& id, const fs::path& file) {
+  judges_.acquire();
+  const absl::Cleanup release = [&] { judges_.release(); };
+  // The child may write to its scratch folder, and must not change the file that it judges.
+  ASSIGN_OR_RETURN(const ScratchDir scratch, ScratchDir::Under(file.parent_path()));
+  const absl::StatusOr<Worker::Inspection> found =
+      Worker(options_.worker, scratch.path()).Inspect(file);
   if (!found.ok()) {
     return MayPass(found.status()) ? found.status()
                                    : absl::InvalidArgumentError(found.status().message());
@@ -71,47 +56,18 @@ absl::StatusOr<FileTraits> Judge(const Worker& worker, const fs::path& path, con
   return found->traits;
 }
 
-// In a bucket only the size is compared, since the checksum would take a download.
-bool IsIntact(Store& store, SourceFile stored, uint64_t size) {
-  return stored.size == size && (store.is_remote() || store.Fetch(stored, {}, {}).ok());
-}
-
-}  // namespace
-
-absl::Status Inventory::Upload(const Call& call, ReadUpload read, v1::UploadResponse& response) {
-  const absl::Cleanup leave = [&] { --uploads_; };
-  if (++uploads_ > options_.max_uploads) {
-    return absl::ResourceExhaustedError(
-        fmt::format("{} uploads are already under way (--max-uploads)", options_.max_uploads));
-  }
-  ASSIGN_OR_RETURN(const auto header, ReadHeader(read, options_.max_file_size));
-  ASSIGN_OR_RETURN(const BuildId id, RequireBuildId(header.build_id()));
-  ASSIGN_OR_RETURN(const std::optional<Contents> stored, AlreadyStored(id, header));
-  if (stored) {
-    AddPieces(*stored, *response.mutable_pieces());
-    return absl::OkStatus();
-  }
-
-  ASSIGN_OR_RETURN(const ScratchDir staging, sources_.store().NewStaging());
-  // Errors speak of a file by its name.
-  SourceFile file = {
-      .source = FileSource::kUpload, .size = header.size(), .path = staging.path() / "the file"};
-  const absl::Status received = Receive(header, read, file.path);
-  RETURN_IF_ERROR(call.Check());
-  RETURN_IF_ERROR(received);
-  // The child may write to its scratch folder, and must not change the file that it judges.
-  ASSIGN_OR_RETURN(const ScratchDir scratch, ScratchDir::Under(staging.path()));
-  ASSIGN_OR_RETURN(file.traits, Judge(Worker(options_.worker, scratch.path()), file.path, id));
-  ASSIGN_OR_RETURN(const bool is_stored, Commit(id, file, header.sha256()));
-  AddPieces(file.traits.contents, *response.mutable_pieces());
-  response.set_stored(is_stored);
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(
+absl::StatusOr<std::optional<Contents>> Intake::AlreadyStored(
     const BuildId& id, const v1::UploadRequest::Header& header) {
-  if (IsMalformed(id)) return std::nullopt;
-  const std::lock_guard lock(MutexFor(id));
+  if (inventory_.HasBadFile(id)) return std::nullopt;
+  const std::lock_guard lock(inventory_.MutexFor(id));
+  ASSIGN_OR_RETURN(const std::optional<Contents> stored, FindStored(id, header));
+  // Whoever uploads a binary again still wants it kept.
+  if (stored) RETURN_IF_ERROR(sources_.store().usage().RecordUpload(id));
+  return stored;
+}
+
+absl::StatusOr<std::optional<Contents>> Intake::FindStored(
+    const BuildId& id, const v1::UploadRequest::Header& header) {
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
   const Inputs stored = InputsFrom(uploads);
   const auto same = std::ranges::find(uploads, header.sha256(), &Store::Upload::sha256);
@@ -129,8 +85,7 @@ absl::StatusOr<std::optional<Contents>> Inventory::AlreadyStored(
   return same->file.traits.contents;
 }
 
-std::optional<Contents> Inventory::AlreadyDeclined(const std::string& sha256,
-                                                   const Inputs& stored) {
+std::optional<Contents> Intake::AlreadyDeclined(const std::string& sha256, const Inputs& stored) {
   std::unique_lock lock(declined_mutex_);
   const auto declined = declined_.find({sha256, stored.uploads});
   if (declined == declined_.end()) return std::nullopt;
@@ -142,24 +97,29 @@ std::optional<Contents> Inventory::AlreadyDeclined(const std::string& sha256,
   return std::ranges::all_of(stored.files(), is_intact) ? std::optional(contents) : std::nullopt;
 }
 
-void Inventory::NoteDeclined(const std::string& sha256, const Inputs& stored, Contents contents) {
+void Intake::NoteDeclined(const std::string& sha256, const Inputs& stored, Contents contents) {
   constexpr size_t kMaxDeclined = 100'000;
   const std::lock_guard lock(declined_mutex_);
   if (declined_.size() == kMaxDeclined) declined_.clear();
   declined_[{sha256, stored.uploads}] = contents;
 }
 
-absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
-                                       const std::string& sha256) {
-  const std::lock_guard lock(MutexFor(id));
+absl::StatusOr<bool> Intake::Commit(const Call& call, const BuildId& id, SourceFile file,
+                                    const std::string& sha256) {
+  const std::lock_guard lock(inventory_.MutexFor(id));
+  UploadLock among_replicas = sources_.store().LockFor(id);
+  RETURN_IF_ERROR(among_replicas.Acquire(sha256, call));
   ASSIGN_OR_RETURN(const Store::Uploads uploads, sources_.store().UploadsOf(id));
   RETURN_IF_ERROR(CheckAgainstBuild(id, file, uploads));
+  // First, so that no file is ever stored with only an older record.
+  RETURN_IF_ERROR(sources_.store().usage().RecordUpload(id));
 
   const auto same = std::ranges::find(uploads, sha256, &Store::Upload::sha256);
   const bool is_new = same == uploads.end();
   const bool repairs = !is_new && !IsIntact(sources_.store(), same->file, file.size);
-  // Any file may displace those of a malformed binary, unless the fault is its own damaged copy.
-  if (repairs || !IsMalformed(id)) {
+  // Any file may displace those that could not be indexed, unless the fault is its own damaged
+  // copy.
+  if (repairs || !inventory_.HasBadFile(id)) {
     const Inputs stored = InputsFrom(uploads);
     const Contents offered = file.traits.contents;
 
@@ -179,15 +139,15 @@ absl::StatusOr<bool> Inventory::Commit(const BuildId& id, SourceFile file,
       return false;
     }
   }
-  RETURN_IF_ERROR(sources_.store().Add(id, file.path, file.traits, sha256, uploads));
+  RETURN_IF_ERROR(sources_.store().Add(id, file, sha256, uploads));
   sources_.NoteChange(id);
   metrics_.CountUpload(file.size);
   spdlog::info("{}: stored an upload of {} bytes", id.Hex(), file.size);
   return true;
 }
 
-absl::StatusOr<std::vector<FileTraits>> Inventory::Weigh(const SourceFile& file,
-                                                         const Inputs& stored) {
+absl::StatusOr<std::vector<FileTraits>> Intake::Weigh(const SourceFile& file,
+                                                      const Inputs& stored) {
   std::vector<FileTraits> traits = stored.TraitsOffered();
   traits.push_back(file.traits);
   const Contents contested = file.traits.contents & stored.contents() & (kHasDwarf | kHasDwp);
@@ -207,7 +167,7 @@ absl::StatusOr<std::vector<FileTraits>> Inventory::Weigh(const SourceFile& file,
   if (!fetched.ok()) return fetched;
   const Worker worker(options_.worker, scratch.path());
   const absl::StatusOr<Worker::Inspection> found = worker.Inspect(rival.path, needed.paths().debug);
-  if (MayPass(found.status())) return found.status();
+  if (MayPass(found.status()) || absl::IsOutOfRange(found.status())) return found.status();
   if (found.ok()) theirs = found->traits;
   if (contested == kHasDwp) {
     ASSIGN_OR_RETURN(const Worker::Inspection ours,
@@ -218,8 +178,8 @@ absl::StatusOr<std::vector<FileTraits>> Inventory::Weigh(const SourceFile& file,
 }
 
 // Refuses code that is not the build's, and a package that holds none of its units.
-absl::Status Inventory::CheckAgainstBuild(const BuildId& id, const SourceFile& file,
-                                          const Store::Uploads& uploads) {
+absl::Status Intake::CheckAgainstBuild(const BuildId& id, const SourceFile& file,
+                                       const Store::Uploads& uploads) {
   ASSIGN_OR_RETURN(Inputs known, sources_.Choose(id, uploads));
   const bool is_dwp = file.traits.contents == kHasDwp;
   std::optional<SourceFile>& other = is_dwp ? known.debug : known.executable;
