@@ -36,6 +36,13 @@ absl::Status Sources::AddAlt(const BuildId& id, Inputs& inputs) {
   return absl::OkStatus();
 }
 
+void Sources::NoteUse(const BuildId& id, const Inputs& inputs) {
+  if (inputs.uploads != 0) store_.usage().NoteUse(id);
+  if (inputs.alt && inputs.alt->source == FileSource::kUpload) {
+    store_.usage().NoteUse(inputs.debug->traits.alt_id);
+  }
+}
+
 absl::Status Sources::FetchUploads(Inputs& inputs, const std::filesystem::path& scratch,
                                    const std::stop_token& stop) {
   const SourceFile* previous = nullptr;

@@ -32,6 +32,9 @@ class Sources {
   absl::Status FetchUploads(Inputs& inputs, const std::filesystem::path& scratch,
                             const std::stop_token& stop);
 
+  // Puts on record that the uploads among `inputs` are in use.
+  void NoteUse(const BuildId& id, const Inputs& inputs);
+
   // Notices what changed in the folders, or waits up to `patience` for a scan that is under way.
   void Rescan(absl::Duration patience = {});
 

@@ -129,8 +129,9 @@ absl::StatusOr<bool> Store::Delete(const BuildId& id) {
     ASSIGN_OR_RETURN(const bool had_any, objects_->RemoveAll(FolderOf(parent, id)));
     found |= had_any;
   }
-  RETURN_IF_ERROR(objects_->RemoveAll(FolderOf(kLocksFolder, id)).status());
   RETURN_IF_ERROR(usage_.Forget(id));
+  // Last, because this lets another replica's upload in.
+  RETURN_IF_ERROR(objects_->RemoveAll(FolderOf(kLocksFolder, id)).status());
   return found;
 }
 

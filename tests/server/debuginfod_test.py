@@ -19,8 +19,7 @@ class DebuginfodTest(DaemonTest):
 
     def test_missing_unreachable_and_malformed_differ(self) -> None:
         other = self.enterContext(MockDebuginfod())
-        daemon = self.start("--debuginfod", self.mock.url, "--debuginfod", other.url,
-                            "--debuginfod-timeout", "1")
+        daemon = self.start("--debuginfod", self.mock.url, "--debuginfod", other.url)
         (self.folder / "junk").write_text("<html>please log in</html>")
         self.mock.answer(b"busy", debuginfo=503)
         self.mock.answer(b"junk", debuginfo=self.folder / "junk")
@@ -34,6 +33,8 @@ class DebuginfodTest(DaemonTest):
         ]:
             if build_id == b"stall":
                 self.mock.gate.clear()
+                daemon = self.start("--debuginfod", self.mock.url, "--debuginfod-timeout", "1",
+                                    name="impatient")
             status = daemon.status(build_id)
             self.assertEqual(state_of(status), state, status.message)
             self.assertIn(message, status.message)

@@ -59,10 +59,25 @@ class RetentionTest(DaemonTest):
         self.assertFalse(self.daemon.upload(again.id, again.path).stored)
 
         self.assertEqual(self.sweep("--dry-run"), {idle.id, never_used.id})
-        self.assertEqual(self.daemon.missing(idle.id), [])
         self.assertEqual(self.sweep(), {idle.id, never_used.id})
         self.assertEqual([self.daemon.answer(clone) for clone in (idle, used, unrecorded)],
                          ["unknown_binary", self.KEY, self.KEY])
+
+    def test_what_an_uploader_was_told_is_here_stays(self) -> None:
+        clone = self.upload_clone(1)
+        self.set_record(clone.id, uploaded=300)
+        self.assertEqual(self.sweep("--dry-run"), {clone.id})
+        self.assertEqual(self.daemon.missing(clone.id), [])
+        self.assertEqual(self.sweep(), set())
+
+    def test_a_use_that_only_the_cache_knows_of_counts(self) -> None:
+        clone = self.upload_clone(1)
+        self.daemon.answer(clone)
+        eventually(lambda: list(self.usage.glob("*/used-*")))
+        self.daemon.stop()
+        self.set_record(clone.id, uploaded=300)
+        self.daemon = self.start()
+        self.assertEqual(self.sweep(), set())
 
     def test_an_alt_file_goes_with_its_last_user(self) -> None:
         alt = self.program.share_with_dwz()

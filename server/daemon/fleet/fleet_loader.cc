@@ -172,18 +172,14 @@ void FleetLoader::Finish(Job& job, absl::StatusOr<IndexPtr> result) {
     result = RememberFailure(job, result.status());
   }
   if (!result.ok() && job.best) result = job.best;
-
-  // A binary in use is looked at again and again, so this notes every day on which it is used.
-  UsageLog& usage = sources_.store().usage();
-  if (!load.stop.stop_requested()) {
-    if (job.inputs.uploads != 0 || (result.ok() && (*result)->name().uploads != 0)) {
-      usage.NoteUse(load.id);
-    }
-    if (job.inputs.alt && job.inputs.alt->source == FileSource::kUpload) {
-      usage.NoteUse(job.inputs.debug->traits.alt_id);
-    }
-  }
+  if (!load.stop.stop_requested()) NoteUse(job, result.value_or(nullptr));
   load.Finish(std::move(result));
+}
+
+// A binary in use is looked at again and again, so this notes every day on which it is used.
+void FleetLoader::NoteUse(const Job& job, const IndexPtr& served) {
+  sources_.NoteUse(job.load->id, job.inputs);
+  if (served && served->name().uploads != 0) sources_.store().usage().NoteUse(job.load->id);
 }
 
 // Returns the failure as callers will see it.
@@ -260,6 +256,8 @@ absl::StatusOr<FleetLoader::Next> FleetLoader::Look(Job& job) {
     }
     return error;
   }
+  // Noted now too, or a sweep could take the files while the job waits in a queue.
+  sources_.NoteUse(load.id, job.inputs);
   cache_.RemoveIf(load.id,
                   [&](const IndexName& name) { return !name.HasOnlyUploads(job.name.uploads); });
   job.best =

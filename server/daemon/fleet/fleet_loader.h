@@ -70,6 +70,7 @@ class FleetLoader final : public Loader {
   absl::Status ChooseInputs(Job& job);
   absl::StatusOr<int> CountDwarfSections(Job& job, SourceFile upload);
   bool ShouldSearch(const Job& job) const;
+  void NoteUse(const Job& job, const IndexPtr& served);
   absl::Status RememberFailure(Job& job, absl::Status failure) const;
 
   const FleetLoaderOptions options_;

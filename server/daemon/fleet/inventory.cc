@@ -36,6 +36,12 @@ bool Inventory::HasBadFile(const BuildId& id) {
   return known && known->has_bad_file;
 }
 
+bool Inventory::HasServedSince(const BuildId& id, absl::Time time) {
+  return std::ranges::any_of(cache_.FilesOf(id), [&](const IndexCache::File& index) {
+    return absl::FromUnixNanos(index.last_use) > time;
+  });
+}
+
 absl::Status Inventory::Describe(const BuildId& id, const Store::Uploads& uploads,
                                  const Usage& usage, v1::BinaryInfo& info) {
   info.set_build_id(id.bytes());
@@ -115,6 +121,8 @@ absl::Status Inventory::FindMissing(const Call& call, const v1::FindMissingReque
     Inputs inputs = InputsFrom(uploads);
     RETURN_IF_ERROR(sources_.AddAlt(id, inputs));
     if (inputs.alt && inputs.alt->source != FileSource::kUpload) inputs.alt.reset();
+    // The caller will not upload what is here, and counts on it to stay.
+    sources_.NoteUse(id, inputs);
     // Any of the files of a malformed binary may be the one at fault.
     const Contents missing = IsAltFile(uploads) ? 0
                              : HasBadFile(id)   ? inputs.missing() | kHasCode | kHasDwarf

@@ -28,6 +28,9 @@ class Inventory {
   // Whether indexing has shown that one of the files of `id` is at fault.
   bool HasBadFile(const BuildId& id);
 
+  // By this replica's cache, which also knows of uses that never reached the store's record.
+  bool HasServedSince(const BuildId& id, absl::Time time);
+
   // Held while the uploads of `id` are judged or changed.
   std::mutex& MutexFor(const BuildId& id) { return mutexes_[absl::HashOf(id) % mutexes_.size()]; }
 

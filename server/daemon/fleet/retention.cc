@@ -46,7 +46,7 @@ class Sweep {
       if (uploads.empty() || IsAltFile(uploads)) continue;
       const Usage& usage = usages_[id];
       if (!usage.latest()) response_.set_without_record(response_.without_record() + 1);
-      if (!usage.IsIdleSince(cutoff_)) continue;
+      if (!usage.IsIdleSince(cutoff_) || inventory_.HasServedSince(id, cutoff_)) continue;
       ASSIGN_OR_RETURN(const bool is_gone, Delete(id, uploads));
       if (is_gone) AddAltIds(std::exchange(uploads, {}), abandoned_);
     }
@@ -75,6 +75,8 @@ class Sweep {
       response_.set_is_partial(absl::Now() > stop_at_);
       if (response_.is_partial()) return false;
       const std::lock_guard lock(inventory_.MutexFor(id));
+      UploadLock among_replicas = store_.LockFor(id);
+      RETURN_IF_ERROR(among_replicas.Acquire("no file", call_));
       // The listing may be minutes old.
       ASSIGN_OR_RETURN(const Usage usage, store_.usage().Of(id));
       if (usage.latest() && !usage.IsIdleSince(cutoff_)) return false;
