@@ -6,7 +6,8 @@
 #include <spdlog/spdlog.h>
 
 #include "proto/checksum.h"
-#include "server/daemon/fleet/inventory.h"
+#include "server/daemon/fleet/upload.h"
+#include "server/daemon/worker/child_file_reader.h"
 #include "tests/fuzz/subjects.h"
 
 namespace typesight {
@@ -22,7 +23,7 @@ class DaemonParts {
 
   template <typename Part>
   Part& part() {
-    return std::get<Part&>(std::tie(service_, inventory_));
+    return std::get<Part&>(std::tie(service_, inventory_, intake_));
   }
 
  private:
@@ -33,13 +34,13 @@ class DaemonParts {
 
   Metrics metrics_;
   IndexCache cache_{FuzzBench() / "cache", IndexCache::kDefaultBudget};
-  Sources sources_{FolderStore(FuzzBench() / "store"), {}, [](const BuildId&) {}};
+  const WorkerOptions worker_{.program = DAEMON_PROGRAM};
+  const ChildFileReader reader_{worker_};
+  Sources sources_{FolderStore(FuzzBench() / "store"), {}, reader_, [](const BuildId&) {}};
   Service service_{SampleCatalog()};
-  Inventory inventory_{{{.program = DAEMON_PROGRAM}, /*max_file_size=*/1 << 20, /*max_uploads=*/1},
-                       sources_,
-                       cache_,
-                       *SampleCatalog(),
-                       metrics_};
+  Inventory inventory_{sources_, cache_, *SampleCatalog()};
+  const IntakeOptions limits_{.worker = worker_, .max_file_size = 1 << 20, .max_uploads = 1};
+  Intake intake_{limits_, inventory_, sources_, cache_, *SampleCatalog(), metrics_};
 };
 
 struct Method {
@@ -74,13 +75,16 @@ void CallUpload(Bytes stream) {
   auto& inventory = DaemonParts::Get().part<Inventory>();
   ByteReader reader(stream);
   v1::DeleteRequest undo;
-  const auto read = [&](v1::UploadRequest& next) {
+  Upload upload(DaemonParts::Get().part<Intake>());
+  absl::StatusOr<Upload::Reply> reply = Upload::Reply();
+  while (reply.ok() && !reply->has_value()) {
     const Bytes bytes = reader.Take(reader.Unsigned());
-    if (reader.overran() || !next.ParseFromArray(bytes.data(), bytes.size())) return false;
-    if (next.has_header()) undo.set_build_id(next.header().build_id());
-    return true;
-  };
-  if (v1::UploadResponse response; !inventory.Upload({}, read, response).ok()) return;
+    v1::UploadRequest next;
+    const bool has_next = !reader.overran() && next.ParseFromArray(bytes.data(), bytes.size());
+    if (has_next && next.has_header()) undo.set_build_id(next.header().build_id());
+    reply = has_next ? upload.Add({}, next) : upload.Finish({});
+  }
+  if (!reply.ok()) return;
   v1::ListBinariesResponse listing;
   Require(inventory.ListBinaries({}, {}, listing).ok() && listing.binaries_size() == 1);
   CheckReply(listing);
