@@ -10,6 +10,8 @@ namespace {
 constexpr int kMaxAlignmentDepth = 2 * kMaxTypeHeight;
 // Also the largest object that a CPU can update in one step.
 constexpr uint32_t kMaxScalarAlignment = 16;
+// The most that `#pragma pack` takes.
+constexpr uint32_t kMaxPacking = 16;
 
 // Only packing lets a bit-field cross from one unit of its declared type into the next.
 bool CrossesItsUnit(const TypeGraph& types, const Member& field) {
@@ -77,7 +79,7 @@ uint32_t Alignments::OfRecord(const Type& record, int depth) {
   const bool is_padded = proven > 1 || end < record.size;
   if (!is_padded) return 1;
   // One packed member leaves the others their alignment, which a wide hole before one shows.
-  return AlignmentAt(record.size, std::max(std::min(natural, allowed), proven));
+  return AlignmentAt(record.size, std::max(std::min({natural, allowed, kMaxPacking}), proven));
 }
 
 }  // namespace typesight
