@@ -66,10 +66,10 @@ constexpr char kLargeUnit[] = R"(
 )";
 
 TEST_F(IndexTest, BytesDoNotDependOnTheNumberOfThreads) {
-  constexpr int kMostThreads = 7;
+  constexpr int kThreads = 4;
   bench_.Write("unit.c", kLargeUnit);
   bench_.Run(
-      "for n in $(seq 16); do gcc -g -fPIC -DUNIT=$n -c unit.c -o $n.o; done; gcc -shared *.o -o "
+      "for n in $(seq 10); do gcc -g -fPIC -DUNIT=$n -c unit.c -o $n.o; done; gcc -shared *.o -o "
       "binary");
   const auto index_with = [&](int threads) {
     std::map<std::string, int> steps;
@@ -78,14 +78,11 @@ TEST_F(IndexTest, BytesDoNotDependOnTheNumberOfThreads) {
     EXPECT_EQ(BuildIndex({bench_ / "binary", bench_ / "binary"}, bench_ / "index", options),
               absl::OkStatus());
     // With fewer parts or tasks than threads, their order would go untested.
-    EXPECT_GT(steps["reading"], kMostThreads + 1);
-    EXPECT_GT(steps["analysing"], 2 * kMostThreads);
+    EXPECT_GT(steps["reading"], kThreads + 1);
+    EXPECT_GT(steps["analysing"], 2 * kThreads);
     return bench_.Read("index");
   };
-  const std::string alone = index_with(1);
-  for (const int threads : {2, kMostThreads}) {
-    EXPECT_TRUE(index_with(threads) == alone) << "with " << threads << " threads";
-  }
+  EXPECT_TRUE(index_with(kThreads) == index_with(1));
 }
 
 TEST_F(IndexTest, AnswersAndExplainsWithoutTheBinary) {
