@@ -406,9 +406,9 @@ void TypeReader::ReadParameters(Dwarf_Die& die, Type& function, std::vector<Memb
 
 Type TypeReader::Blank(Dwarf_Die& die, TypeKind kind) const {
   const bool in_alt_file = dwarf_cu_getdwarf(die.cu) != dwarf_;
-  return {.die_offset = dwarf_dieoffset(&die),
-          .kind = kind,
-          .flags = static_cast<uint16_t>(in_alt_file ? Type::kInAltFile : 0)};
+  return Type{.die_offset = dwarf_dieoffset(&die),
+              .kind = kind,
+              .flags = static_cast<uint16_t>(in_alt_file ? Type::kInAltFile : 0)};
 }
 
 std::string TypeReader::QualifiedName(Dwarf_Die& die, std::string_view keyword,

@@ -68,7 +68,7 @@ class ContainmentWalk {
 
 }  // namespace
 
-TypeCollector::TypeCollector() { Add({}, ""); }
+TypeCollector::TypeCollector() { Add(Type{}, ""); }
 
 TypeId TypeCollector::Add(Type type, std::string_view name, std::span<const Member> members) {
   const Fingerprint fingerprint =

@@ -24,16 +24,16 @@ class TypeGraphTest : public testing::Test {
   };
 
   TypeId Integer(uint64_t size) {
-    return types_.Add({.size = size, .kind = TypeKind::kInteger}, fmt::format("i{}", size * 8));
+    return types_.Add(Type{.size = size, .kind = TypeKind::kInteger}, fmt::format("i{}", size * 8));
   }
   TypeId Array(TypeId element, uint64_t length) {
-    return types_.Add({.size = length, .target = element, .kind = TypeKind::kArray}, "");
+    return types_.Add(Type{.size = length, .target = element, .kind = TypeKind::kArray}, "");
   }
   TypeId Pointer(TypeId target) {
-    return types_.Add({.size = 8, .target = target, .kind = TypeKind::kPointer}, "");
+    return types_.Add(Type{.size = 8, .target = target, .kind = TypeKind::kPointer}, "");
   }
   TypeId Declared(std::string_view name) {
-    return types_.Add({.kind = TypeKind::kDeclaration}, name);
+    return types_.Add(Type{.kind = TypeKind::kDeclaration}, name);
   }
 
   TypeId Record(std::string_view name, uint64_t size, const std::vector<Field>& fields,
@@ -43,7 +43,7 @@ class TypeGraphTest : public testing::Test {
     for (const Field& field : fields) {
       members.push_back({field.offset, types_.Intern(field.name), field.type});
     }
-    return types_.Add({.size = size, .kind = kind}, name, members);
+    return types_.Add(Type{.size = size, .kind = kind}, name, members);
   }
 
   void Finish() { graph_ = std::move(types_).Finish(); }
@@ -129,11 +129,13 @@ TEST_F(TypeGraphTest, ATypeThatContainsItselfIsCutOff) {
 }
 
 TEST_F(TypeGraphTest, NamesAreSpelledAsInC) {
-  const TypeId constant = types_.Add({.target = Integer(1), .kind = TypeKind::kQualifier}, "const");
+  const TypeId constant =
+      types_.Add(Type{.target = Integer(1), .kind = TypeKind::kQualifier}, "const");
   const std::vector<Member> parameters = {{.type = Pointer(constant)},
                                           {.type = Pointer(TypeId::kVoid)}};
   const TypeId callbacks = Array(
-      Pointer(types_.Add({.target = Integer(4), .kind = TypeKind::kFunction}, "", parameters)), 3);
+      Pointer(types_.Add(Type{.target = Integer(4), .kind = TypeKind::kFunction}, "", parameters)),
+      3);
   const TypeId row = Pointer(Array(Integer(2), 5));
   Finish();
   EXPECT_EQ(TypeName(graph_, callbacks), "i32 (*[3])(const i8 *, void *)");

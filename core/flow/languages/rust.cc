@@ -16,7 +16,7 @@ void RetypeRustPointer(std::string_view record, std::span<Member> members, TypeC
   if (members.empty() || !types.Stripped(members[0].type).is_pointer()) return;
   Type pointer = types.Stripped(members[0].type);
   if (members.size() == 2 && members[0].name == types.Intern("data_ptr")) {
-    pointer.target = types.Add({.target = pointer.target, .kind = TypeKind::kArray}, "");
+    pointer.target = types.Add(Type{.target = pointer.target, .kind = TypeKind::kArray}, "");
   } else if (record.ends_with("::NonNull<u8>")) {
     pointer.target = TypeId::kVoid;
   } else {
