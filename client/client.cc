@@ -24,6 +24,10 @@ absl::Status AppendAnswers(const v1::ResolveResponse& reply, Resolution& resolut
   const uint32_t count = reply.answers().outcome_size();
   if (!AllBelow(reply.groups(0).rows(), count)) return Mismatch();
   const uint32_t first = resolution.answers.size();
+  if (!AllBelow(reply.groups(0).lacks_caller(), reply.groups(0).rows_size())) return Mismatch();
+  for (const uint32_t position : reply.groups(0).lacks_caller()) {
+    resolution.lacks_caller.push_back(resolution.rows.size() + position);
+  }
   for (const uint32_t row : reply.groups(0).rows()) resolution.rows.push_back(first + row);
   if (first == 0) resolution.answers.reserve(count);
   for (uint32_t row = 0; row < count; ++row) {
@@ -55,10 +59,16 @@ absl::Status Client::ForEachBatch(v1::AddressGroup group,
   if (group.addresses_size() <= options_.batch_size) return send(std::move(group));
   google::protobuf::RepeatedField<uint64_t> addresses;
   addresses.Swap(group.mutable_addresses());
+  google::protobuf::RepeatedField<uint32_t> callers;
+  if (group.caller_size() == addresses.size()) callers.Swap(group.mutable_caller());
   for (auto begin = addresses.begin(); begin != addresses.end();) {
     const auto end = begin + std::min<ptrdiff_t>(options_.batch_size, addresses.end() - begin);
     v1::AddressGroup batch = group;
     batch.mutable_addresses()->Add(begin, end);
+    if (!callers.empty()) {
+      const auto first = callers.begin() + (begin - addresses.begin());
+      batch.mutable_caller()->Add(first, first + (end - begin));
+    }
     RETURN_IF_ERROR(send(std::move(batch)));
     begin = end;
   }
@@ -82,14 +92,20 @@ absl::StatusOr<Response> Client::CallAboutGroup(Request request, v1::AddressGrou
 }
 
 absl::StatusOr<Resolution> Client::Resolve(v1::AddressGroup group, bool with_frames) const {
+  v1::ResolveRequest options;
+  options.set_frames(with_frames);
+  return ResolveWith(std::move(options), std::move(group));
+}
+
+absl::StatusOr<Resolution> Client::ResolveWith(v1::ResolveRequest options,
+                                               v1::AddressGroup group) const {
   Resolution resolution;
   resolution.rows.reserve(group.addresses_size());
-  v1::ResolveRequest request;
-  request.set_frames(with_frames);
+  options.clear_groups();
   RETURN_IF_ERROR(ForEachBatch(std::move(group), [&](v1::AddressGroup batch) -> absl::Status {
-    ASSIGN_OR_RETURN(auto reply, CallAboutGroup<v1::ResolveResponse>(request, std::move(batch)));
+    ASSIGN_OR_RETURN(auto reply, CallAboutGroup<v1::ResolveResponse>(options, std::move(batch)));
     RETURN_IF_ERROR(AppendAnswers(reply, resolution));
-    if (!with_frames) return absl::OkStatus();
+    if (!options.frames()) return absl::OkStatus();
     const v1::ResolveResponse::Group& rows = reply.groups(0);
     if (rows.frame_rows_size() != rows.rows_size()) return Mismatch();
     return resolution.frames.Append(std::move(*reply.mutable_frames()), rows.frame_rows());

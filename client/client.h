@@ -41,9 +41,10 @@ struct Sample {
 
 // The answers for a list of addresses.
 struct Resolution {
-  std::vector<v1::Answer> answers;  // Addresses with equal answers mostly share one.
-  std::vector<uint32_t> rows;       // For each address, its position in `answers`.
-  Symbolization frames;             // Empty unless they were asked for.
+  std::vector<v1::Answer> answers;     // Addresses with equal answers mostly share one.
+  std::vector<uint32_t> rows;          // For each address, its position in `answers`.
+  Symbolization frames;                // Empty unless they were asked for.
+  std::vector<uint32_t> lacks_caller;  // As in ResolveResponse.Group.
 
   const v1::Answer& operator[](size_t address) const { return answers[rows[address]]; }
 };
@@ -60,6 +61,9 @@ class Client {
   // A binary that cannot be had is no error: its addresses get UNKNOWN_BINARY or PENDING.
   absl::StatusOr<Resolution> Resolve(v1::AddressGroup group, bool with_frames = false) const;
   absl::StatusOr<Symbolization> Symbolize(v1::AddressGroup group) const;
+  // The same with all that `options` asks for, such as owners. Its own groups do not count. Its
+  // callers go with every batch, and their binaries are not waited for.
+  absl::StatusOr<Resolution> ResolveWith(v1::ResolveRequest options, v1::AddressGroup group) const;
 
   // The same for samples of any binaries, in any order. Each call is about one binary.
   absl::StatusOr<Resolution> Resolve(std::span<const Sample> samples) const;

@@ -20,6 +20,16 @@ void CopyParts(const v1::AnswerTable& table, const v1::AnswerTable::StringList& 
   }
 }
 
+// Those that every table has.
+void ForEachColumn(v1::AnswerTable& table, auto visit) {
+  const auto visit_each = [&](auto*... columns) { (visit(*columns), ...); };
+  visit_each(table.mutable_outcome(), table.mutable_kind(), table.mutable_evidence(),
+             table.mutable_access(), table.mutable_width(), table.mutable_offset(),
+             table.mutable_type(), table.mutable_member(), table.mutable_member_type(),
+             table.mutable_variable(), table.mutable_members(), table.mutable_alternatives(),
+             table.mutable_candidates());
+}
+
 }  // namespace
 
 bool AllBelow(const google::protobuf::RepeatedField<uint32_t>& positions, int limit) {
@@ -40,6 +50,11 @@ absl::Status CheckAnswerTable(const v1::AnswerTable& table) {
   check(table.types_size(), table.type());
   check(table.strings_size(), table.member(), table.member_type(), table.variable());
   check(table.lists_size(), table.members(), table.alternatives(), table.candidates());
+  if (!table.owner().empty()) {
+    check(table.strings_size(), table.owner(), table.owner_type());
+    check(table.lists_size(), table.owners());
+  }
+  if (!table.holding().empty()) check(table.holdings_size(), table.holding());
   for (const auto& list : table.lists()) {
     sound &= AllBelow(list.strings(), table.strings_size()) &&
              AllBelow(list.member_types(), table.strings_size()) &&
@@ -65,16 +80,32 @@ v1::Answer AnswerAt(const v1::AnswerTable& table, uint32_t row) {
   CopyParts(table, table.lists(table.members(row)), answer);
   CopyList(table, table.alternatives(row), *answer.mutable_alternatives());
   CopyList(table, table.candidates(row), *answer.mutable_candidates());
+  if (!table.owner().empty() && table.owner_type(row) != 0) {
+    answer.set_owner(table.strings(table.owner(row)));
+    answer.set_owner_type(table.strings(table.owner_type(row)));
+    CopyList(table, table.owners(row), *answer.mutable_owners());
+  }
+  if (!table.holding().empty() && table.holding(row) != 0) {
+    *answer.mutable_holding() = table.holdings(table.holding(row));
+  }
   return answer;
 }
 
 void ReserveRows(int count, v1::AnswerTable& table) {
-  const auto reserve = [count](auto*... columns) { (columns->Reserve(count), ...); };
-  reserve(table.mutable_outcome(), table.mutable_kind(), table.mutable_evidence(),
-          table.mutable_access(), table.mutable_width(), table.mutable_offset(),
-          table.mutable_type(), table.mutable_member(), table.mutable_member_type(),
-          table.mutable_variable(), table.mutable_members(), table.mutable_alternatives(),
-          table.mutable_candidates());
+  ForEachColumn(table, [count](auto& column) { column.Reserve(count); });
+}
+
+uint32_t RepeatRow(uint32_t row, v1::AnswerTable& table) {
+  ForEachColumn(table, [row](auto& column) {
+    const auto value = column[row];
+    column.Add(value);
+  });
+  return table.outcome_size() - 1;
+}
+
+std::vector<std::string_view> OwnersOf(const v1::Answer& answer) {
+  if (!answer.owner().empty()) return {answer.owner()};
+  return {answer.owners().begin(), answer.owners().end()};
 }
 
 }  // namespace typesight

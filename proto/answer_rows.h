@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "typesight/v1/answer.pb.h"
@@ -22,5 +24,10 @@ v1::Answer AnswerAt(const v1::AnswerTable& table, uint32_t row);
 
 // Makes room in every column.
 void ReserveRows(int count, v1::AnswerTable& table);
+// Adds a copy of a row, but for the columns of owners and holdings, and returns its number.
+uint32_t RepeatRow(uint32_t row, v1::AnswerTable& table);
+
+// Its one owner, or the several that it may have.
+std::vector<std::string_view> OwnersOf(const v1::Answer& answer);
 
 }  // namespace typesight

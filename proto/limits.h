@@ -9,6 +9,7 @@ namespace typesight {
 inline constexpr size_t kMaxBatchAddresses = 4'000'000;
 inline constexpr size_t kMaxBatchGroups = 10'000;
 inline constexpr size_t kMaxBatchNames = 1'000'000;
+inline constexpr size_t kMaxCallersFollowed = 8;
 inline constexpr size_t kMaxFormParts = 1'000;
 inline constexpr size_t kMaxReplyFrames = 32'000'000;
 inline constexpr size_t kMaxBuildIdsPerPage = 1'000;

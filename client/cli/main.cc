@@ -118,13 +118,15 @@ void AddSkidFlag(CLI::App& command, Skid& skid) {
             "precision decides");
 }
 
+constexpr char kFilterGroup[] = "Filters, which may be repeated";
+
 void AddReportFlags(CLI::App& command, ProfileOptions& options) {
   const auto add_filter = [&](const std::string& flag, std::vector<std::string>& values,
                               const std::string& help) {
     command.add_option(flag, values, help)
         ->type_name("NAME")
         ->allow_extra_args(false)
-        ->group("Filters, which may be repeated");
+        ->group(kFilterGroup);
   };
   command
       .add_option("--limit", options.view.limit,
@@ -149,7 +151,11 @@ void AddSortFlag(CLI::App& command, std::vector<SortKey>& sort) {
                                                       {"binary", SortKey::kBinary},
                                                       {"dso", SortKey::kBinary},
                                                       {"process", SortKey::kProcess},
-                                                      {"comm", SortKey::kProcess}};
+                                                      {"comm", SortKey::kProcess},
+                                                      {"owner", SortKey::kOwner},
+                                                      {"variable", SortKey::kVariable},
+                                                      {"srcline", SortKey::kSourceLine},
+                                                      {"caller", SortKey::kCaller}};
   const auto choose = [&sort](const std::vector<std::string>& words) {
     for (const std::string& word : words) sort.push_back(keys.at(word));
   };
@@ -281,7 +287,7 @@ class CommandLine {
                                                                  {"html", ReportFormat::kHtml}};
 
     CLI::App& report = AddProfileCommand(
-        "report", "Show a profile's hottest types and members, with layout advice",
+        "report", "Show which of a program's data costs the time, with layout advice",
         "perf.data --type 'struct rq'", RunReport);
     profile_.files = {"perf.data"};
     add_files(report,
@@ -291,6 +297,12 @@ class CommandLine {
     AddSortFlag(report, profile_.view.sort);
     AddLineSizeFlag(report, profile_.view.line_size);
     AddReportFlags(report, profile_);
+    report.add_option("--owner", profile_.view.owners, "Only the data of this member or global")
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->group(kFilterGroup);
+    report.add_flag("--library-lines", profile_.view.shows_library_lines,
+                    "Show the source line of the instruction itself, even in a system header");
 
     CLI::App& diff = AddProfileCommand("diff", "Compare two profiles by member",
                                        "before.data after.data", RunDiff);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "client/render/short_names.h"
 #include "client/render/words.h"
 #include "proto/answer_rows.h"
 
@@ -17,7 +18,7 @@ Cell InsteadOfType(const v1::Answer& answer) {
 }
 
 // What else the access covers, or might be.
-std::string Remark(const v1::Answer& answer) {
+std::string Doubts(const v1::Answer& answer) {
   if (!answer.candidates().empty()) {
     return fmt::format("{}", fmt::join(answer.candidates(), " or "));
   }
@@ -32,6 +33,13 @@ std::string Remark(const v1::Answer& answer) {
         fmt::format("{}or {}", remark.empty() ? "" : "; ", fmt::join(answer.alternatives(), ", "));
   }
   return remark;
+}
+
+std::string Remark(const v1::Answer& answer) {
+  const std::string doubts = Doubts(answer);
+  const std::string owners = OwnerText(answer);
+  if (owners.empty()) return doubts;
+  return fmt::format("{}{}via {}", doubts, doubts.empty() ? "" : "; ", ShortName(owners));
 }
 
 }  // namespace
@@ -53,7 +61,10 @@ JsonObject AnswerJson(const v1::Answer& answer) {
       .AddUnlessEmpty("evidence", Word(answer.evidence()))
       .AddUnlessEmpty("members", answer.members())
       .AddUnlessEmpty("alternatives", answer.alternatives())
-      .AddUnlessEmpty("candidates", answer.candidates());
+      .AddUnlessEmpty("candidates", answer.candidates())
+      .AddUnlessEmpty("owner", answer.owner())
+      .AddUnlessEmpty("owners", answer.owners())
+      .AddUnlessEmpty("owner_type", answer.owner_type());
   return json;
 }
 
@@ -94,6 +105,10 @@ std::string AnswerPhrase(const v1::Answer& answer, const Painter& paint) {
   }
   const std::string remark = Remark(answer);
   return remark.empty() ? phrase : phrase + " " + paint(Style::kDim, remark);
+}
+
+std::string OwnerText(const v1::Answer& answer) {
+  return fmt::format("{}", fmt::join(OwnersOf(answer), " or "));
 }
 
 std::string PlaceName(const v1::SymbolOffset& place) {

@@ -25,6 +25,9 @@ std::string UntypedName(v1::Outcome outcome, v1::MemoryKind kind);
 // In a few words: "struct node +0x10 slots[].key", "(got)" or "(no_variable)".
 std::string AnswerPhrase(const v1::Answer& answer, const Painter& paint);
 
+// "Book.asks or Book.bids". Empty without an owner.
+std::string OwnerText(const v1::Answer& answer);
+
 // "walk+0x1c", or empty if no symbol covers the address.
 std::string PlaceName(const v1::SymbolOffset& place);
 

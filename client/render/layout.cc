@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "client/render/answer.h"
+#include "client/render/short_names.h"
 #include "client/render/words.h"
 
 namespace typesight {
@@ -17,13 +20,13 @@ Cells FieldCells(const Field& field) {
                   : std::to_string(field.offset()),
           in_bits ? fmt::format(":{}", field.bit_size()) : std::to_string(field.size()),
           {indent + FieldLabel(field), IsUnused(field) ? Style::kProblem : Style::kMember},
-          {field.type(), Style::kType}};
+          {ShortName(field.type()), Style::kType}};
 }
 
 std::string Headline(const v1::TypeLayout& layout, uint32_t line_size, const Painter& paint) {
   const uint64_t size = layout.type().size();
   std::string text =
-      fmt::format("{}: {}, aligned to {}", paint(Style::kHeading, layout.type().name()),
+      fmt::format("{}: {}, aligned to {}", paint(Style::kHeading, ShortName(layout.type().name())),
                   Counted(size, "byte"), layout.alignment());
   if (size > line_size) text += ", " + Counted((size + line_size - 1) / line_size, "cache line");
   uint64_t unused = 0;
@@ -32,6 +35,29 @@ std::string Headline(const v1::TypeLayout& layout, uint32_t line_size, const Pai
   }
   if (unused != 0) text += fmt::format(", {} unused", Counted(unused, "byte"));
   return text + "\n";
+}
+
+// Where a type's name takes that of a variable: in `char[4]`, `int (*)(long)` or `int *`.
+size_t PlaceOfName(std::string_view type) {
+  int depth = 0;
+  for (size_t at = 0; at < type.size(); ++at) {
+    depth += type[at] == '<' ? 1 : type[at] == '>' ? -1 : 0;
+    const bool closes_declarator =
+        type[at] == ')' && !type.substr(0, at).ends_with("(anonymous namespace");
+    if (depth == 0 && (type[at] == '[' || closes_declarator)) return at;
+  }
+  return type.size();
+}
+
+std::string Declaration(const Field& field) {
+  std::string type = ShortName(field.type());
+  if (field.name().empty() || type.find("(anonymous)") != std::string::npos) {
+    return fmt::format("/* {}: {}, as it is */", FieldLabel(field), type);
+  }
+  const size_t at = PlaceOfName(type);
+  const bool follows_star = at > 0 && (type[at - 1] == '*' || type[at - 1] == '&');
+  type.insert(at, (follows_star ? "" : " ") + field.name());
+  return field.bit_size() == 0 ? type + ";" : fmt::format("{} : {};", type, field.bit_size());
 }
 
 }  // namespace
@@ -66,6 +92,19 @@ std::string LayoutText(const v1::TypeLayout& layout, uint32_t line_size, const P
     table.Add(extra.cells.empty() ? FieldCells(field) : FieldCells(field) + extra.cells[n]);
   }
   return headline + table.Render(paint, "  ");
+}
+
+std::vector<std::string> Declarations(const v1::TypeLayout& layout,
+                                      std::span<const std::string> aligned, uint32_t line_size) {
+  std::vector<std::string> lines;
+  for (const Field& field : layout.fields()) {
+    if (field.depth() != 0 || field.role() != v1::TypeLayout::ROLE_MEMBER) continue;
+    const bool starts_line =
+        std::ranges::count(aligned, field.name()) != 0 && field.offset() % line_size == 0;
+    lines.push_back((starts_line ? fmt::format("alignas({}) ", line_size) : "") +
+                    Declaration(field));
+  }
+  return lines;
 }
 
 JsonObject FieldJson(const Field& field) {

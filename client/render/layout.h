@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct ExtraColumns {
 // Its name and size, and a row for each field with the cache lines marked between them.
 std::string LayoutText(const v1::TypeLayout& layout, uint32_t line_size, const Painter& paint,
                        const ExtraColumns& extra = {});
+
+// Its own members as C or C++ declares them, a line each. Those in `aligned` start a cache line.
+std::vector<std::string> Declarations(const v1::TypeLayout& layout,
+                                      std::span<const std::string> aligned, uint32_t line_size);
 
 JsonObject FieldJson(const v1::TypeLayout::Field& field);
 JsonObject LayoutJson(const v1::TypeLayout& layout);

@@ -8,12 +8,6 @@ namespace {
 constexpr size_t kWidestColumn = 56;
 constexpr size_t kColumnGap = 2;
 
-// Counts the characters, not the bytes, of UTF-8.
-size_t DisplayWidth(std::string_view text) {
-  if (IsPrintableAscii(text)) return text.size();
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
 }  // namespace
 
 void TextTable::AddHeading(Cells row) {

@@ -10,6 +10,11 @@
 namespace typesight {
 namespace {
 
+bool StartsCharacter(char byte) { return (byte & 0xc0) != 0x80; }
+
+}  // namespace
+namespace {
+
 fmt::text_style TerminalStyle(Style style) {
   switch (style) {
     case Style::kPlain:
@@ -66,6 +71,34 @@ std::string Counted(uint64_t count, std::string_view noun) {
 
 std::string Percent(double part, double whole) {
   return fmt::format("{:.1f}%", 100 * Fraction(part, whole));
+}
+
+size_t DisplayWidth(std::string_view text) {
+  if (IsPrintableAscii(text)) return text.size();
+  return std::ranges::count_if(text, StartsCharacter);
+}
+
+std::string Elided(std::string_view text, size_t width) {
+  if (DisplayWidth(text) <= width) return std::string(text);
+  size_t head = width / 2;
+  size_t tail = text.size() - (width - head - 1);
+  while (head > 0 && !StartsCharacter(text[head])) --head;
+  while (tail < text.size() && !StartsCharacter(text[tail])) ++tail;
+  return fmt::format("{}…{}", text.substr(0, head), text.substr(tail));
+}
+
+std::string Wrapped(std::string_view text, size_t width, size_t indent) {
+  std::string lines;
+  for (size_t room = width; text.size() > room; room = width - indent) {
+    size_t space = text.rfind(' ', room);
+    if (space == std::string_view::npos || space <= text.find_first_not_of(' ')) {
+      space = text.find(' ', room);
+    }
+    if (space == std::string_view::npos) break;
+    lines.append(text.substr(0, space)).append("\n").append(indent, ' ');
+    text.remove_prefix(space + 1);
+  }
+  return lines.append(text).append("\n");
 }
 
 }  // namespace typesight

@@ -34,6 +34,16 @@ inline void AppendText(std::string_view text, fmt::memory_buffer& out) {
   text.copy(out.end() - text.size(), text.size());
 }
 
+// Counts the characters, not the bytes, of UTF-8.
+size_t DisplayWidth(std::string_view text);
+
+// At most `width` characters. The middle goes, since both ends of a name tell.
+std::string Elided(std::string_view text, size_t width);
+
+// Lines of at most `width` characters, as far as spaces allow, each with its newline. Those after
+// the first start with `indent` spaces.
+std::string Wrapped(std::string_view text, size_t width, size_t indent);
+
 // "0x11b5".
 std::string Hex(uint64_t number);
 

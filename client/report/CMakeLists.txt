@@ -8,6 +8,7 @@ foreach(asset ${assets})
 endforeach()
 
 typesight_library(report
-  SOURCES advice_text.cc diff.cc grouping.cc heat_map.cc html_report.cc json_report.cc report.cc
-          text_report.cc
+  SOURCES advice_text.cc data_rows.cc diff.cc grouping.cc heat_map.cc html.cc
+          html_report.cc json_report.cc name_filter.cc own_uses.cc report.cc text_report.cc
+          untyped.cc
   PUBLIC typesight_advice typesight_render)

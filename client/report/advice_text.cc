@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "client/render/short_names.h"
+
 namespace typesight {
 namespace {
 
@@ -19,8 +21,10 @@ std::string NameList(std::span<const std::string> names) {
 }
 
 std::string MemberName(const v1::Answer& answer) {
-  return answer.member().empty() ? answer.type().name()
-                                 : fmt::format("{} of {}", answer.member(), answer.type().name());
+  const auto& holders = answer.holding().holders();
+  if (holders.empty())
+    return ShortName(answer.owner().empty() ? answer.type().name() : answer.owner());
+  return fmt::format("{} of {}", holders[0].member(), ShortName(holders[0].type().name()));
 }
 
 }  // namespace
@@ -29,10 +33,10 @@ std::vector<std::string> Findings(const TypeReport& type) {
   std::vector<std::string> findings;
   for (const Advice::Company& company : type.advice.together) {
     if (findings.size() == kMostCompanies) break;
-    findings.push_back(
-        fmt::format("Used together in {} ({} of the type, {}): {}.", company.function,
-                    Percent(company.weight, type.totals.totals().weight()),
-                    Counted(company.lines, "cache line"), NameList(company.members)));
+    findings.push_back(fmt::format(
+        "Used together in {} ({} of the type, {}): {}.", BareFunctionName(company.function),
+        Percent(company.weight, type.totals.totals().weight()),
+        Counted(company.lines, "cache line"), NameList(company.members)));
   }
   for (const Advice::MixedLine& line : type.advice.mixed) {
     findings.push_back(

@@ -9,6 +9,7 @@
 #include "client/render/csv.h"
 #include "client/render/json.h"
 #include "client/render/table.h"
+#include "client/report/name_filter.h"
 
 namespace typesight {
 namespace {
@@ -17,10 +18,11 @@ using DiffRows = std::map<std::pair<std::string, std::string>, Difference::Row>;
 
 void AddSide(const EventUses& event, const std::vector<std::string>& types,
              uint64_t Difference::Row::* side, DiffRows& rows, Difference::Row& total) {
-  const v1::AggregateResponse totals = TotalsOf(event);
+  const v1::AggregateResponse totals = TotalsOf(event.uses);
+  NameFilter filter(types);
   total.*side = totals.total().weight();
   const auto add = [&](const std::string& type, const std::string& member, const v1::Totals& sums) {
-    if (!IsWantedType(types, type)) return;
+    if (!filter.Wants(type)) return;
     rows.try_emplace({type, member}, Difference::Row{type, member}).first->second.*side +=
         sums.weight();
   };

@@ -29,6 +29,14 @@ std::vector<Grouping::Column> ColumnsOf(SortKey key) {
       return {kBinary};
     case SortKey::kProcess:
       return {kProcess};
+    case SortKey::kOwner:
+      return {kOwner};
+    case SortKey::kVariable:
+      return {kVariable};
+    case SortKey::kSourceLine:
+      return {kSourceLine};
+    case SortKey::kCaller:
+      return {kCaller};
   }
   return {};
 }
@@ -65,6 +73,14 @@ Grouping::Value ValueOf(const Use& use, Grouping::Column column, uint32_t line_s
       return std::string(use.process.empty() ? "(unknown)" : use.process);
     case kBinary:
       return std::string(use.binary);
+    case kOwner:
+      return answer.owner_type().empty() ? "(none)" : OwnerText(answer);
+    case kVariable:
+      return answer.variable().empty() ? "(none)" : answer.variable();
+    case kSourceLine:
+      return use.file.empty() ? "(unknown)" : fmt::format("{}:{}", use.file, use.line);
+    case kCaller:
+      return std::string(use.caller.empty() ? "(unknown)" : use.caller);
   }
   return {};
 }
@@ -82,23 +98,23 @@ std::vector<Grouping::Column> Grouping::ColumnsFor(std::span<const SortKey> keys
 }
 
 std::string_view Grouping::NameOf(Column column) {
-  constexpr std::string_view kNames[] = {"type",   "layout_hash", "offset", "member", "cache_line",
-                                         "symoff", "function",    "binary", "process"};
+  constexpr std::string_view kNames[] = {
+      "type",   "layout_hash", "offset", "member",   "cache_line", "symoff", "function",
+      "binary", "process",     "owner",  "variable", "srcline",    "caller"};
   return kNames[static_cast<size_t>(column)];
 }
 
-Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_t line_size,
-               absl::FunctionRef<bool(const Use&)> keep) {
+Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_t line_size) {
   Grouping grouping{.columns = Grouping::ColumnsFor(keys)};
   std::map<std::vector<Grouping::Value>, v1::Totals> sums;
   const auto all_that_columns_show = [](const Use& use) {
-    return std::tuple(use.answer, static_cast<const void*>(use.binary.data()),
-                      static_cast<const void*>(use.function.data()),
-                      use.function_offset.value_or(UINT64_MAX),
-                      static_cast<const void*>(use.process.data()));
+    return std::tuple(
+        use.answer, static_cast<const void*>(use.binary.data()),
+        static_cast<const void*>(use.function.data()), use.function_offset.value_or(UINT64_MAX),
+        static_cast<const void*>(use.process.data()), static_cast<const void*>(use.file.data()),
+        use.line, static_cast<const void*>(use.caller.data()));
   };
   for (const Use& use : MergeUses(uses, all_that_columns_show)) {
-    if (!keep(use)) continue;
     std::vector<Grouping::Value> values;
     values.reserve(grouping.columns.size());
     for (const Grouping::Column column : grouping.columns) {

@@ -8,7 +8,6 @@
 #include <variant>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "core/profile/advice/use.h"
 #include "typesight/v1/profile_service.pb.h"
 
@@ -21,7 +20,11 @@ enum class SortKey : uint8_t {
   kSymbolOffset,
   kFunction,
   kBinary,
-  kProcess
+  kProcess,
+  kOwner,
+  kVariable,
+  kSourceLine,
+  kCaller,
 };
 
 struct Grouping {
@@ -34,7 +37,11 @@ struct Grouping {
     kSymbolOffset,
     kFunction,
     kBinary,
-    kProcess
+    kProcess,
+    kOwner,
+    kVariable,
+    kSourceLine,
+    kCaller,
   };
 
   // Empty where a sample has no such thing.
@@ -54,8 +61,7 @@ struct Grouping {
   std::vector<Row> rows;  // The heaviest is first.
 };
 
-Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_t line_size,
-               absl::FunctionRef<bool(const Use&)> keep);
+Grouping Group(std::span<const Use> uses, std::span<const SortKey> keys, uint32_t line_size);
 
 // Numbers are in decimal.
 std::string ValueText(const Grouping::Value& value);

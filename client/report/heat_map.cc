@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "client/render/layout.h"
 
@@ -14,27 +15,43 @@ constexpr size_t kMostHeatLines = 48;
 
 using WarmCells = std::map<uint64_t, HeatCell>;  // By offset.
 
+// An array that is indexed is warm all along, as far as its field goes.
+uint64_t ExtentOf(const v1::TypeLayout& layout, const v1::MemberTotals& member) {
+  const std::optional<int> field = FieldOf(layout, member.offset(), member.member());
+  if (!field || member.member() != layout.fields(*field).name() + "[]") return member.width();
+  const uint64_t end = layout.fields(*field).offset() + layout.fields(*field).size();
+  return std::max<uint64_t>(member.width(), end - std::min(end, member.offset()));
+}
+
 // Each has the figures of the members that start there, which are several only in a union or among
-// bit-fields. It ends where the next one starts, and with its cache line.
-WarmCells WarmCellsOf(const v1::TypeTotals& type, uint32_t line_size) {
+// bit-fields. It ends where the next one starts.
+WarmCells WarmCellsOf(const TypeReport& type) {
   WarmCells cells;
-  for (const v1::MemberTotals& member : type.members()) {
+  for (const v1::MemberTotals& member : type.totals.members()) {
     if (member.is_unknown()) continue;
     HeatCell& cell = cells[member.offset()];
     cell.offset = member.offset();
-    cell.size = std::max<uint64_t>({cell.size, member.width(), 1});
+    cell.size = std::max<uint64_t>({cell.size, ExtentOf(type.layout, member), 1});
     cell.label += (cell.label.empty() ? "" : ", ") + member.member();
     cell.weight += member.totals().weight();
     cell.loads += member.totals().loads();
     cell.stores += member.totals().stores();
   }
+  const uint64_t size = type.totals.type().size();
   for (auto& [offset, cell] : cells) {
     const auto next = cells.upper_bound(offset);
     if (next != cells.end()) cell.size = std::min(cell.size, next->first - offset);
-    if (offset < type.type().size()) cell.size = std::min(cell.size, type.type().size() - offset);
-    cell.size = std::min<uint64_t>(cell.size, line_size - offset % line_size);
+    if (offset < size) cell.size = std::min(cell.size, size - offset);
   }
   return cells;
+}
+
+// The one that covers the offset, or else the next.
+WarmCells::const_iterator WarmCellFrom(const WarmCells& warm, uint64_t offset) {
+  const auto after = warm.upper_bound(offset);
+  const bool is_covered =
+      after != warm.begin() && offset - std::prev(after)->first < std::prev(after)->second.size;
+  return is_covered ? std::prev(after) : after;
 }
 
 std::set<uint64_t> LinesToShow(const TypeReport& type, uint32_t line_size) {
@@ -62,8 +79,9 @@ std::set<uint64_t> CutsOf(const v1::TypeLayout& layout, const WarmCells& warm, u
   for (const v1::TypeLayout::Field& field : layout.fields()) {
     cut_around(field.offset(), BytesOf(field));
   }
-  for (auto cell = warm.lower_bound(begin); cell != warm.lower_bound(end); ++cell) {
-    cuts.erase(cuts.upper_bound(cell->first), cuts.lower_bound(cell->first + cell->second.size));
+  for (auto cell = WarmCellFrom(warm, begin); cell != warm.lower_bound(end); ++cell) {
+    cuts.erase(cuts.upper_bound(std::max(begin, cell->first)),
+               cuts.lower_bound(cell->first + cell->second.size));
     cut_around(cell->first, cell->second.size);
   }
   return cuts;
@@ -71,11 +89,20 @@ std::set<uint64_t> CutsOf(const v1::TypeLayout& layout, const WarmCells& warm, u
 
 HeatCell CellAt(const v1::TypeLayout& layout, const WarmCells& warm, uint64_t offset,
                 uint64_t size) {
-  const auto sampled = warm.find(offset);
-  HeatCell cell = sampled != warm.end() ? sampled->second : HeatCell{offset, size};
-  if (const std::optional<int> field = FieldOf(layout, offset, ""); field && cell.label.empty()) {
-    cell.is_unused = IsUnused(layout.fields(*field));
-    cell.label = FieldLabel(layout.fields(*field));
+  const auto sampled = WarmCellFrom(warm, offset);
+  HeatCell cell =
+      sampled != warm.end() && sampled->first <= offset ? sampled->second : HeatCell{offset};
+  cell.is_continuation = std::exchange(cell.offset, offset) != offset;
+  cell.size = size;
+  if (const std::optional<int> found = FieldOf(layout, offset, ""); found && cell.label.empty()) {
+    const v1::TypeLayout::Field& field = layout.fields(*found);
+    const auto inside = warm.lower_bound(field.offset());
+    cell.is_unused = IsUnused(field);
+    cell.label = FieldLabel(field);
+    cell.is_continuation =
+        cell.weight == 0 &&
+        (offset != field.offset() ||
+         (inside != warm.end() && inside->first < field.offset() + field.size()));
   }
   return cell;
 }
@@ -83,7 +110,7 @@ HeatCell CellAt(const v1::TypeLayout& layout, const WarmCells& warm, uint64_t of
 }  // namespace
 
 std::vector<HeatLine> HeatMapOf(const TypeReport& type, uint32_t line_size) {
-  const WarmCells warm = WarmCellsOf(type.totals, line_size);
+  const WarmCells warm = WarmCellsOf(type);
   std::vector<HeatLine> map;
   for (const uint64_t number : LinesToShow(type, line_size)) {
     HeatLine& line = map.emplace_back(HeatLine{number});

@@ -13,8 +13,10 @@ struct HeatCell {
   uint64_t offset = 0;
   uint64_t size = 0;
   std::string label;  // The members that were sampled there, or else the field.
+  // The rest of a member that starts on an earlier line, or of a field that has sampled members.
+  bool is_continuation = false;
   bool is_unused = false;
-  // Those of the members that start here, as the table has them.
+  // Those of the members that it shows, as the table has them.
   uint64_t weight = 0;
   uint64_t loads = 0;
   uint64_t stores = 0;

@@ -1,68 +1,39 @@
-// One page that needs nothing else. Text from a binary reaches it only through Escaped.
+// One page that needs nothing else.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ranges>
 
-#include "absl/strings/str_replace.h"
 #include "client/render/answer.h"
 #include "client/render/layout.h"
+#include "client/render/short_names.h"
 #include "client/report/advice_text.h"
 #include "client/report/heat_map.h"
+#include "client/report/html.h"
 #include "client/report/report.h"
+#include "client/report/untyped.h"
 #include "core/profile/advice/aggregate.h"
 
 namespace typesight {
 namespace {
 
-constexpr std::string_view kPageStyle =
-#include "client/report/page.css.inc"
-    ;
-constexpr std::string_view kPageScript =
-#include "client/report/page.js.inc"
-    ;
-
-constexpr int kMembersOnPage = 24;
+constexpr double kPartOnPage = 0.01;  // Of its row.
 constexpr size_t kSourcesOnPage = 3;
 constexpr uint64_t kFewestColumns = 16;
 // A cell below this part of its row has its label on its side.
 constexpr uint64_t kNarrowPart = 24;
 
-std::string Escaped(std::string_view text) {
-  return absl::StrReplaceAll(
-      Printable(text),
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
-}
-
-// Each heading sorts its column. One that starts with "#" is over numbers.
-std::string SortableTable(std::initializer_list<std::string_view> headings, std::string_view rows) {
-  std::string head;
-  for (const std::string_view heading : headings) {
-    const bool is_number = heading.starts_with('#');
-    head += fmt::format("<th{}><button>{}</button></th>", is_number ? " class=number" : "",
-                        heading.substr(is_number ? 1 : 0));
-  }
-  return fmt::format(
-      "<div class=scroll><table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table></div>\n",
-      head, rows);
-}
-
-std::string NumberCell(uint64_t key, std::string_view text) {
-  return fmt::format("<td class=number data-key={}>{}</td>", key, text);
-}
-
-std::string Sentences(const std::vector<std::string>& sentences) {
-  std::string items;
-  for (const std::string& sentence : sentences) {
-    items += fmt::format("<li>{}</li>", Escaped(sentence));
-  }
-  return items.empty() ? "" : "<ul>" + items + "</ul>\n";
-}
+using Rows = std::vector<std::string>;
 
 class EventPage {
  public:
-  EventPage(const EventReport& report, size_t number, uint32_t line_size)
-      : report_(report), number_(number), line_size_(line_size) {}
+  EventPage(const Report& whole, size_t number)
+      : report_(whole.events[number]),
+        profile_(*whole.profile),
+        number_(number),
+        line_size_(whole.view.line_size) {}
 
   std::string Write() const {
     std::string html = fmt::format(
@@ -71,48 +42,100 @@ class EventPage {
         report_.event->is_approximate
             ? ", approximate: the event skids, so the instruction before each sample is blamed"
             : "");
-    for (const std::string& note : NotesOn(report_)) {
-      html += fmt::format("<p>{}</p>\n", Escaped(note));
-    }
-    html += TypeTable() + Sharing();
-    for (size_t type = 0; type < report_.types.size(); ++type) html += TypeCard(type);
-    return html + "</section>\n";
+    html += Notes() + DataTable() + Sharing();
+    for (size_t type = 0; type < report_.structs.size(); ++type) html += TypeCard(type);
+    return html + OtherStructs() + RawTypes() + "</section>\n";
   }
 
  private:
-  std::string Share(double weight) const {
-    return Percent(weight, report_.totals.total().weight());
-  }
+  uint64_t whole() const { return report_.totals.total().weight(); }
+  std::string Share(double weight) const { return Percent(weight, whole()); }
+  bool has_latency() const { return report_.totals.total().latency() != 0; }
+  std::string_view latency_heading() const { return has_latency() ? "#Latency" : ""; }
 
   std::string FigureCells(const v1::Totals& totals) const {
-    const std::string bar = fmt::format("<i class=bar style='--part:{:.3f}'></i>",
-                                        Fraction(totals.weight(), report_.totals.total().weight()));
+    const std::string bar =
+        fmt::format("<i class=bar style='--part:{:.3f}'></i>", Fraction(totals.weight(), whole()));
+    const uint64_t latency = MeanLatency(totals);
     return NumberCell(totals.weight(), bar + Share(totals.weight())) +
            NumberCell(totals.samples(), Grouped(totals.samples())) +
-           NumberCell(totals.loads(), totals.loads() == 0 ? "" : Share(totals.loads())) +
-           NumberCell(totals.stores(), totals.stores() == 0 ? "" : Share(totals.stores()));
+           NumberCell(totals.stores(), totals.stores() == 0 ? "" : Share(totals.stores())) +
+           (has_latency() ? NumberCell(latency, latency == 0 ? "" : Grouped(latency)) : "");
   }
 
-  std::string TypeTable() const {
-    std::string rows;
-    for (int n = 0; n < report_.totals.types_size(); ++n) {
-      const v1::TypeTotals& type = report_.totals.types(n);
-      std::string name = Escaped(type.type().name());
-      if (std::cmp_less(n, report_.types.size())) {
-        name = fmt::format("<a href=#type-{}-{}>{}</a>", number_, n, name);
+  std::string Notes() const {
+    std::string html;
+    for (const auto& [weight, why, way_out] : UntypedReasons(report_, profile_)) {
+      html += fmt::format(
+          "<li><b>{}</b> {}.{}</li>", Share(weight), Escaped(why),
+          way_out.empty() ? "" : " <span class=quiet>Try: " + Escaped(way_out) + ".</span>");
+    }
+    if (!html.empty())
+      html = fmt::format("<p><b>{}</b></p><ul>{}</ul>", UntypedHeadline(report_), html);
+    std::vector<std::string> notes = NotesOn(report_);
+    notes.push_back(OwnerHint(report_, profile_));
+    for (const std::string& note : notes) {
+      if (!note.empty()) html += fmt::format("<p>{}</p>", Escaped(note));
+    }
+    return html.empty() ? "" : "<div class=notes>" + html + "</div>\n";
+  }
+
+  // To the struct's card, if it has one.
+  std::string Linked(const v1::TypeSummary& type, const std::string& html) const {
+    const auto card = std::ranges::find(report_.structs, KeyOf(type), [](const TypeReport& some) {
+      return KeyOf(some.totals.type());
+    });
+    if (card == report_.structs.end()) return html;
+    return fmt::format("<a href=#type-{}-{}>{}</a>", number_, card - report_.structs.begin(), html);
+  }
+
+  std::string DataTable() const {
+    Rows rows;
+    for (const DataRow& row : report_.data) {
+      std::string remarks;
+      for (const std::string& remark :
+           {PartsText(row, whole(), kPartOnPage), OwnersText(row, whole(), kPartOnPage)}) {
+        if (!remark.empty()) remarks += fmt::format("<div class=quiet>{}</div>", Escaped(remark));
       }
-      rows += fmt::format("<tr><td class=code>{}</td>{}{}<td class=code>{}</td></tr>\n", name,
-                          FigureCells(type.totals()),
-                          NumberCell(type.type().size(), Grouped(type.type().size())),
-                          Escaped(MemberLabel(type.members(0))));
+      rows.push_back(fmt::format("<tr><td>{}</td>{}<td>{}{}</td><td>{}</td></tr>",
+                                 Linked(row.record, Code(row.name)), FigureCells(row.totals),
+                                 Code(WhatItIs(row)), remarks,
+                                 SourceList(std::span(row.sources).first(1))));
     }
-    for (const v1::UntypedTotals& untyped : report_.totals.untyped()) {
-      rows += fmt::format("<tr class=quiet><td class=code>{}</td>{}{}<td></td></tr>\n",
-                          UntypedName(untyped.outcome(), untyped.kind()),
-                          FigureCells(untyped.totals()), NumberCell(0, ""));
+    if (rows.empty()) return "<p>No sample has a type or an owner.</p>\n";
+    return SortableTable(std::to_array<std::string_view>({"Data", "#Share", "#Samples", "#Stores",
+                                                          latency_heading(), "Is", "Where"}),
+                         rows);
+  }
+
+  std::string TypeTable(const v1::AggregateResponse& totals, size_t first) const {
+    Rows rows;
+    for (const v1::TypeTotals& type : totals.types() | std::views::drop(first)) {
+      rows.push_back(fmt::format("<tr><td>{}</td>{}{}</tr>", Code(ShortName(type.type().name())),
+                                 FigureCells(type.totals()),
+                                 NumberCell(type.type().size(), Grouped(type.type().size()))));
     }
-    return SortableTable(
-        {"Type", "#Share", "#Samples", "#Loads", "#Stores", "#Bytes", "Hottest member"}, rows);
+    for (const v1::UntypedTotals& untyped : totals.untyped()) {
+      rows.push_back(fmt::format("<tr class=quiet><td>{}</td>{}{}</tr>",
+                                 Code(UntypedName(untyped.outcome(), untyped.kind())),
+                                 FigureCells(untyped.totals()), NumberCell(0, "")));
+    }
+    return SortableTable(std::to_array<std::string_view>({"Type", "#Share", "#Samples", "#Stores",
+                                                          latency_heading(), "#Bytes"}),
+                         rows);
+  }
+
+  std::string OtherStructs() const {
+    const size_t more = report_.struct_totals.types_size() - report_.structs.size();
+    if (more == 0) return "";
+    return fmt::format(
+        "<article><h3>{} <small>A higher --limit draws them too.</small></h3>{}</article>\n",
+        Counted(more, "colder struct"), TypeTable(report_.struct_totals, report_.structs.size()));
+  }
+
+  std::string RawTypes() const {
+    return fmt::format("<details class=raw><summary>By raw type</summary>{}</details>\n",
+                       TypeTable(report_.totals, 0));
   }
 
   std::string Sharing() const {
@@ -123,37 +146,42 @@ class EventPage {
     }
     return sentences.empty()
                ? ""
-               : "<article><h3>False sharing</h3>" + Sentences(sentences) + "</article>\n";
+               : "<article><h3>False sharing</h3>" + Bullets(sentences) + "</article>\n";
   }
 
   std::string TypeCard(size_t number) const {
-    const TypeReport& type = report_.types[number];
+    const TypeReport& type = report_.structs[number];
     return fmt::format(
-        "<article id=type-{}-{}><h3><span class=code>{}</span> <small>{} of the event, "
-        "{}</small></h3>\n{}{}{}</article>\n",
-        number_, number, Escaped(type.totals.type().name()), Share(type.totals.totals().weight()),
-        Counted(type.totals.type().size(), "byte"), HeatMap(type), AdviceBox(type),
-        MemberTable(type));
+        "<article id=type-{}-{}><h3>{} <small>{} of the event, wherever it lives; {}</small></h3>\n"
+        "{}{}{}</article>\n",
+        number_, number, Code(ShortName(type.totals.type().name())),
+        Share(type.totals.totals().weight()), Counted(type.totals.type().size(), "byte"),
+        HeatMap(type), AdviceBox(type), MemberTable(type));
   }
 
   std::string HeatCellHtml(const HeatCell& cell, uint64_t columns, uint64_t hottest) const {
     const char* shape = cell.size * kNarrowPart < columns ? " narrow" : "";
     std::string title =
         fmt::format("{} +{}, {}", cell.label, cell.offset, Counted(cell.size, "byte"));
+    // A cell runs from the right, so that a name loses its start and not its end.
+    const std::string label = cell.is_unused || cell.is_continuation
+                                  ? ""
+                                  : fmt::format("<bdi>{}</bdi>", Escaped(cell.label));
     if (cell.weight == 0) {
       return fmt::format("<div class='cell{}{}' style='--span:{}' title='{}'><b>{}</b></div>",
-                         shape, cell.is_unused ? " unused" : "", cell.size, Escaped(title),
-                         cell.is_unused ? "" : Escaped(cell.label));
+                         shape, cell.is_unused ? " unused" : "", cell.size, Escaped(title), label);
     }
     title += fmt::format(": loads {}, stores {}", Share(cell.loads), Share(cell.stores));
-    // The root keeps a warm member visible beside a very hot one.
-    const double heat = std::sqrt(Fraction(cell.weight, hottest));
+    // The root keeps a warm member visible beside a very hot one. The colours in the middle of the
+    // scale are left out, since neither dark nor light text can be read on them.
+    const double root = std::sqrt(Fraction(cell.weight, hottest));
+    const bool is_hot = root > 0.65;
     return fmt::format(
         "<div class='cell warm{}{}' style='--span:{};--heat:{:.3f};--loads:{:.3f}' "
         "title='{}'><b>{}</b><span>{}</span></div>",
-        shape, heat > 0.65 ? " hot" : "", cell.size, heat,
-        Fraction(cell.loads, static_cast<double>(cell.loads) + cell.stores), Escaped(title),
-        Escaped(cell.label), Share(cell.weight));
+        shape, is_hot ? " hot" : "", cell.size, is_hot ? 0.6 + 0.4 * root : 0.55 * root,
+        Fraction(cell.loads, static_cast<double>(cell.loads) + cell.stores), Escaped(title), label,
+        cell.is_continuation ? "" : Share(cell.weight));
   }
 
   std::string HeatMap(const TypeReport& type) const {
@@ -183,23 +211,23 @@ class EventPage {
     }
     skip_to((type.layout.type().size() + line_size_ - 1) / line_size_);
     return fmt::format(
-        "<div class=scroll><div class=map style='--line:{}'>{}</div></div>\n"
+        "<div class=map style='--line:{}'>{}</div>\n"
         "<p class=legend>One row is a cache line. <i class=heat></i> cold to hot "
         "<i class=loads></i> loads <i class=stores></i> stores <i class=unused></i> unused</p>\n",
         columns, html);
   }
 
   std::string AdviceBox(const TypeReport& type) const {
-    std::string findings = Sentences(Findings(type));
+    std::string findings = Bullets(Findings(type));
     if (!type.advice.proposal) return findings;
     std::string order;
-    for (const v1::TypeLayout::Field& field : type.advice.proposal->layout.fields()) {
-      order += fmt::format("{:>6}  {}  {}\n", fmt::format("+{}", field.offset()),
-                           Escaped(FieldLabel(field)), Escaped(field.type()));
+    for (const std::string& line :
+         Declarations(type.advice.proposal->layout, type.advice.proposal->apart, line_size_)) {
+      order += Escaped(line) + "\n";
     }
     return fmt::format(
-        "<div class=advice><p>{}</p>{}<details><summary>Proposed "
-        "order</summary><pre>{}</pre><p>{}</p></details></div>\n",
+        "<div class=advice><p>{}</p>{}<details><summary>Proposed order</summary>"
+        "<button class=copy>Copy</button><pre>{}</pre><p>{}</p></details></div>\n",
         Escaped(Recommendation(type, line_size_)), findings, order, kReorderCaveat);
   }
 
@@ -208,71 +236,57 @@ class EventPage {
     for (const SourceUse& source : sources.first(std::min(sources.size(), kSourcesOnPage))) {
       html += fmt::format("<div title='{}'>{} <span class=quiet>{} {}</span></div>",
                           Escaped(source.file), Escaped(ShortSource(source)),
-                          Escaped(source.function), Share(source.weight));
+                          Code(BareFunctionName(source.function)), Share(source.weight));
     }
     return html;
   }
 
   std::string MemberTable(const TypeReport& type) const {
-    std::string rows;
-    for (int n = 0; n < std::min(type.totals.members_size(), kMembersOnPage); ++n) {
-      const v1::MemberTotals& member = type.totals.members(n);
-      const uint64_t latency = MeanLatency(member.totals());
-      rows += fmt::format(
-          "<tr><td class=code>{}</td>{}{}{}<td class=code>{}</td></tr>\n",
-          Escaped(MemberLabel(member)), NumberCell(member.offset(), OffsetLabel(member)),
-          FigureCells(member.totals()), NumberCell(latency, latency == 0 ? "" : Grouped(latency)),
-          SourceList(type.usage.SourcesOf(member)));
+    Rows rows;
+    for (const v1::MemberTotals& member : type.totals.members()) {
+      rows.push_back(fmt::format("<tr><td>{}</td>{}{}<td>{}</td></tr>", Code(MemberLabel(member)),
+                                 NumberCell(member.offset(), OffsetLabel(member)),
+                                 FigureCells(member.totals()),
+                                 SourceList(type.usage.SourcesOf(member))));
     }
-    const std::string_view latency = report_.totals.total().latency() != 0 ? "#Latency" : "";
-    return SortableTable(
-        {"Member", "#Offset", "#Share", "#Samples", "#Loads", "#Stores", latency, "Source"}, rows);
+    return SortableTable(std::to_array<std::string_view>({"Member", "#Offset", "#Share", "#Samples",
+                                                          "#Stores", latency_heading(), "Source"}),
+                         rows);
   }
 
   const EventReport& report_;
+  const ResolvedProfile& profile_;
   size_t number_;
   uint32_t line_size_;
 };
 
 std::string GapsHtml(const ResolvedProfile& profile) {
-  std::string rows;
+  Rows rows;
   for (const Gap& gap : profile.gaps) {
-    rows += fmt::format(
-        "<tr><td class=code>{}</td>{}<td class=code>{}</td><td>{}</td><td>{}</td></tr>\n",
-        Escaped(gap.binary), NumberCell(std::lround(gap.share * 1e9), Percent(gap.share, 1)),
-        gap.build_id, Escaped(gap.reason), Escaped(gap.way_out));
+    rows.push_back(
+        fmt::format("<tr><td>{}<div class='quiet id'>{}</div></td>{}<td>{}</td><td>{}</td></tr>",
+                    Code(gap.binary), gap.build_id,
+                    NumberCell(std::lround(gap.share * 1e9), Percent(gap.share, 1)),
+                    Escaped(gap.reason), Escaped(gap.way_out)));
   }
   if (rows.empty()) return "";
-  return fmt::format("<section><h2>Missing binaries and debug information</h2>{}</section>\n",
-                     SortableTable({"Binary", "#Share", "Build-id", "Reason", "Try"}, rows));
+  return fmt::format(
+      "<section><h2>Missing binaries and debug information</h2>{}</section>\n",
+      SortableTable(std::to_array<std::string_view>({"Binary", "#Share", "Reason", "Try"}), rows));
 }
 
 }  // namespace
 
 std::string HtmlReport(const Report& report) {
-  std::string body;
-  for (size_t n = 0; n < report.events.size(); ++n) {
-    body += EventPage(report.events[n], n, report.view.line_size).Write();
-  }
   const ResolvedProfile& profile = *report.profile;
-  return fmt::format(
-      R"(<!doctype html>
-<html lang=en>
-<meta charset=utf-8>
-<meta name=viewport content="width=device-width, initial-scale=1">
-<meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<title>typesight report</title>
-<style>
-{}</style>
-<main>
-<h1>typesight report <small>{} read{}</small></h1>
-{}{}</main>
-<script>
-{}</script>
-)",
-      kPageStyle, Counted(profile.samples, "sample"),
-      profile.lost == 0 ? "" : fmt::format(", {} lost while recording", Grouped(profile.lost)),
-      body, GapsHtml(profile), kPageScript);
+  std::string body = fmt::format(
+      "<header><h1>{} <small>{} read{}</small></h1>\n"
+      "<input type=search placeholder='Find data, a member or a file' aria-label=Find></header>\n"
+      "<p id=found class=quiet role=status></p>\n",
+      Escaped(RecordingsText(profile)), Counted(profile.samples, "sample"),
+      profile.lost == 0 ? "" : fmt::format(", {} lost while recording", Grouped(profile.lost)));
+  for (size_t n = 0; n < report.events.size(); ++n) body += EventPage(report, n).Write();
+  return Page("typesight: " + RecordingsText(profile), body + GapsHtml(profile));
 }
 
 }  // namespace typesight

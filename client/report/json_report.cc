@@ -109,6 +109,34 @@ JsonObject RowJson(const Grouping& grouping, const Grouping::Row& row) {
   return json.Merge(TotalsJson(row.totals));
 }
 
+JsonObject PartJson(const DataRow::Part& part) {
+  JsonObject json;
+  json.Add("name", part.name).Add("weight", part.weight);
+  return part.members.empty() ? json : json.Add("members", JsonList(part.members, PartJson));
+}
+
+JsonObject DataJson(const DataRow& row) {
+  constexpr std::string_view kKinds[] = {"struct", "owner", "unowned"};
+  JsonObject json;
+  json.Add("name", row.name)
+      .Add("kind", kKinds[static_cast<size_t>(row.kind)])
+      .AddUnlessEmpty("owner_type", row.type)
+      .Merge(TotalsJson(row.totals))
+      .Add("parts", JsonList(row.parts, PartJson));
+  if (!row.owners.empty()) json.Add("owners", JsonList(row.owners, PartJson));
+  return json.Add("sources", JsonList(row.sources, SourceJson));
+}
+
+std::vector<JsonObject> TypesJson(const v1::AggregateResponse& totals,
+                                  std::span<const TypeReport> details) {
+  std::vector<JsonObject> types;
+  for (const v1::TypeTotals& type : totals.types()) {
+    types.push_back(
+        TypeJson(type, types.size() < details.size() ? &details[types.size()] : nullptr));
+  }
+  return types;
+}
+
 JsonObject EventJson(const EventReport& report, const ReportView& view) {
   JsonObject json;
   json.Add("event", report.event->name)
@@ -120,18 +148,15 @@ JsonObject EventJson(const EventReport& report, const ReportView& view) {
                       return RowJson(report.rows, row);
                     }));
   }
-  std::vector<JsonObject> types;
-  for (const v1::TypeTotals& type : report.totals.types()) {
-    types.push_back(
-        TypeJson(type, types.size() < report.types.size() ? &report.types[types.size()] : nullptr));
-  }
   const auto untyped = [](const v1::UntypedTotals& row) {
     return JsonObject()
         .Add("status", Word(row.outcome()))
         .AddUnlessEmpty("kind", Word(row.kind()))
         .Merge(TotalsJson(row.totals()));
   };
-  return json.Add("types", types)
+  return json.Add("data", JsonList(report.data, DataJson))
+      .Add("structs", TypesJson(report.struct_totals, report.structs))
+      .Add("types", TypesJson(report.totals, report.raw_types))
       .Add("untyped", JsonList(report.totals.untyped(), untyped))
       .Add("false_sharing", JsonList(report.sharing, SharingJson));
 }

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "client/render/text.h"
+#include "client/report/data_rows.h"
 #include "client/report/grouping.h"
 #include "core/profile/advice/advice.h"
 #include "core/profile/advice/false_sharing.h"
@@ -41,6 +44,8 @@ struct Gap {
 
 // One or more profiles, with the answer for each sample.
 struct ResolvedProfile {
+  std::vector<std::string> recordings;  // Each file, and where it was made if it says so.
+  bool has_unwound_stacks = false;
   uint64_t samples = 0;   // Read.
   uint64_t lost = 0;      // While recording.
   uint64_t selected = 0;  // In `events`.
@@ -49,10 +54,13 @@ struct ResolvedProfile {
 };
 
 struct ReportView {
-  std::vector<std::string> types;  // Only these, in full. Without any, all in brief.
-  std::vector<SortKey> sort;       // With any, a flat table takes the place of the types.
-  size_t limit = 20;               // The most types that are described, or rows that are listed.
+  std::vector<std::string> types;   // Only these, in full. Without any, all in brief.
+  std::vector<std::string> owners;  // Only their samples. Without any, all.
+  std::vector<SortKey> sort;        // With any, a flat table takes the place of the rest.
+  size_t limit = 20;                // The most types that are described, or rows that are listed.
   uint32_t line_size = 64;
+  bool shows_library_lines = false;
+  bool describes_raw_types = false;
 
   bool SortsBy(SortKey key) const { return std::ranges::count(sort, key) != 0; }
   bool SortsByCode() const {
@@ -69,8 +77,16 @@ struct TypeReport {
 
 struct EventReport {
   const EventUses* event = nullptr;
-  v1::AggregateResponse totals;   // `total` is over all samples, whatever types are asked for.
-  std::vector<TypeReport> types;  // For the first of `totals.types`.
+  // By the types that answers have. `total` is over all samples, whatever is asked for.
+  v1::AggregateResponse totals;
+  std::vector<TypeReport> raw_types;  // For the first of those, if the view describes them.
+
+  std::vector<DataRow> data;
+  // By the program's structs. A sample counts for each that it lies in, so they do not add up.
+  v1::AggregateResponse struct_totals;
+  std::vector<TypeReport> structs;                         // For the first of those.
+  std::unique_ptr<std::deque<v1::Answer>> struct_answers;  // What they refer to.
+
   std::vector<FalseSharing> sharing;
   Grouping rows;  // By the view's keys.
 };
@@ -84,14 +100,11 @@ struct Report {
 
 using LayoutFinder = absl::FunctionRef<absl::StatusOr<v1::TypeLayout>(const v1::TypeSummary&)>;
 
-// Fails if the view asks for types and no sample touches any of them.
+// Fails if the view asks for types or owners and no sample touches any of them.
 absl::StatusOr<Report> MakeReport(const ResolvedProfile& profile, ReportView view,
                                   LayoutFinder find_layout);
 
-v1::AggregateResponse TotalsOf(const EventUses& event);
-
-// Whether it is one of `wanted`, in which "struct" may be left out. With none, all are wanted.
-bool IsWantedType(const std::vector<std::string>& wanted, std::string_view name);
+v1::AggregateResponse TotalsOf(std::span<const Use> uses);
 
 // What a reader must know of an event's figures: how much is guessed, and what was assumed.
 std::vector<std::string> NotesOn(const EventReport& report);
@@ -104,6 +117,8 @@ std::string OffsetLabel(const v1::MemberTotals& member);
 
 // "lvm.c:1204", without the folder. Empty if the file is not known.
 std::string ShortSource(const SourceUse& source);
+// "book.data (db7, Linux 6.1.0)", or the first few of several.
+std::string RecordingsText(const ResolvedProfile& profile);
 
 // Each is a whole document.
 std::string TextReport(const Report& report, const Painter& paint);

@@ -3,17 +3,27 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "client/render/answer.h"
 #include "client/render/layout.h"
+#include "client/render/short_names.h"
 #include "client/render/table.h"
 #include "client/report/advice_text.h"
 #include "client/report/report.h"
+#include "client/report/untyped.h"
 #include "core/profile/advice/aggregate.h"
 
 namespace typesight {
 namespace {
 
-constexpr int kBriefMembers = 6;
+constexpr size_t kPageWidth = 100;
+constexpr size_t kShareWidth = 8;  // With the gap after it.
+constexpr size_t kLatencyWidth = 9;
+constexpr size_t kNarrowestName = 20;
+constexpr size_t kWidestName = 32;
+constexpr size_t kWidestType = 36;
+constexpr double kNotablePart = 0.02;  // Of its row.
+constexpr double kNotableOwner = 0.1;
 constexpr size_t kBriefLines = 10;
 constexpr size_t kSourcesOfMember = 3;
 constexpr double kAdvisedShare = 0.01;
@@ -45,30 +55,33 @@ class Figures {
 
   std::string Share(uint64_t weight) const { return Percent(weight, whole_.weight()); }
 
- private:
   bool has_latency() const { return whole_.latency() != 0; }
 
+ private:
   const v1::Totals& whole_;
 };
 
 class EventWriter {
  public:
-  EventWriter(const EventReport& report, const ReportView& view, const Painter& paint)
-      : report_(report), view_(view), paint_(paint), figures_(report.totals.total()) {}
+  EventWriter(const EventReport& report, const Report& whole, const Painter& paint)
+      : report_(report),
+        profile_(*whole.profile),
+        view_(whole.view),
+        paint_(paint),
+        figures_(report.totals.total()) {}
 
   std::string Write() const {
     std::string text = paint_(Style::kHeading, report_.event->name) + ": " +
                        Counted(report_.totals.total().samples(), "sample");
     if (report_.event->is_approximate) {
-      text += ", approximate (the event skids, so the instruction before each sample is blamed)";
+      text += ", approximate (the event skids, so the instruction before is blamed)";
     }
-    for (const std::string& note : NotesOn(report_)) text += "\n" + paint_(Style::kDim, note);
-    text += "\n\n";
-    if (!view_.sort.empty()) return text + Rows();
-    if (view_.types.empty()) return text + Overview() + BriefAdvice() + Sharing();
-    for (const TypeReport& type : report_.types) {
-      text += (&type == report_.types.data() ? "" : "\n") + InFull(type);
-    }
+    text += "\n";
+    for (const std::string& note : NotesOn(report_)) text += Paragraph(note, 0, Style::kDim);
+    if (!view_.sort.empty()) return text + "\n" + Rows();
+    if (view_.types.empty())
+      return text + Untyped() + "\n" + Overview() + BriefAdvice() + Sharing();
+    for (const TypeReport& type : report_.structs) text += "\n" + InFull(type);
     return text + Sharing();
   }
 
@@ -84,44 +97,100 @@ class EventWriter {
                   Style::kDim}};
   }
 
-  std::string Overview() const {
-    TextTable table(figures_.alignments() + "l");
-    table.AddHeading(figures_.Headings() + Cells{"TYPE AND MEMBER"});
-    for (const TypeReport& type : report_.types) AddBrief(type.totals, table);
-    if (const size_t more = report_.totals.types_size() - report_.types.size(); more != 0) {
-      table.Add(More(more, "type"));
+  // Each line is painted alone, since a newline is not printable.
+  std::string Paragraph(const std::string& text, size_t indent, Style style = Style::kPlain) const {
+    if (text.find_first_not_of(' ') == std::string::npos) return "";
+    const std::string wrapped = Wrapped(Printable(text), kPageWidth, indent);
+    std::string lines;
+    for (const auto line : absl::StrSplit(wrapped, '\n', absl::SkipEmpty())) {
+      lines += paint_(style, {line.data(), line.size()}) + "\n";
     }
-    if (!report_.types.empty() && !report_.totals.untyped().empty()) table.Add({});
-    for (const v1::UntypedTotals& untyped : report_.totals.untyped()) {
-      table.Add(figures_.Of(untyped.totals()) +
-                Cells{{UntypedName(untyped.outcome(), untyped.kind()), Style::kDim}});
-    }
-    return table.Render(paint_);
+    return lines;
   }
 
-  void AddBrief(const v1::TypeTotals& type, TextTable& table) const {
-    table.Add(
-        figures_.Of(type.totals(), Style::kHeading) +
-        Cells{{fmt::format("{} ({})", type.type().name(), Counted(type.type().size(), "byte")),
-               Style::kType}});
-    for (int n = 0; n < std::min(type.members_size(), kBriefMembers); ++n) {
-      const v1::MemberTotals& member = type.members(n);
-      if (member.member().empty() && type.members_size() == 1) break;
-      table.Add(figures_.Of(member.totals()) +
-                Cells{{fmt::format("  {:<6} {}", OffsetLabel(member), MemberLabel(member)),
-                       Style::kMember}});
+  std::string Untyped() const {
+    std::string text = Paragraph(UntypedHeadline(report_), 0);
+    for (const auto& [weight, why, way_out] : UntypedReasons(report_, profile_)) {
+      text += Paragraph(fmt::format("{:>7}  {}", figures_.Share(weight), why), 9);
+      if (!way_out.empty()) text += Paragraph("         try: " + way_out, 14, Style::kDim);
     }
+    return text + Paragraph(OwnerHint(report_, profile_), 0);
+  }
+
+  static std::string Where(const SourceUse& source) {
+    const std::string place = ShortSource(source);
+    return place + (place.empty() || source.function.empty() ? "" : " ") +
+           BareFunctionName(source.function);
+  }
+
+  // The three columns of names share the page, and the last gives way first.
+  std::string Overview() const {
+    const std::span<const DataRow> rows =
+        std::span(report_.data).first(std::min(report_.data.size(), view_.limit));
+    if (rows.empty()) return "No sample has a type or an owner.\n";
+    const auto lead = [&](const std::string& share, const std::string& latency) {
+      return figures_.has_latency() ? Cells{share, latency} : Cells{share};
+    };
+    const size_t indent = figures_.has_latency() ? kShareWidth + kLatencyWidth : kShareWidth;
+    size_t name_width = kNarrowestName;
+    size_t type_width = kNarrowestName;
+    for (const DataRow& row : rows) {
+      if (row.kind == DataRow::Kind::kUnowned) continue;
+      name_width = std::clamp(DisplayWidth(row.name), name_width, kWidestName);
+      type_width =
+          std::clamp(DisplayWidth(WhatItIs(row)), type_width, kWidestType + kShareWidth - indent);
+    }
+    const size_t where_width = kPageWidth - indent - name_width - type_width - 4;
+
+    TextTable table(figures_.has_latency() ? "rrlll" : "rlll");
+    table.AddHeading(lead(" SHARE", "LATENCY") + Cells{"DATA", "IS", "WHERE"});
+    for (const DataRow& row : rows) {
+      const uint64_t latency = MeanLatency(row.totals);
+      const std::string where = Where(row.sources.front());
+      table.Add(lead(figures_.Share(row.totals.weight()), latency == 0 ? "" : Grouped(latency)) +
+                Cells{{Elided(row.name, name_width), Style::kMember},
+                      {Elided(WhatItIs(row), type_width), Style::kType},
+                      DisplayWidth(where) <= where_width || row.sources.front().file.empty()
+                          ? Elided(where, where_width)
+                          : Elided(ShortSource(row.sources.front()), where_width)});
+    }
+    const std::vector<std::string> lines = table.Lines(paint_);
+    std::string text = lines.front();
+    for (size_t n = 0; n < rows.size(); ++n) text += lines[n + 1] + Remarks(rows[n], indent + 2);
+    if (const size_t more = report_.data.size() - rows.size(); more != 0) {
+      text +=
+          Paragraph(fmt::format("{:{}}and {}: see --limit", "", indent, Counted(more, "more row")),
+                    0, Style::kDim);
+    }
+    return text;
+  }
+
+  std::string Remarks(const DataRow& row, size_t indent) const {
+    const uint64_t whole = report_.totals.total().weight();
+    std::vector<std::string> remarks = {PartsText(row, whole, kNotablePart),
+                                        OwnersText(row, whole, kNotableOwner)};
+    for (size_t n = 0; !view_.owners.empty() && n < std::min(row.sources.size(), kBriefLines);
+         ++n) {
+      remarks.push_back(
+          fmt::format("{:>6} at {}", figures_.Share(row.sources[n].weight), Where(row.sources[n])));
+    }
+    std::string text;
+    for (const std::string& remark : remarks) {
+      text += Paragraph(std::string(indent, ' ') + remark, indent, Style::kDim);
+    }
+    return text;
   }
 
   std::string BriefAdvice() const {
     std::string text;
-    for (const TypeReport& type : report_.types) {
+    for (const TypeReport& type : report_.structs) {
       if (!type.advice.proposal ||
           type.totals.totals().weight() < kAdvisedShare * report_.totals.total().weight()) {
         continue;
       }
-      text += fmt::format("  {}: {}\n", paint_(Style::kType, type.layout.type().name()),
-                          Printable(Recommendation(type, view_.line_size)));
+      text += Paragraph(fmt::format("  {}: {}", ShortName(type.layout.type().name()),
+                                    Recommendation(type, view_.line_size)),
+                        4);
     }
     return text.empty()
                ? ""
@@ -132,7 +201,7 @@ class EventWriter {
   std::string Sharing() const {
     std::string text;
     for (size_t n = 0; n < std::min(report_.sharing.size(), view_.limit); ++n) {
-      text += "  " + Printable(DescribeSharing(report_.sharing[n], view_.line_size)) + "\n";
+      text += Paragraph("  " + DescribeSharing(report_.sharing[n], view_.line_size), 4);
     }
     return text.empty() ? "" : Heading("False sharing") + text;
   }
@@ -154,7 +223,7 @@ class EventWriter {
       const std::span<const SourceUse> sources = type.usage.SourcesOf(member);
       for (const SourceUse& source : sources.first(std::min(sources.size(), kSourcesOfMember))) {
         table.Add(start + Cells{figures_.Share(source.weight), ShortSource(source),
-                                std::string(source.function)});
+                                BareFunctionName(source.function)});
         start = Cells(start.size());
       }
     }
@@ -184,6 +253,12 @@ class EventWriter {
     return cells;
   }
 
+  static std::string KeyText(Grouping::Column column, const Grouping::Value& value) {
+    const std::string text = ValueText(value);
+    if (column == Grouping::Column::kSourceLine) return text.substr(text.rfind('/') + 1);
+    return text.find('<') != std::string::npos ? ShortName(text) : text;
+  }
+
   std::string Rows() const {
     const Grouping& grouping = report_.rows;
     TextTable table(figures_.alignments() + std::string(grouping.columns.size(), 'l'));
@@ -193,8 +268,9 @@ class EventWriter {
                      }));
     for (size_t n = 0; n < std::min(grouping.rows.size(), view_.limit); ++n) {
       const Grouping::Row& row = grouping.rows[n];
-      table.Add(figures_.Of(row.totals) +
-                KeyCells([&](size_t column) { return ValueText(row.values[column]); }));
+      table.Add(figures_.Of(row.totals) + KeyCells([&](size_t column) {
+                  return KeyText(grouping.columns[column], row.values[column]);
+                }));
     }
     if (grouping.rows.size() > view_.limit) {
       table.Add(More(grouping.rows.size() - view_.limit, "row"));
@@ -203,6 +279,7 @@ class EventWriter {
   }
 
   const EventReport& report_;
+  const ResolvedProfile& profile_;
   const ReportView& view_;
   const Painter& paint_;
   Figures figures_;
@@ -218,7 +295,7 @@ std::string GapsText(const ResolvedProfile& profile, const Painter& paint) {
   for (const Gap& gap : profile.gaps) {
     cost += gap.share;
     if (std::cmp_greater_equal(&gap - profile.gaps.data(), kBriefLines)) continue;
-    const std::string way_out = fmt::format("  try: {}\n", Printable(gap.way_out));
+    const std::string way_out = Wrapped("  try: " + Printable(gap.way_out), kPageWidth, 7);
     if (!gap.way_out.empty() && ways_out.find(way_out) == std::string::npos) ways_out += way_out;
     table.Add({Percent(gap.share, 1),
                gap.binary,
@@ -244,7 +321,7 @@ std::string TextReport(const Report& report, const Painter& paint) {
   std::vector<std::string> parts;
   parts.reserve(report.events.size());
   for (const EventReport& event : report.events) {
-    parts.push_back(EventWriter(event, report.view, paint).Write());
+    parts.push_back(EventWriter(event, report, paint).Write());
   }
   if (parts.empty()) {
     parts.push_back(fmt::format("Nothing to report: {} read, none selected.\n",
@@ -256,7 +333,10 @@ std::string TextReport(const Report& report, const Painter& paint) {
         "{} lost while recording.\n  try: perf record with a larger -m, or a lower -F\n",
         Counted(profile.lost, "sample")));
   }
-  return fmt::format("{}", fmt::join(parts, "\n"));
+  // A flat table is often piped on, and starts with its event.
+  const std::string title =
+      report.view.sort.empty() ? paint(Style::kHeading, RecordingsText(profile)) + "\n" : "";
+  return fmt::format("{}{}", title, fmt::join(parts, "\n"));
 }
 
 }  // namespace typesight

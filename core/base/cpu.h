@@ -18,6 +18,10 @@ inline constexpr Register kNoRegister = 0xff;
 // Bit n stands for general register n.
 using RegisterSet = uint32_t;
 
+constexpr Register FramePointerOf(Cpu cpu) {
+  return cpu == Cpu::kX86_64 ? 6 : cpu == Cpu::kArm64 ? 29 : 31;
+}
+
 // Registers go by their DWARF numbers, with one exception. x86-64's %r16 to %r31 came late and are
 // 130 to 145 there, so they trade places with 16 to 31.
 constexpr uint16_t RegisterNumber(Cpu cpu, uint16_t dwarf_number) {

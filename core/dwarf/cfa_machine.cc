@@ -1,11 +1,14 @@
 #include "core/dwarf/cfa_machine.h"
 
+#include <cstdlib>
+#include <tuple>
 #include <utility>
 
 namespace typesight {
 
 void CfaMachine::Run(EncodedReader instructions, AddressRange code, std::vector<FrameRule>& rules) {
   Address address = code.begin;
+  initial_slots_ = slots_;
   while (!instructions.done() && address < code.end) {
     const Address next = Step(instructions, address);
     if (next <= address) continue;
@@ -20,7 +23,24 @@ FrameRule CfaMachine::RuleFrom(Address address) const {
       !std::in_range<int32_t>(cfa_.offset)) {
     return {address};
   }
-  return {address, static_cast<int32_t>(cfa_.offset), static_cast<uint32_t>(cfa_.base)};
+  return {address, static_cast<int32_t>(cfa_.offset), static_cast<uint32_t>(cfa_.base), slots_[0],
+          slots_[1]};
+}
+
+void CfaMachine::SetSlot(uint64_t column, int slot) {
+  for (size_t n = 0; n < columns_.size(); ++n) {
+    if (columns_[n] == column) slots_[n] = slot;
+  }
+}
+
+void CfaMachine::Save(uint64_t column, int64_t offset) {
+  const int64_t slot = offset / 8;
+  const bool fits = offset % 8 == 0 && slot != 0 && std::abs(slot) < -FrameRule::kLost;
+  SetSlot(column, fits ? static_cast<int>(slot) : FrameRule::kLost);
+}
+
+void CfaMachine::Restore(uint64_t column) {
+  SetSlot(column, initial_slots_[column == columns_[0] ? 0 : 1]);
 }
 
 Address CfaMachine::Step(EncodedReader& instructions, Address address) {
@@ -61,36 +81,54 @@ Address CfaMachine::Step(EncodedReader& instructions, Address address) {
       cfa_.is_expression = true;
       break;
     case DW_CFA_remember_state:
-      remembered_.push_back(cfa_);
+      remembered_.emplace_back(cfa_, slots_);
       break;
     case DW_CFA_restore_state:
-      cfa_ = remembered_.empty() ? Cfa() : remembered_.back();
+      std::tie(cfa_, slots_) = remembered_.empty() ? std::pair<Cfa, Slots>() : remembered_.back();
       if (!remembered_.empty()) remembered_.pop_back();
       break;
 
-    // The rest say where registers are saved, and only their operands matter.
+    // The rest say where registers are saved.
+    case DW_CFA_offset:
+      Save(byte & 0x3f, static_cast<int64_t>(instructions.Unsigned() * data_alignment_));
+      break;
+    case DW_CFA_offset_extended: {
+      const uint64_t column = instructions.Unsigned();
+      Save(column, static_cast<int64_t>(instructions.Unsigned() * data_alignment_));
+      break;
+    }
+    case DW_CFA_offset_extended_sf: {
+      const uint64_t column = instructions.Unsigned();
+      Save(column, factored());
+      break;
+    }
+    case DW_CFA_restore:
+      Restore(byte & 0x3f);
+      break;
+    case DW_CFA_restore_extended:
+      Restore(instructions.Unsigned());
+      break;
+    case DW_CFA_same_value:
+      SetSlot(instructions.Unsigned(), FrameRule::kUnsaved);
+      break;
+    case DW_CFA_undefined:
+      SetSlot(instructions.Unsigned(), FrameRule::kLost);
+      break;
     case DW_CFA_expression:
     case DW_CFA_val_expression:
-      instructions.Unsigned();
+      SetSlot(instructions.Unsigned(), FrameRule::kLost);
       instructions.Take(instructions.Unsigned());
       break;
-    case DW_CFA_offset_extended:
-    case DW_CFA_offset_extended_sf:
     case DW_CFA_GNU_negative_offset_extended:
     case DW_CFA_register:
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
-      instructions.Unsigned();
+      SetSlot(instructions.Unsigned(), FrameRule::kLost);
       [[fallthrough]];
-    case DW_CFA_offset:
-    case DW_CFA_restore_extended:
-    case DW_CFA_undefined:
-    case DW_CFA_same_value:
     case DW_CFA_GNU_args_size:
       instructions.Unsigned();
       break;
     case DW_CFA_nop:
-    case DW_CFA_restore:
     case DW_CFA_AARCH64_negate_ra_state:
       break;
     default:  // Its length is unknown, and so is all that follows.

@@ -27,7 +27,7 @@ struct DescribedCode {
   size_t end_rule;
 };
 
-CommonEntry ParseCommonEntry(const Dwarf_CIE& cie) {
+CommonEntry ParseCommonEntry(const Dwarf_CIE& cie, Cpu cpu) {
   uint8_t address_encoding = DW_EH_PE_absptr;
   uint8_t lsda_encoding = DW_EH_PE_omit;
   const std::string_view augmentation = cie.augmentation;
@@ -37,7 +37,7 @@ CommonEntry ParseCommonEntry(const Dwarf_CIE& cie) {
     if (letter == 'L') lsda_encoding = data.Fixed<uint8_t>();
     if (letter == 'P') data.Number(data.Fixed<uint8_t>());
   }
-  CfaMachine machine(cie.code_alignment_factor, cie.data_alignment_factor, address_encoding);
+  CfaMachine machine(cie, address_encoding, FramePointerOf(cpu));
   std::vector<FrameRule> unused;
   machine.Run({{cie.initial_instructions, cie.initial_instructions_end}, 0}, {0, 1}, unused);
   return {machine, address_encoding, lsda_encoding, augmentation.starts_with('z')};
@@ -67,7 +67,9 @@ class FrameReader {
         Dwarf_CFI_Entry cie;
         Dwarf_Off unused = 0;
         if (!read(entry.fde.CIE_pointer, unused, cie) || !dwarf_cfi_cie_p(&cie)) continue;
-        common = common_entries.emplace(entry.fde.CIE_pointer, ParseCommonEntry(cie.cie)).first;
+        common = common_entries
+                     .emplace(entry.fde.CIE_pointer, ParseCommonEntry(cie.cie, image_.traits().cpu))
+                     .first;
       }
       ReadEntry(common->second,
                 {{entry.fde.start, entry.fde.end}, address + (entry.fde.start - contents.data())});
@@ -81,10 +83,9 @@ class FrameReader {
     merged.reserve(rules_.size() + described_.size());
     const auto append = [&](const FrameRule& rule) {
       if (!merged.empty() && merged.back().begin == rule.begin) merged.pop_back();
-      if (merged.empty() || merged.back().base != rule.base ||
-          merged.back().offset != rule.offset) {
-        merged.push_back(rule);
-      }
+      FrameRule last = merged.empty() ? rule : merged.back();
+      last.begin = rule.begin;
+      if (merged.empty() || last != rule) merged.push_back(rule);
     };
     Address done_until = 0;
     for (const DescribedCode& each : described_) {

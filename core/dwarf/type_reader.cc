@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/hash.h"
+#include "core/base/system_headers.h"
 #include "core/dwarf/location_reader.h"
 #include "core/dwarf/template_names.h"
 #include "core/types/type_name.h"
@@ -48,6 +49,11 @@ bool HasOtherConvention(Dwarf_Die& function) {
 bool MayBeFromC(Dwarf_Die& record, std::string_view name) {
   return dwarf_tag(&record) != DW_TAG_class_type &&
          name.find_first_of(":<") == std::string_view::npos;
+}
+
+std::string_view FileOf(Dwarf_Die& die) {
+  const char* file = dwarf_decl_file(&die);
+  return file != nullptr ? file : "";
 }
 
 std::string_view QualifierName(int tag) {
@@ -222,7 +228,9 @@ TypeId TypeReader::ReadRecord(Dwarf_Die& die, Attributes& attributes, Reach reac
   const bool is_defined = size && !attributes.Has(DW_AT_declaration);
   if (!is_defined || (reach == Reach::kNone && !tag.empty())) {
     if (is_defined) pending_definitions_.push_back(die);
-    return types_.Add(Blank(die, TypeKind::kDeclaration), name);
+    Type declared = Blank(die, TypeKind::kDeclaration);
+    if (IsLibraryType(name)) declared.flags |= Type::kFromLibrary;
+    return types_.Add(declared, name);
   }
 
   Type record = Blank(die, is_union ? TypeKind::kUnion : TypeKind::kStruct);
@@ -255,8 +263,7 @@ std::optional<uint64_t> TypeReader::IdentityOf(Dwarf_Die& die, Attributes& attri
     return digest ? std::optional(HashNumbers(HashText(name), *digest)) : std::nullopt;
   }
   if ((record.flags & Type::kOneDefinition) == 0 || MayBeFromC(die, name)) return std::nullopt;
-  const char* file = dwarf_decl_file(&die);
-  return HashNumbers(HashText(name), record.size, HashText(file != nullptr ? file : ""),
+  return HashNumbers(HashText(name), record.size, HashText(FileOf(die)),
                      attributes.Number(DW_AT_decl_line).value_or(0));
 }
 
@@ -294,6 +301,11 @@ TypeId TypeReader::DefineRecord(Dwarf_Die& die, Type record, const std::string& 
 
   if (!has_own_methods && base_count == 0 && MayBeFromC(die, name))
     record.flags &= ~Type::kOneDefinition;
+  // Asking for the file reads the unit's line table, which a unit in C is otherwise spared.
+  if (IsLibraryType(name) || ((record.flags & Type::kOneDefinition) != 0 &&
+                              !MayBeFromC(die, name) && IsSystemHeader(FileOf(die)))) {
+    record.flags |= Type::kFromLibrary;
+  }
   language_->correct_members(name, members, types_);
   // A template that is nothing but bytes, as many as its argument has, is storage for one.
   const auto is_field = [](const Member& member) { return member.role == MemberRole::kField; };

@@ -86,6 +86,36 @@ SectionKind KindOf(const ElfSection& section) {
   return is_writable && !HoldsConstants(section.name) ? SectionKind::kData : SectionKind::kReadOnly;
 }
 
+// A section's own symbol is no way to call the function that it starts with.
+Address AddressOf(const Elf64_Sym& symbol) {
+  return ELF64_ST_TYPE(symbol.st_info) == STT_SECTION ? 0 : symbol.st_value;
+}
+
+// Relocations are loaded too, and like data they have their addresses in aligned words.
+std::vector<Address> CodePointersIn(const ElfFile& file, const Image& image) {
+  AddressRange code = {UINT64_MAX, 0};
+  for (const Section& section : image.sections) {
+    if (section.kind == SectionKind::kCode) {
+      code = {std::min(code.begin, section.range.begin), section.range.end};
+    }
+  }
+  std::vector<Address> pointers;
+  size_t budget = file.bytes().size();  // Sections may share bytes of the file.
+  for (const ElfSection& section : file.sections()) {
+    if (!section.is_loaded() || section.is_code() || section.contents.size() > budget) continue;
+    budget -= section.contents.size();
+    ByteReader words(section.contents);
+    for (words.Take(-section.header.sh_addr % sizeof(Address)); !words.done();) {
+      const auto word = section.header.sh_type == SHT_DYNSYM ? AddressOf(words.Fixed<Elf64_Sym>())
+                                                             : words.Fixed<Address>();
+      if (word >= code.begin && word < code.end) pointers.push_back(word);
+    }
+  }
+  std::ranges::sort(pointers);
+  pointers.erase(std::ranges::unique(pointers).begin(), pointers.end());
+  return pointers;
+}
+
 // Lays sections out in address order, without overlaps, and copies what the analysis reads.
 class MemoryBuilder {
  public:
@@ -154,6 +184,7 @@ Image ImageOf(const ElfFile& main, const ElfFile& debug) {
   image.sections = Table(std::move(memory.sections));
   if (image.traits().cpu != Cpu::kUnsupported) {
     image.relocations = ColdTable(ReadRelocations(main, image, memory.bytes));
+    image.code_pointers = ColdTable(CodePointersIn(main, image));
     if (image.traits().is_kernel != 0) image.hidden_edges = ColdTable(ReadPatchSites(main, image));
   }
   image.bytes = ColdTable(std::move(memory.bytes));

@@ -8,6 +8,7 @@ typesight_library(flow
           choice/arms.cc choice/candidates.cc choice/choices.cc choice/chooser.cc choice/fit.cc
           choice/memory_kind.cc choice/ranking.cc
           precedents/vote.cc precedents/guesser.cc precedents/provenance.cc
+          owners/own_members.cc owners/sources.cc owners/tracer.cc
           analyzer.cc explainer.cc propagation.cc observations.cc predecessors.cc stages.cc
           summaries.cc
   PUBLIC typesight_arch typesight_languages)

@@ -59,6 +59,14 @@ void Collect(const Stages& stages, FunctionFindings& result) {
   }
 }
 
+void CollectOrigins(Stages& stages, FunctionFindings& result) {
+  for (const Instruction& instruction : stages.context.body.instructions) {
+    const OperationIndex access = stages.MainAccessOf(instruction);
+    if (access != kNowhere) result.origins.push_back(stages.owners.OfAccess(access));
+  }
+  stages.owners.FindHandover(stages.jump_tables.edges, result.handover);
+}
+
 // What it takes to get from a sampled address to the instruction to blame.
 void CollectNeighbours(const Stages& stages, FunctionFindings& result) {
   const FunctionContext& context = stages.context;
@@ -125,6 +133,8 @@ const FunctionFindings& Analyzer::Analyze(const Function& function,
   result_.fused.clear();
   result_.predecessors.clear();
   result_.findings.clear();
+  result_.origins.clear();
+  result_.handover = {};
   stages_->objects.Trim();
   stages_->observations.Reset();
   const auto run = [&](const Function& twin, FunctionFindings& findings) {
@@ -135,6 +145,7 @@ const FunctionFindings& Analyzer::Analyze(const Function& function,
   };
   if (!run(function, result_)) return result_;
   CollectNeighbours(*stages_, result_);
+  if (observations == nullptr || lookups().empty()) CollectOrigins(*stages_, result_);
   if ((function.flags & Function::kFolded) == 0) return result_;
 
   // Beyond this many twins the code is some trivial getter, and is ambiguous without a look.

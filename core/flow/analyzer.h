@@ -8,6 +8,7 @@
 #include "core/arch/abi.h"
 #include "core/flow/explanation.h"
 #include "core/flow/facts/facts.h"
+#include "core/flow/owners/tracer.h"
 #include "core/flow/predecessors.h"
 #include "core/flow/views/rule.h"
 #include "core/program/answer.h"
@@ -37,6 +38,8 @@ struct FunctionFindings {
   std::vector<Address> fused;  // Jumps that the CPU runs as one with the access before them.
   std::vector<Predecessor> predecessors;  // Of the joins.
   std::vector<Finding> findings;
+  std::vector<Origins> origins;  // Of the address of each finding.
+  Handover handover;
 };
 
 struct Stages;
@@ -48,7 +51,8 @@ class Analyzer {
   ~Analyzer();
 
   // Valid until the next call. Functions that the linker folded are analysed together. If there
-  // are `observations`, adds to them what the function shows of its pointers.
+  // are `observations`, adds to them what the function shows of its pointers. If it then has
+  // lookups, it must be analysed again, and has no origins until then.
   const FunctionFindings& Analyze(const Function& function, std::vector<Observation>* observations);
 
   // The provenances that the answers of the last function depend on.

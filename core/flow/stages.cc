@@ -28,10 +28,14 @@ bool Stages::Run(const Function& function) {
   if (context.language->is_modelled) SeedViews(context, flow, values, uses, views);
   views.EndSeeding();
   // With an edge or a phi missing, any value may have another source than it seems.
-  if (!is_settled || jump_tables.is_capped) {
+  const bool is_complete = is_settled && !jump_tables.is_capped;
+  if (!is_complete) {
     for (const NodeId id : values.order) views.MarkCapped(id, Dominance::kLive);
   }
   propagation.Run();
+  // Folded code is as much one function's as another's.
+  owners.Reset(is_complete && context.language->is_modelled &&
+               (function.flags & Function::kFolded) == 0);
   return true;
 }
 

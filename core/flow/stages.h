@@ -2,6 +2,7 @@
 // a small function through them.
 #pragma once
 
+#include "core/flow/owners/tracer.h"
 #include "core/flow/propagation.h"
 #include "core/flow/values/jump_tables.h"
 #include "core/flow/values/ssa_builder.h"
@@ -32,6 +33,8 @@ struct Stages {
   ObservationLookup observations{context.facts};
   Choices choices{context, values, uses, views, objects, observations};
   Propagation propagation{context, values, uses, views, objects, observations, choices};
+  SourceFinder sources{context, flow, values, uses, views, objects, choices};
+  OwnerTracer owners{context, values, views, choices, sources};
 };
 
 }  // namespace typesight

@@ -44,6 +44,12 @@ AnswerId AnswerTable::FindSampled(Address address) const {
   return SampledAt(BitOf(regions, address));
 }
 
+std::optional<size_t> AnswerTable::RowOf(Address address) const {
+  const Bit bit = BitOf(regions, address);
+  if (bit.mask == 0 || (granules[bit.granule].answered & bit.mask) == 0) return std::nullopt;
+  return &SampledAt(bit) - by_access.data();
+}
+
 // A look-up misses the cache twice. Taking each step for a run of addresses overlaps the waits.
 void AnswerTable::FindSampled(std::span<const Address> addresses, std::span<AnswerId> ids) const {
   constexpr size_t kRun = 128;

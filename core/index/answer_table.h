@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "core/base/address.h"
@@ -120,6 +121,8 @@ struct AnswerTable {
   AnswerId FindSampled(Address address) const;
   void FindSampled(std::span<const Address> addresses, std::span<AnswerId> ids) const;
   bool IsFused(Address address) const;
+  // The position in `by_access` of what FindSampled gives, if that is an access.
+  std::optional<size_t> RowOf(Address address) const;
 
   // The compare of a fused jump. Any other address stands for itself.
   Address AccessOf(Address sample) const;

@@ -170,7 +170,7 @@ void AnswerTableBuilder::Absorb(const AnswerBatch& batch) {
   }
 }
 
-AnswerTable AnswerTableBuilder::Finish() && {
+AnswerTable AnswerTableBuilder::Finish() {
   std::vector<CodeGranule> granules(instructions_.size());
   uint32_t total = 0;
   for (size_t i = 0; i < granules.size(); ++i) {

@@ -65,7 +65,10 @@ class AnswerTableBuilder {
   explicit AnswerTableBuilder(const Image& image);
 
   void Absorb(const AnswerBatch& batch);
-  AnswerTable Finish() &&;
+  AnswerTable Finish();
+
+  // Sorted by their joins, once it has finished.
+  std::span<const Predecessor> predecessors() const { return predecessors_; }
 
  private:
   // One bit for each byte of code.

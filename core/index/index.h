@@ -19,6 +19,7 @@ class Index {
 
   const Program& program() const { return contents_.program; }
   const AnswerTable& answers() const { return contents_.answers; }
+  const OwnerTable& owners() const { return contents_.owners; }
   uint64_t file_size() const { return file_.size(); }
   bool HasLostPages() const { return file_.HasLostPages(); }
   uint64_t memory_size() const { return memory_size_; }  // With every cold table inflated.

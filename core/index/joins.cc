@@ -53,11 +53,9 @@ std::vector<JoinAnswer> AnswerTableBuilder::AnswerJoins(const AnswerTable& table
   std::ranges::stable_sort(predecessors_, {}, &Predecessor::join);
   std::vector<JoinAnswer> joins;
   for (const Predecessor& predecessor : predecessors_) {
-    AnswerId answer = BareAnswer(Outcome::kNoMemoryOperand);
-    if (predecessor.last != Predecessor::kUnknown) {
-      answer = table.FindSampled(predecessor.is_jump ? BlameForJump(table, predecessor.last)
-                                                     : predecessor.last);
-    }
+    const std::optional<Address> blamed = BlameFor(table, predecessor);
+    const AnswerId answer =
+        blamed ? table.FindSampled(*blamed) : BareAnswer(Outcome::kNoMemoryOperand);
     if (joins.empty() || joins.back().address != predecessor.join) {
       joins.push_back({predecessor.join, answer});
     } else {

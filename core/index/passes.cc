@@ -9,6 +9,7 @@
 #include "core/flow/observations.h"
 #include "core/flow/summaries.h"
 #include "core/index/answer_table_builder.h"
+#include "core/index/owner_table_builder.h"
 
 namespace typesight {
 namespace {
@@ -41,13 +42,14 @@ std::vector<Task> CutIntoTasks(const DebugInfo& debug) {
 class Passes {
  public:
   Passes(const Abi& abi, int threads, absl::FunctionRef<void(double)> progress,
-         IndexContents& contents, AnswerTableBuilder& builder)
+         IndexContents& contents, AnswerTableBuilder& builder, CallGraph& graph)
       : abi_(abi),
         threads_(threads),
         progress_(progress),
         program_(contents.program),
         facts_(contents.facts),
         builder_(builder),
+        graph_(graph),
         tasks_(CutIntoTasks(program_.debug)),
         analyzers_(threads) {}
 
@@ -68,6 +70,7 @@ class Passes {
  private:
   struct Result {
     AnswerBatch answers;
+    CallGraph graph;
     std::vector<Observation> observations;
     std::vector<ProvenanceId> lookups;
     Task postponed;
@@ -79,6 +82,7 @@ class Passes {
         [&](size_t task, int worker) { return RunTask(tasks_[task], worker, is_first); },
         [&](size_t task, Result result) {
           builder_.Absorb(result.answers);
+          graph_.Absorb(result.graph);
           observations_.insert(observations_.end(), result.observations.begin(),
                                result.observations.end());
           lookups_.insert(result.lookups.begin(), result.lookups.end());
@@ -100,6 +104,7 @@ class Passes {
         result.postponed.push_back(id);
       } else {
         result.answers.Add(program_, findings);
+        result.graph.Add(program_.debug, id, findings);
         result.lookups.insert(result.lookups.end(), lookups.begin(), lookups.end());
       }
     }
@@ -112,6 +117,7 @@ class Passes {
   const Program& program_;
   Facts& facts_;
   AnswerTableBuilder& builder_;
+  CallGraph& graph_;
   std::vector<Task> tasks_;
   std::vector<std::optional<Analyzer>> analyzers_;
   std::vector<Observation> observations_;
@@ -123,10 +129,13 @@ class Passes {
 void AnalyzeProgram(int threads, absl::FunctionRef<void(double done)> progress,
                     IndexContents& contents) {
   AnswerTableBuilder builder(contents.program.image);
+  CallGraph graph;
   if (const Abi* abi = AbiOf(contents.program.image.traits().cpu)) {
-    Passes(*abi, threads, progress, contents, builder).Run();
+    Passes(*abi, threads, progress, contents, builder, graph).Run();
   }
-  contents.answers = std::move(builder).Finish();
+  contents.answers = builder.Finish();
+  contents.owners =
+      BuildOwnerTable(contents.program, graph, contents.answers, builder.predecessors());
 }
 
 }  // namespace typesight

@@ -28,11 +28,18 @@ Blame BlameBefore(const AnswerTable& answers, Address sample) {
   return {sample, is_listed ? (*join).answer : BareAnswer(Outcome::kNoMemoryOperand)};
 }
 
-}  // namespace
-
+// A jump takes no time of its own, so unless it accesses memory it stands for the instruction
+// before it. That is how the two arms of an `if` can agree, though one of them ends in a jump.
 Address BlameForJump(const AnswerTable& answers, Address jump) {
   const bool is_bare = answers.FindSampled(jump) == BareAnswer(Outcome::kNoMemoryOperand);
   return is_bare && !answers.IsJoin(jump) ? InstructionBefore(answers, jump) : jump;
+}
+
+}  // namespace
+
+std::optional<Address> BlameFor(const AnswerTable& answers, const Predecessor& predecessor) {
+  if (predecessor.last == Predecessor::kUnknown) return std::nullopt;
+  return predecessor.is_jump ? BlameForJump(answers, predecessor.last) : predecessor.last;
 }
 
 Blame BlameFor(const AnswerTable& answers, Address sample, SampleMeaning meaning) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/base/address.h"
+#include "core/flow/predecessors.h"
 #include "core/index/answer_table.h"
 
 namespace typesight {
@@ -24,9 +25,8 @@ struct Blame {
   std::optional<AnswerId> joined;
 };
 
-// A jump takes no time of its own, so unless it accesses memory it stands for the instruction
-// before it. That is how the two arms of an `if` can agree, though one of them ends in a jump.
-Address BlameForJump(const AnswerTable& answers, Address jump);
+// The instruction to blame for a sample at a join, if it came that way and that is known.
+std::optional<Address> BlameFor(const AnswerTable& answers, const Predecessor& predecessor);
 
 Blame BlameFor(const AnswerTable& answers, Address sample, SampleMeaning meaning);
 

@@ -1,20 +1,23 @@
 // A profile of any format, reduced to the instructions that were sampled. Its size grows with the
-// number of distinct addresses, and not with the number of samples.
+// number of distinct addresses and short stacks, and not with the number of samples.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "core/base/bits.h"
 #include "core/base/string_table.h"
 #include "core/profile/exactness.h"
 #include "core/profile/module.h"
 #include "typesight/v1/answer.pb.h"
+#include "typesight/v1/frames.pb.h"
 
 namespace typesight {
 
@@ -25,6 +28,43 @@ struct Event {
   bool is_precision_assumed = false;  // It is only taken from the name.
   std::string part;  // If not empty, events with the same are summed under this name by default.
   v1::Access access = v1::ACCESS_UNSPECIFIED;  // If it counts only loads, or only stores.
+};
+
+// Of a sample's call stack, only so many frames are kept. An owner is seldom further away.
+inline constexpr size_t kCallersKept = 4;
+
+struct ReturnAddress {
+  uint32_t module = 0;
+  uint64_t address = 0;  // It may be one less, as some profilers make it.
+
+  auto operator<=>(const ReturnAddress&) const = default;
+
+  template <typename State>
+  friend State AbslHashValue(State state, const ReturnAddress& caller) {
+    return State::combine(std::move(state), caller.module, caller.address);
+  }
+};
+
+// The innermost is first.
+using CallerList = absl::InlinedVector<ReturnAddress, kCallersKept>;
+
+// Keeps one of each list. Number 0 is the empty one.
+template <typename List>
+class StackTable {
+ public:
+  uint32_t Intern(const List& list) {
+    if (list.empty()) return 0;
+    const auto [entry, is_new] = numbers_.try_emplace(list, lists_.size());
+    if (is_new) lists_.push_back(list);
+    return entry->second;
+  }
+
+  const List& operator[](uint32_t number) const { return lists_[number]; }
+  size_t size() const { return lists_.size(); }
+
+ private:
+  std::vector<List> lists_ = {{}};
+  absl::flat_hash_map<List, uint32_t> numbers_;
 };
 
 // One instruction, under one event.
@@ -38,6 +78,7 @@ struct Site {
   StringId process = StringId::kEmpty;   // Only if processes are told apart.
   StringId function = StringId::kEmpty;  // If the profile names it.
   int32_t arrival = kUnknownArrival;     // How control came here, if a branch stack tells.
+  uint32_t stack = 0;                    // In Profile::stacks.
   uint16_t event = 0;
   bool is_exact = false;  // The samples say so themselves. Otherwise the event's precision decides.
   bool is_idle = false;   // The CPU had no task to run.
@@ -46,7 +87,8 @@ struct Site {
 
   template <typename State>
   friend State AbslHashValue(State state, const Site& site) {
-    const uint64_t rare = uint64_t{Raw(site.process) ^ Raw(site.function)} << 16 ^ site.arrival;
+    const uint64_t rare =
+        uint64_t{Raw(site.process) ^ Raw(site.function)} << 16 ^ site.arrival ^ site.stack;
     return State::combine(std::move(state), site.address,
                           (uint64_t{site.module} << 48 | uint64_t{site.event} << 32) ^ rare);
   }
@@ -118,6 +160,9 @@ struct Profile {
   std::vector<Module> modules = {{.path = "[unknown]"}};
   absl::flat_hash_map<Site, Cost> sites;
   absl::flat_hash_map<Touch, TouchCount> touches;  // If samples have a data address and a CPU.
+  StackTable<CallerList> stacks;                   // If they were asked for.
+  // Samples have a copy of the stack's memory, which takes frame rules to find callers in.
+  bool has_stack_copies = false;
 
   StringTableBuilder names;               // Of the sites' processes and functions.
   std::chrono::nanoseconds last_time{0};  // On perf's clock, or 0.
@@ -129,6 +174,19 @@ struct Profile {
   uint64_t samples = 0;  // All that were read, before any filter.
   uint64_t lost = 0;     // While recording.
   std::vector<std::string> warnings;
+};
+
+// How to unwind one frame.
+struct Unwinding {
+  v1::Cpu cpu = v1::CPU_UNSPECIFIED;
+  v1::FrameRule rule;
+};
+
+// What a reader does with call stacks. By default it leaves them out.
+struct StackOptions {
+  bool keeps_stacks = false;
+  // For an address in a module. Without it, copies of the stack's memory are left out.
+  std::function<const Unwinding&(uint32_t module, uint64_t address)> find_unwinding;
 };
 
 // Picks processes by id or by name.

@@ -76,9 +76,17 @@ struct Relocation {
 
 // From `begin` to the next rule, the canonical frame address (CFA) is `base` + `offset`.
 struct FrameRule {
+  // A slot is a distance from the CFA in words, or one of these.
+  static constexpr int kUnsaved = 0;  // The register still has its value.
+  static constexpr int kLost = -2048;
+
   Address begin = 0;
   int32_t offset = 0;
-  uint32_t base = kNoRegister;  // kNoRegister where it is not known or not that simple.
+  uint32_t base : 8 = kNoRegister;  // kNoRegister where it is not known or not that simple.
+  int32_t return_slot : 12 = kLost;
+  int32_t frame_pointer_slot : 12 = kLost;  // Of the caller's frame pointer.
+
+  bool operator==(const FrameRule&) const = default;
 };
 
 // Control flow that no instruction shows.
@@ -132,6 +140,8 @@ struct Image {
   ColdTable<Relocation> relocations;
   ColdTable<FrameRule> frame_rules;
   ColdTable<HiddenEdge> hidden_edges;
+  // The places in code that the data, the relocations or the exported symbols point to.
+  ColdTable<Address> code_pointers;
   StringTable names;
 
   const ImageTraits& traits() const { return traits_row.front(); }
@@ -176,7 +186,7 @@ struct Image {
   static void VisitTables(auto& self, auto visit) {
     visit(self.traits_row, self.segments, self.module_code, self.sections, self.bytes, self.symbols,
           self.symbols_by_name, self.symbol_tails, self.relocations, self.frame_rules,
-          self.hidden_edges, self.names.text);
+          self.hidden_edges, self.code_pointers, self.names.text);
   }
 };
 

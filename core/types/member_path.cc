@@ -236,6 +236,25 @@ std::vector<MemberPath> InArrayOfStride(const TypeGraph& types, const Probe& pro
   return {};
 }
 
+// Compilers turn `less ? node->left : node->right` into an index of 0 or 1 from the first link.
+std::vector<MemberPath> InPairOfLinks(const TypeGraph& types, const Probe& probe) {
+  constexpr uint32_t kLink = sizeof(uint64_t);
+  if (probe.width != kLink || probe.strides != Strides::Of(kLink)) return {};
+  std::vector<MemberPath> pair;
+  for (const int64_t offset : {probe.offset, probe.offset + kLink}) {
+    const Probe plain = {.root = probe.root, .width = kLink, .offset = offset};
+    const std::vector<MemberPath> paths =
+        MemberSearch(types, plain, /*allows_partial_strides=*/false).At(offset);
+    if (paths.size() != 1 || paths[0].leaf().member == nullptr || paths[0].leaf().offset != 0)
+      return {};
+    const Type& link = types[paths[0].leaf().type];
+    const Type& holder = types[paths[0].steps.end()[-2].type];
+    if (!link.is_pointer() || types.Stripped(link.target).name != holder.name) return {};
+    pair.push_back(paths[0]);
+  }
+  return pair;
+}
+
 size_t SharedSteps(const MemberPath& a, const MemberPath& b) {
   return std::ranges::mismatch(a.steps, b.steps, {}, &PathStep::member, &PathStep::member).in1 -
          a.steps.begin();
@@ -295,6 +314,9 @@ std::vector<MemberPath> MembersAt(const TypeGraph& types, const Probe& probe) {
     if (std::vector<MemberPath> paths = InArrayOfStride(types, probe); !paths.empty()) return paths;
   }
   if (probe.strides.empty() || (!exact.empty() && probe.strides.descends != 0)) return exact;
+  if (exact.empty() || types[exact.front().leaf().type].size == 1) {
+    if (std::vector<MemberPath> links = InPairOfLinks(types, probe); !links.empty()) return links;
+  }
   // Of two arrays, the one whose start is nearer is likelier, and the other is an alternative.
   const int64_t reach =
       exact.empty() ? 2

@@ -40,6 +40,7 @@ struct Type {
     kVariadic = 128,      // A function that takes more than its parameters.
     kOtherConvention = 256,  // A function that is not called as the CPU's ABI has it.
     kHasVirtualBases = 512,  // Of its own, or through a base.
+    kFromLibrary = 1024,     // A record whose members are a library's business, not the program's.
   };
 
   uint64_t size = 0;
@@ -60,6 +61,7 @@ struct Type {
   bool is_pointer() const { return kind == TypeKind::kPointer || kind == TypeKind::kReference; }
   bool is_scalar() const { return kind >= TypeKind::kInteger && kind <= TypeKind::kReference; }
   bool is_alias() const { return kind == TypeKind::kTypedef || kind == TypeKind::kQualifier; }
+  bool is_from_library() const { return (flags & kFromLibrary) != 0; }
 };
 
 // What we call the members that have no name in the source.

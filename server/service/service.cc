@@ -1,5 +1,6 @@
 #include "server/service/service.h"
 
+#include "absl/container/inlined_vector.h"
 #include "core/base/guarded.h"
 #include "core/base/status_macros.h"
 #include "server/service/catalog/catalog.h"
@@ -52,42 +53,47 @@ absl::Status WithLocator(Catalog& catalog, const Call& call, const Request& requ
 // About how much memory a batch takes, with its reply in both forms. Each address has a row number,
 // and each distinct one a row, of which an index can only give so many.
 struct BatchCost {
-  uint64_t per_address;
-  uint64_t per_row;
-  uint64_t index_bytes_per_row;
+  uint64_t per_address = 0;
+  uint64_t per_row = 0;
+  uint64_t index_bytes_per_row = 1;
 };
 constexpr BatchCost kCostOfAnswers = {
     .per_address = 16, .per_row = 256, .index_bytes_per_row = 128};
 constexpr BatchCost kCostOfFrames = {.per_address = 24, .per_row = 256, .index_bytes_per_row = 16};
+constexpr BatchCost kCostOfOwners = {.per_address = 4, .per_row = 256, .index_bytes_per_row = 64};
+constexpr BatchCost kCostOfHoldings = {.per_row = 1024, .index_bytes_per_row = 128};
+constexpr BatchCost kCostOfCallers = {.per_address = 24};
+constexpr BatchCost kCostOfFrameRules = {.per_address = 80};
 constexpr uint64_t kCostOfGroup = 1024;
 
-// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the group is part of a request.
-const v1::AddressGroup& AddressesOf(const v1::AddressGroup& group) { return group; }
-const v1::AddressGroup& AddressesOf(const v1::AggregateRequest::Group& group) {
-  return group.addresses();
-}
-
-// Calls `answer` with one lookup for each group. `Request` is any of those about many binaries.
+// Calls `answer` with one lookup for each group, and then for each group of callers. `Request` is
+// any of those about many binaries.
 template <typename Request>
 absl::Status WithGroups(Catalog& catalog, const Call& call, const Request& request,
                         std::span<const BatchCost> costs,
                         absl::FunctionRef<absl::Status(std::span<const Lookup>)> answer) {
-  RETURN_IF_ERROR(CheckCount(request.groups_size(), kMaxBatchGroups, "groups"));
+  std::vector<const v1::AddressGroup*> groups;
+  for (const auto& group : request.groups()) groups.push_back(&AddressesOf(group));
+  if constexpr (requires { request.callers(); }) {
+    for (const v1::AddressGroup& group : request.callers()) groups.push_back(&group);
+  }
+  RETURN_IF_ERROR(CheckCount(groups.size(), kMaxBatchGroups, "groups"));
   std::vector<BuildId> ids;
   size_t addresses = 0;
-  for (const auto& group : request.groups()) {
-    ASSIGN_OR_RETURN(ids.emplace_back(), CheckBuildId(AddressesOf(group).build_id()));
-    addresses += AddressesOf(group).addresses_size();
+  for (const v1::AddressGroup* group : groups) {
+    ASSIGN_OR_RETURN(ids.emplace_back(), CheckBuildId(group->build_id()));
+    addresses += group->addresses_size();
   }
   RETURN_IF_ERROR(CheckCount(addresses, kMaxBatchAddresses, "addresses"));
   RETURN_IF_ERROR(call.Reserve(ids.size() * kCostOfGroup));
   const auto lookups = catalog.Find(ids, absl::Milliseconds(request.wait_ms()), call);
 
   uint64_t bytes = 0;
-  for (const BatchCost& cost : costs) {
-    for (size_t i = 0; i < lookups.size(); ++i) {
-      const uint64_t count = AddressesOf(request.groups(i)).addresses_size();
-      const uint64_t index_bytes = lookups[i].index ? lookups[i].index->memory_size() : 0;
+  for (size_t i = 0; i < lookups.size(); ++i) {
+    const uint64_t count = groups[i]->addresses_size();
+    const uint64_t index_bytes = lookups[i].index ? lookups[i].index->memory_size() : 0;
+    for (const BatchCost& cost :
+         std::cmp_less(i, request.groups_size()) ? costs : std::span(&kCostOfCallers, 1)) {
       bytes += count * cost.per_address +
                std::min(count, index_bytes / cost.index_bytes_per_row) * cost.per_row;
     }
@@ -131,14 +137,18 @@ absl::Status Service::Prefetch(const Call& call, const v1::PrefetchRequest& requ
 
 absl::Status Service::Resolve(const Call& call, const v1::ResolveRequest& request,
                               v1::ResolveResponse& response) {
-  const std::array costs = {kCostOfAnswers, kCostOfFrames};
-  return WithGroups(*catalog_, call, request, std::span(costs).first(request.frames() ? 2 : 1),
+  absl::InlinedVector<BatchCost, 4> costs = {kCostOfAnswers};
+  if (request.frames()) costs.push_back(kCostOfFrames);
+  if (WantsOwners(request) || request.holdings()) costs.push_back(kCostOfOwners);
+  if (request.holdings()) costs.push_back(kCostOfHoldings);
+  return WithGroups(*catalog_, call, request, costs,
                     [&](auto lookups) { return ResolveGroups(call, request, lookups, response); });
 }
 
 absl::Status Service::Symbolize(const Call& call, const v1::SymbolizeRequest& request,
                                 v1::SymbolizeResponse& response) {
-  return WithGroups(*catalog_, call, request, {&kCostOfFrames, 1}, [&](auto lookups) {
+  const std::array costs = {kCostOfFrames, request.frame_rules() ? kCostOfFrameRules : BatchCost()};
+  return WithGroups(*catalog_, call, request, costs, [&](auto lookups) {
     return SymbolizeGroups(call, request, lookups, response);
   });
 }
@@ -208,7 +218,8 @@ absl::Status Service::FindSymbols(const Call& call, const v1::FindSymbolsRequest
 absl::Status Service::Aggregate(const Call& call, const v1::AggregateRequest& request,
                                 v1::AggregateResponse& response) {
   for (const auto& group : request.groups()) RETURN_IF_ERROR(CheckColumns(group));
-  return WithGroups(*catalog_, call, request, {&kCostOfAnswers, 1}, [&](auto lookups) {
+  const std::array costs = {kCostOfAnswers, WantsOwners(request) ? kCostOfOwners : BatchCost()};
+  return WithGroups(*catalog_, call, request, costs, [&](auto lookups) {
     return AggregateGroups(call, request, lookups, response);
   });
 }
@@ -219,7 +230,13 @@ absl::Status Service::AnnotateProfile(const Call& call, const v1::AnnotateProfil
     RETURN_IF_ERROR(call.Check());
     return Resolve(call, batch, resolved);
   };
-  return AnnotatePprof(request, resolve, response, call);
+  std::vector<Lookup> lookups;
+  const auto find_index = [&](const BuildId& id) {
+    return lookups.emplace_back(std::move(catalog_->Find({&id, 1}, {}, call).front())).index.get();
+  };
+  RETURN_IF_ERROR(
+      Guarded([&] { return AnnotatePprof(request, resolve, find_index, response, call); }));
+  return ReadIndexes(lookups, [] { return absl::OkStatus(); });
 }
 
 }  // namespace typesight

@@ -25,6 +25,7 @@ class Answer(NamedTuple):
     others: tuple[str, ...] = ()  # The members that it also covers, or that fit as well.
     evidence: str = ""
     rule: str = ""  # Only if it was explained.
+    has_owner: bool = False
 
     def __str__(self) -> str:
         return f"{self.kind} {self.type} +{self.offset} {self.member} {self.rule or self.evidence}"
@@ -114,7 +115,7 @@ def ask_product(cli: str, program: Program, addresses: list[int], command: str =
             run.answers[int(row["address"], 16)] = Answer(
                 kind, row.get("type", ""), int(row.get("offset", 0)), row.get("member", ""),
                 (*row.get("members", ()), *row.get("alternatives", ())),
-                row.get("evidence", ""), row.get("rule", ""))
+                row.get("evidence", ""), row.get("rule", ""), "owner_type" in row)
     return run
 
 

@@ -29,7 +29,8 @@ def truth_of(program: Program) -> Truth:
 
 
 def labels_of(site: sites.Site, answer: Answer, truth: Truth) -> list[str]:
-    reach = (["typed", "named" if answer.member else "bare"] if answer.kind == "data"
+    scalar = "owned" if answer.has_owner else "bare"
+    reach = (["typed", "named" if answer.member else scalar] if answer.kind == "data"
              else ["classified" if answer.kind else "unanswered"])
     labels = [] if site.stack else ["data", *reach]
     if access := truth.by_end.get(site.end):
@@ -86,7 +87,7 @@ def on_execution(program: Program, tool: str, show: str | None) -> Row:
     return {
         "name": program.name,
         **{name: percent(counts[name], counts["data"])
-           for name in ("named", "bare", "classified", "unanswered")},
+           for name in ("named", "owned", "bare", "classified", "unanswered")},
         **{name: percent(counts[name], counts["known"]) for name in ("correct", "wrong")},
         "conflict": percent(sum(conflicts.values()), sum(paired.values())),
         "c_sites": percent(len({load for _, load in conflicts}), len({load for _, load in paired}))}

@@ -20,11 +20,11 @@ import sites
 
 COLUMNS = {
     "score": "sites named typed answered known correct inner vague wrong none".split(),
-    "run": "named bare classified unanswered correct wrong conflict c_sites".split(),
+    "run": "named owned bare classified unanswered correct wrong conflict c_sites".split(),
     "rules": "known wrong paired conflict judged faulty".split()}
 STYLES = (dict.fromkeys(("sites", "known", "paired", "judged"), ",")
           | dict.fromkeys(("wrong", "conflict", "c_sites", "faulty"), ".2f"))
-LABELS = "wrong vague arm inner none unanswered classified bare conflict faulty".split()
+LABELS = "wrong vague arm inner none unanswered classified owned bare conflict faulty".split()
 
 
 def print_markdown(cells: list[str]) -> None:

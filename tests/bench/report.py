@@ -55,7 +55,7 @@ def compare(label: str, profile: str) -> None:
 
 def time_walkthrough() -> None:
     for name in "DECLARED", "REORDERED":
-        run("gcc", "-O2", f"-D{name}", "-o", name, ROOT / "docs/walkthrough/sessions.c")
+        run("g++", "-O2", f"-D{name}", "-o", name, ROOT / "docs/walkthrough/gateway.cc")
         wall, cpu = median([seconds(f"./{name}") for _ in range(5)])
         print(f"The walk-through, {name.lower()}: wall {wall:.2f} s, CPU {cpu:.2f} s", flush=True)
 

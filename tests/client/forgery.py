@@ -10,7 +10,9 @@ from rig import build_id_of
 PID = 9
 KERNEL, USER, EXACT = 1, 2, 1 << 14
 IP, TID, CPU, BRANCH_STACK, WEIGHT = 1, 2, 1 << 7, 1 << 11, 1 << 14
+CALL_CHAIN, REGISTERS, STACK = 1 << 5, 1 << 12, 1 << 13
 DATA_SOURCE, IDENTIFIER = 1 << 15, 1 << 16
+ALL_BRANCHES, CALL_BRANCHES = 1 << 3, 1 << 11
 HOST_NAME, RELEASE, MACHINE, CPU_ID = 3, 4, 6, 9
 
 
@@ -40,6 +42,8 @@ class PerfData:
     texts: dict[int, str] = field(default_factory=dict)  # By feature.
     records: bytes = b""
     build_ids: bytes = b""
+    branches: int = ALL_BRANCHES
+    registers: int = 0  # A bit for each that samples have.
 
     def add(self, kind: int, misc: int, body: bytes) -> None:
         sample_id = struct.pack("<II", PID, PID) + (words(0) if self.fields & CPU else b"")
@@ -68,10 +72,11 @@ class PerfData:
         self.records += record(9, mode, words(event + 1, address, pid << 32 | pid, *rest))
 
     def write(self, path: Path) -> Path:
-        all_branches, sample_id_all = 1 << 3, 1 << 18
+        sample_id_all = 1 << 18
         fields = IDENTIFIER | IP | TID | self.fields
         attributes = [struct.pack("<II8Q", kind, 128, config, 1, fields, 4, sample_id_all, 0, 0, 0)
-                      + words(all_branches if self.fields & BRANCH_STACK else 0).ljust(56, b"\0")
+                      + words(self.branches if self.fields & BRANCH_STACK else 0,
+                              self.registers).ljust(56, b"\0")
                       for _, kind, config in self.events]
         ids = words(*range(1, len(attributes) + 1))
         table = b"".join(each + words(104 + 8 * n, 8) for n, each in enumerate(attributes))
@@ -102,15 +107,17 @@ def message(*fields: tuple[int, int | bytes]) -> bytes:
 
 
 def pprof(types: Sequence[str], binary: str | Path, build_id: bytes, start: int, offset: int,
-          samples: dict[int, Sequence[int]], function: str = "") -> bytes:
-    """One mapping, and the values of one sample record at each address."""
+          samples: dict[int, Sequence[int]], function: str = "",
+          callers: Sequence[int] = ()) -> bytes:
+    """One mapping, and the values of one sample record at each address. All have one stack."""
     strings = ["", str(binary), build_id.hex(), function, "count", *types]
     line = [(4, message((1, 1)))] if function else []
+    stack = [(1, len(samples) + n + 1) for n in range(len(callers))]
     return message(
         *((1, message((1, n), (2, 4))) for n in range(5, len(strings))),
-        *((2, message((1, n), *((2, value) for value in values)))
+        *((2, message((1, n), *stack, *((2, value) for value in values)))
           for n, values in enumerate(samples.values(), 1)),
         (3, message((1, 1), (2, start), (3, start + 0x1000), (4, offset), (5, 1), (6, 2))),
         *((4, message((1, n), (2, 1), (3, address), *line))
-          for n, address in enumerate(samples, 1)),
+          for n, address in enumerate([*samples, *callers], 1)),
         (5, message((1, 1), (2, 3))), *((6, text.encode()) for text in strings))

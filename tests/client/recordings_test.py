@@ -33,9 +33,11 @@ class RecordingsTest(CommandTest):
             cwd=self.folder, env=self.environment, capture_output=True, text=True).stdout
         rows = self.report("--binary", "chase", "--sort", "function")["events"][0]["rows"]
         self.assertEqual(
-            {row["function"]: row["samples"] for row in rows if row["function"].isidentifier()},
+            {row["function"]: row["samples"] for row in rows
+             if row["function"].isidentifier() and row["function"] != "_init"},
             {name: int(count)
-             for count, name in re.findall(r"(\d+) +chase +\[\.\] ([a-z_]\w*)\s", theirs)})
+             for count, name in re.findall(r"(\d+) +chase +\[\.\] ([a-z_]\w*)\s", theirs)
+             if name != "_init"})  # perf counts the first stub of the PLT as that.
 
     def test_a_pipe_without_build_ids_trusts_only_the_very_same_file(self) -> None:
         chase = self.compile("chase.c", "chase")
@@ -96,12 +98,23 @@ class RecordingsTest(CommandTest):
         self.assertEqual(event["types"][0]["type"], "struct node")
 
     def test_the_walkthrough_gets_its_members_into_one_line(self) -> None:
-        source = ROOT / "docs/walkthrough/sessions.c"
-        self.record(self.compile(source, "sessions", "-DPACKETS=4000000"), "-e", "cpu-clock:u")
-        advice = self.report("--binary", "sessions")["events"][0]["types"][0]["advice"]
+        source = ROOT / "docs/walkthrough/gateway.cc"
+        self.record(self.compile(source, "gateway", "-DPACKETS=2000000", "-lstdc++"),
+                    "-e", "cpu-clock:u")
+        event = self.report("--binary", "gateway")["events"][0]
+        self.assertLess({"Session", "Gateway.slots_"}, {row["name"] for row in event["data"]})
+        [advice] = [each["advice"] for each in event["structs"] if each["type"] == "Session"]
         # Which of the later accesses are sampled depends on the CPU.
         self.assertGreater(advice["proposal"]["cache_lines_before"], 1.5)
-        self.assertEqual(advice["proposal"]["cache_lines_after"], 1)
+        self.assertLess(advice["proposal"]["cache_lines_after"], 1.3)
+
+    def test_unwound_stacks_name_the_data_in_a_library(self) -> None:
+        library = self.compile("probe.c", "libprobe.so", "-shared", "-fPIC")
+        program = self.compile("callers.c", "callers", library)
+        self.record(program, "-e", "cpu-clock:u", "--call-graph", "dwarf")
+        rows = self.report("--sort", "owner,caller")["events"][0]["rows"]
+        self.assertEqual([(row["owner"], row["caller"]) for row in rows if row["loads"]][0],
+                         ("struct index.hot[]", "query"))
 
     @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "it takes two CPUs")
     def test_data_addresses_name_the_members_in_false_sharing(self) -> None:

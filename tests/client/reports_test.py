@@ -18,17 +18,17 @@ class ReportsTest(CommandTest):
         self.profile = self.write_rows(self.shop, price=50, add=30, restock=15, twice=5)
         self.call("prefetch", self.shop)
 
-    def test_the_default_view_has_types_members_and_the_rest(self) -> None:
-        self.assertEqual(self.call("report", self.profile), """\
+    def test_the_default_view_says_what_it_lacks_and_then_has_the_data(self) -> None:
+        self.assertEqual(self.call("report", self.profile.name), """\
+shop.csv
 weight: 4 samples
+5.0% has no type.
+   5.0%  the instruction touches no memory: it computes or branches
+         try: perf mem record, which samples only accesses, where the CPU allows it
 
-SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
-95.0%        3  80.0%   45.0%  struct item (96 bytes)
-50.0%        1  50.0%            +8     price
-30.0%        1  30.0%   30.0%    +88    views
-15.0%        1          15.0%    +24    stock[2]
-
- 5.0%        1                 (no_memory_operand)
+ SHARE  DATA  IS        WHERE
+ 95.0%  item  96 bytes  shop.c:11 price
+          price 50.0%, views 30.0%, stock[] 15.0%
 """)
 
     def test_one_type_shows_its_layout_and_source_lines(self) -> None:
@@ -122,8 +122,8 @@ SHARE  SAMPLES  LOADS  STORES  TYPE AND MEMBER
                          {f"struct object.{name}": weight for name, weight in expected.items()})
         page = self.call("report", profile, "--format", "html")
         shares = {name: f"{weight}.0%" for name, weight in expected.items()}
-        self.assertEqual(dict(re.findall(r"<b>(\w+)</b><span>(.*?)<", page)), shares)
-        self.assertEqual(dict(re.findall(r"code>(\w+)</td><td[^>]*>\+\d+.*?</i>(.*?)<", page)),
+        self.assertEqual(dict(re.findall(r"(\w+)</bdi></b><span>(.*?)<", page)), shares)
+        self.assertEqual(dict(re.findall(r"(\w+)</code></td><td[^>]*>\+\d+.*?</i>(.*?)<", page)),
                          shares)
 
         addresses = [address_of(program, name) for name in ("count", "kind", "head")]

@@ -58,6 +58,7 @@ std::vector<Observed> Observe(const Index& index, const Build& build, const std:
                                       lifter->Disassemble(image.BytesAt(address), address).text),
                           access != operations.end() && IsOnStack(image, build, address, *access),
                           FieldsOf(index, answer)});
+      observed.back().answer["owner"] = OwnersAt(index, address);
     }
   }
   return observed;

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <set>
 #include <stdexcept>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "core/flow/owners/own_members.h"
+#include "core/index/call_stack.h"
 #include "core/types/type_name.h"
 
 namespace typesight {
@@ -104,6 +107,17 @@ std::optional<std::string> FunctionOn(const std::string& line) {
 
 }  // namespace
 
+std::string OwnersAt(const Index& index, Address address) {
+  const std::optional<size_t> row = index.answers().RowOf(address);
+  const StackFrame sample = {&index, address};
+  std::set<std::string> names;
+  for (const Owner& owner :
+       row ? OwnersOf(index.owners().by_access[*row], {&sample, 1}) : Owners()) {
+    names.insert(NameOfOwner(index.program(), owner.origin));
+  }
+  return names.empty() ? "-" : fmt::format("{}", fmt::join(names, "|"));
+}
+
 Fields FieldsOf(const Index& index, const Answer& answer) {
   const AnswerTable& table = index.answers();
   const std::string_view member = table.strings[answer.member];
@@ -129,7 +143,7 @@ std::string InWords(const Fields& fields) {
   }
   std::string text = fmt::format("{}, {}, {} {} at {}", get("type"), get("member"), get("access"),
                                  get("width"), get("offset"));
-  for (const char* key : {"evidence", "variable", "members", "alternatives"}) {
+  for (const char* key : {"evidence", "variable", "members", "alternatives", "owner"}) {
     if (get(key) != "*" && !get(key).empty()) text += fmt::format(", {}={}", key, get(key));
   }
   return text;

@@ -16,6 +16,8 @@ namespace typesight {
 using Fields = std::map<std::string, std::string>;
 
 Fields FieldsOf(const Index& index, const Answer& answer);
+// "struct dict.name[]", "Book.asks|Book.bids", or "-" for none.
+std::string OwnersAt(const Index& index, Address address);
 
 // The way that a fixture would state it.
 std::string InWords(const Fields& fields);

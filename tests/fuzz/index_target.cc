@@ -100,7 +100,7 @@ void FuzzIndex(Bytes input) {
 
 Seeds OneEditEach() {
   Seeds seeds;
-  for (char table = 0; table < 48; ++table) {
+  for (char table = 0; table < 56; ++table) {
     seeds.push_back(
         {static_cast<char>(table % 8 < 2 ? table % 8 : 2), table, table, 1, 8, 0, 1, 0, 0, 0});
   }

@@ -134,17 +134,20 @@ std::vector<std::string> InEachForm(std::string_view pattern) {
 const std::vector<Method>& Methods() {
   const auto id = [] { return fmt::format("build_id: '{}' ", kModuleId); };
   static const std::vector<Method> methods = {
-      MethodOf(&Service::Resolve, InEachForm("frames: true groups {{ {0} addresses: [{1}, 0] }}")),
+      MethodOf(
+          &Service::Resolve,
+          InEachForm(
+              "frames: true holdings: true groups {{ {0} addresses: [{1}, 0] caller: [1, 0] }} "
+              "callers {{ {0} addresses: {1} caller: 1 }}")),
       MethodOf(&Service::Symbolize,
-               InEachForm("groups {{ {0} addresses: [{1}, {1}] }} groups {{}}")),
+               InEachForm("frame_rules: true groups {{ {0} addresses: [{1}, {1}] }} groups {{}}")),
       MethodOf(&Service::Explain, InEachForm("{0} address: {1}")),
       MethodOf(&Service::ListVariables, InEachForm("{0} address: {1}")),
       MethodOf(&Service::AnnotateFunction, InEachForm("{0} address: {1}")),
       MethodOf(&Service::GetStats, InEachForm("{0} addresses: {1}")),
       MethodOf(&Service::FindSymbols, InEachForm("{0} names: ['burst', '{1}']")),
-      MethodOf(
-          &Service::Aggregate,
-          InEachForm("groups {{ addresses {{ {0} addresses: {1} }} weights: 2 latencies: 3 }}")),
+      MethodOf(&Service::Aggregate, InEachForm("owners: true groups {{ addresses {{ {0} addresses: "
+                                               "{1} }} weights: 2 latencies: 3 }}")),
       MethodOf(&Service::GetType, {id() + "name: 'device'"}),
       MethodOf(&Service::AnnotateProfile, {R"(profile: '\x32\0' meaning: SAMPLE_MEANING_EXACT)"}),
       MethodOf(&Service::Prefetch, {id() + "wait_ms: 1"}),

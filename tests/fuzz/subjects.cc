@@ -107,6 +107,9 @@ class Questioner {
     request.set_frames(true);
     auto group = About<v1::AddressGroup>();
     group.mutable_addresses()->Add(addresses_.begin(), addresses_.end());
+    request.set_holdings(true);
+    *request.add_callers() = group;
+    for (int n = 0; n < group.addresses_size(); ++n) group.add_caller(n);
     *request.add_groups() = group;
     group.mutable_form()->set_meaning(v1::SAMPLE_MEANING_SKIDDED);
     group.mutable_form()->mutable_file_offsets();

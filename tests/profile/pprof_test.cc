@@ -77,7 +77,8 @@ std::string Annotated(const std::string& bytes) {
   v1::AnnotateProfileRequest request;
   request.set_profile(bytes);
   v1::AnnotateProfileResponse response;
-  EXPECT_EQ(AnnotatePprof(request, ResolveOneLeaf, response), absl::OkStatus());
+  const auto no_index = [](const BuildId&) -> const LoadedIndex* { return nullptr; };
+  EXPECT_EQ(AnnotatePprof(request, ResolveOneLeaf, no_index, response), absl::OkStatus());
   EXPECT_EQ(response.labelled_samples(), 1);
   return response.profile();
 }

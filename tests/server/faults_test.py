@@ -24,7 +24,7 @@ def with_answers_out_of_range(sound: bytes) -> bytes:
     at = 24 + 8 * count
     for position, size in enumerate(struct.unpack_from(f"<{count}Q", index, 24)):
         at += -at % 64
-        if position == count - 9:
+        if position == count - 15:
             index[at:at + size] = b"\x7f" * size
         hashes += struct.pack("<Q", xxh3(bytes(index[at:at + size]), size))
         at += size

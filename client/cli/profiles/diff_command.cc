@@ -9,7 +9,7 @@ namespace typesight {
 absl::Status RunDiff(const ProfileOptions& options) {
   RETURN_IF_ERROR(CheckIsNoInput(options.output, options.files));
   ASSIGN_OR_RETURN(const auto session, Session::Open(options.session));
-  ProfileLoader loader(*session, options, /*with_frames=*/false);
+  ProfileLoader loader(*session, options, Details());
   ASSIGN_OR_RETURN(const ResolvedProfile before, loader.Load({options.files.at(0)}));
   ASSIGN_OR_RETURN(const ResolvedProfile after, loader.Load({options.files.at(1)}));
   WarnOfGaps(before);

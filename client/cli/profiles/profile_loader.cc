@@ -15,11 +15,6 @@
 namespace typesight {
 namespace {
 
-// An error about one binary, which the report can do without, and not about the daemon.
-bool IsGap(const absl::Status& status) {
-  return absl::IsNotFound(status) || absl::IsInvalidArgument(status);
-}
-
 // Samples are at the starts of instructions. In the wrong x86-64 program, most would not be.
 bool MissInstructions(std::span<const Use> uses) {
   const auto inside = std::ranges::count(uses, v1::OUTCOME_NOT_INSTRUCTION,
@@ -31,6 +26,34 @@ size_t PartNamed(const std::string& name, std::vector<EventUses>& parts) {
   const size_t part = std::ranges::find(parts, name, &EventUses::name) - parts.begin();
   if (part == parts.size()) parts.push_back({name});
   return part;
+}
+
+// "perf.data (db7, Linux 6.1.0)"
+std::string NameOf(const Recording& recording) {
+  const auto& [host, release] = recording.profile.host;
+  const std::string name = recording.path == "-" ? "standard input" : recording.path.string();
+  return host.empty() || release.empty() ? name
+                                         : fmt::format("{} ({}, Linux {})", name, host, release);
+}
+
+// Unwinding a copy of the stack takes the binaries, which only the end of a recording names. So
+// such a recording is read twice.
+absl::Status Unwind(const std::string& path, const ProcessFilter& filter, RecordedCallers& callers,
+                    Profile& profile) {
+  if (std::error_code ignored; path == "-" || std::filesystem::is_other(path, ignored)) {
+    Warn("the stacks of --call-graph dwarf are left out of a pipe.\n  try: a file");
+    return absl::OkStatus();
+  }
+  const auto find_unwinding = [&](uint32_t module, uint64_t address) -> const Unwinding& {
+    return callers.UnwindingAt(module < profile.modules.size() ? module : Profile::kNoModule,
+                               address);
+  };
+  ASSIGN_OR_RETURN(Profile unwound, ReadProfile(path, filter, {true, find_unwinding}));
+  if (unwound.modules.size() != profile.modules.size() || unwound.samples != profile.samples) {
+    return absl::UnavailableError(path + " changed while it was read");
+  }
+  profile = std::move(unwound);
+  return absl::OkStatus();
 }
 
 // The order of a hash table differs from run to run.
@@ -52,6 +75,7 @@ struct ProfileLoader::File {
   const Recording& recording;
   const StringTableBuilder& names;
   FunctionNames function_names;
+  RecordedCallers& callers;
   std::vector<std::optional<size_t>> parts;  // For each event, unless it is not selected.
   absl::flat_hash_map<Site, const v1::Answer*> answers;
 
@@ -59,8 +83,11 @@ struct ProfileLoader::File {
   EventUses& PartOf(const Site& site) { return merge.result.events[*parts[site.event]]; }
 };
 
-ProfileLoader::ProfileLoader(Session& session, const ProfileOptions& options, bool with_frames)
-    : session_(session), options_(options), resolver_(session, options, with_frames) {
+ProfileLoader::ProfileLoader(Session& session, const ProfileOptions& options, Details details)
+    : session_(session),
+      options_(options),
+      details_(details),
+      resolver_(session, options, details) {
   unknown_binary_.set_outcome(v1::OUTCOME_UNKNOWN_BINARY);
   idle_.set_outcome(v1::OUTCOME_IDLE);
   other_load_.set_outcome(v1::OUTCOME_NO_VARIABLE);
@@ -95,14 +122,19 @@ absl::StatusOr<ResolvedProfile> ProfileLoader::Load(const std::vector<std::strin
 
 absl::Status ProfileLoader::AddFile(const std::string& path, Merge& merge) {
   const ProcessFilter filter(options_.processes, options_.view.SortsBy(SortKey::kProcess));
-  ASSIGN_OR_RETURN(Profile profile, ReadProfile(path, filter));
+  ASSIGN_OR_RETURN(Profile profile, ReadProfile(path, filter, {.keeps_stacks = details_.stacks}));
   for (const std::string& warning : profile.warnings) Warn(warning);
   merge.result.samples = SaturatingAdd(merge.result.samples, profile.samples);
   merge.result.lost = SaturatingAdd(merge.result.lost, profile.lost);
 
   const Recording recording(path, profile);
+  merge.result.recordings.push_back(NameOf(recording));
+  RecordedCallers callers(session_.client(), recording, merge.finder, frames_of_callers_);
+  if (profile.has_stack_copies) RETURN_IF_ERROR(Unwind(path, filter, callers, profile));
+  RETURN_IF_ERROR(callers.Symbolize());
+  merge.result.has_unwound_stacks |= profile.has_stack_copies;
   File file{merge, recording, recorded_names_.emplace_back(std::move(profile.names)),
-            FunctionNames(recording, merge.finder, listed_names_)};
+            FunctionNames(recording, merge.finder, listed_names_), callers};
   ASSIGN_OR_RETURN(const auto names, SelectEvents(profile.events, options_.events));
   for (const std::optional<std::string>& name : names) {
     file.parts.push_back(name ? std::optional(PartNamed(*name, merge.result.events))
@@ -117,7 +149,7 @@ absl::Status ProfileLoader::AddFile(const std::string& path, Merge& merge) {
     const Module& module = profile.modules[number];
     const auto names_it = [&](const std::string& word) { return module.GoesBy(word); };
     if (!options_.binaries.empty() && std::ranges::none_of(options_.binaries, names_it)) continue;
-    RETURN_IF_ERROR(AddModule(file, module, std::move(sites)));
+    RETURN_IF_ERROR(AddModule(file, number, std::move(sites)));
   }
 
   const uint64_t first_space = uint64_t{files_++} << 32;
@@ -132,18 +164,17 @@ absl::Status ProfileLoader::AddFile(const std::string& path, Merge& merge) {
   return absl::OkStatus();
 }
 
-absl::Status ProfileLoader::AddModule(File& file, const Module& module,
-                                      std::vector<SiteCost> sites) {
+absl::Status ProfileLoader::AddModule(File& file, uint32_t number, std::vector<SiteCost> sites) {
+  const Module& module = file.profile().modules[number];
   SortSites(sites);
   // Touches refer to sites as they were recorded.
   const std::vector<SiteCost> recorded =
       file.profile().touches.empty() ? std::vector<SiteCost>() : sites;
-  absl::StatusOr<Target> target =
-      module.is_file() ? file.merge.finder.Find(module, file.recording) : absl::NotFoundError("");
+  absl::StatusOr<Target> target = file.callers.TargetOf(number);
   RETURN_IF_ERROR(DecideSkid(file, target, sites));
   std::vector<Use> uses;
   if (target.ok() && target->is_ready()) {
-    absl::StatusOr<std::vector<Use>> resolved = Resolve(module, *target, sites);
+    absl::StatusOr<std::vector<Use>> resolved = Resolve(file, module, *target, sites);
     if (resolved.ok()) {
       uses = *std::move(resolved);
     } else {
@@ -159,6 +190,8 @@ absl::Status ProfileLoader::AddModule(File& file, const Module& module,
     const auto& [site, cost] = sites[n];
     Use& use = uses[n];
     use.answer = AnswerFor(site, file.profile().events[site.event], use.answer);
+    if (use.answer == &unknown_binary_)
+      file.callers.Describe(site.stack, /*lacks_caller=*/false, use);
     use.cost = cost;
     use.binary = binary;
     use.process = file.names[site.process];
@@ -169,7 +202,9 @@ absl::Status ProfileLoader::AddModule(File& file, const Module& module,
     if (use.answer->outcome() != v1::OUTCOME_OK) {
       unanswered[{use.answer->outcome(), *file.parts[site.event]}] += cost;
     } else if (!recorded.empty() && HasType(*use.answer) && !HasOnlyType(*use.answer)) {
-      file.answers[recorded[n].site] = use.answer;
+      Site stackless = recorded[n].site;
+      stackless.stack = 0;
+      file.answers[stackless] = use.answer;
     }
   }
   if (options_.view.SortsByCode()) file.function_names.FillIn(module, sites, uses);
@@ -206,9 +241,10 @@ absl::Status ProfileLoader::DecideSkid(File& file, const absl::StatusOr<Target>&
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Use>> ProfileLoader::Resolve(const Module& module, const Target& target,
+absl::StatusOr<std::vector<Use>> ProfileLoader::Resolve(File& file, const Module& module,
+                                                        const Target& target,
                                                         std::span<const SiteCost> sites) {
-  ASSIGN_OR_RETURN(std::vector<Use> uses, resolver_.Resolve(target, module, sites));
+  ASSIGN_OR_RETURN(std::vector<Use> uses, resolver_.Resolve(target, module, sites, file.callers));
   if (module.id.empty() && !options_.trust_paths && MissInstructions(uses)) {
     return absl::NotFoundError(
         "the file is not the one that ran: the samples are not at its instructions");

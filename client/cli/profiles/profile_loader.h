@@ -23,8 +23,7 @@ namespace typesight {
 // Reads profiles, finds their binaries and resolves their samples. What it returns refers to it.
 class ProfileLoader {
  public:
-  // Only `with_frames` do uses have a function, a file and a line.
-  ProfileLoader(Session& session, const ProfileOptions& options, bool with_frames);
+  ProfileLoader(Session& session, const ProfileOptions& options, Details details);
 
   // Merges the files.
   absl::StatusOr<ResolvedProfile> Load(const std::vector<std::string>& paths);
@@ -39,16 +38,17 @@ class ProfileLoader {
   struct File;
 
   absl::Status AddFile(const std::string& path, Merge& merge);
-  absl::Status AddModule(File& file, const Module& module, std::vector<SiteCost> sites);
+  absl::Status AddModule(File& file, uint32_t number, std::vector<SiteCost> sites);
   absl::Status DecideSkid(File& file, const absl::StatusOr<Target>& target,
                           std::span<SiteCost> sites) const;
-  absl::StatusOr<std::vector<Use>> Resolve(const Module& module, const Target& target,
+  absl::StatusOr<std::vector<Use>> Resolve(File& file, const Module& module, const Target& target,
                                            std::span<const SiteCost> sites);
   const v1::Answer* AnswerFor(const Site& site, const Event& event, const v1::Answer* answer) const;
   void AddUse(Use use, size_t part, EventUses& event);
 
   Session& session_;
   const ProfileOptions& options_;
+  const Details details_;
   SiteResolver resolver_;
   uint32_t files_ = 0;
 
@@ -61,6 +61,7 @@ class ProfileLoader {
   std::deque<std::string> binary_names_;
   std::deque<StringTableBuilder> recorded_names_;
   std::deque<std::vector<NamedPlace>> listed_names_;
+  std::deque<Symbolization> frames_of_callers_;
 };
 
 // For output that has no place for them: the gaps, and what was assumed.

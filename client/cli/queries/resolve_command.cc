@@ -52,9 +52,12 @@ absl::Status PrintAnswersAsText(const AddressBatch& batch, const Resolution& res
 
 absl::Status RunResolve(const QueryOptions& options) {
   bool is_first = true;
+  v1::ResolveRequest wanted;
+  wanted.set_frames(options.frames);
+  wanted.set_owners(true);
   return ForEachBatchOfAnyBinary(
       options, [&](const Client& client, const AddressBatch& batch) -> absl::Status {
-        ASSIGN_OR_RETURN(const Resolution resolution, client.Resolve(batch.group, options.frames));
+        ASSIGN_OR_RETURN(const Resolution resolution, client.ResolveWith(wanted, batch.group));
         if (options.format == Format::kJsonLines) return PrintAnswersAsJson(batch, resolution);
         return PrintAnswersAsText(batch, resolution, std::exchange(is_first, false));
       });

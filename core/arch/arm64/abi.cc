@@ -55,7 +55,7 @@ std::optional<Intrinsic> FindIntrinsic(std::string_view symbol) {
 constinit const Abi kAbi = {
     .register_count = kSp + 1,
     .stack_pointer = kSp,
-    .frame_pointer = kFramePointer,
+    .frame_pointer = FramePointerOf(Cpu::kArm64),
     .toc_pointer = kNoRegister,
     .entry_cfa_offset = 0,
     .arguments = kArguments,

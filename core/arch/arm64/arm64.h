@@ -9,7 +9,6 @@
 namespace typesight::arm64 {
 
 // x0 to x30 have their own numbers.
-inline constexpr Register kFramePointer = 29;
 inline constexpr Register kLinkRegister = 30;
 inline constexpr Register kSp = 31;
 

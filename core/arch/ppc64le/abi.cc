@@ -49,7 +49,7 @@ std::optional<Intrinsic> FindIntrinsic(std::string_view symbol) {
 constinit const Abi kAbi = {
     .register_count = 32,
     .stack_pointer = 1,
-    .frame_pointer = 31,
+    .frame_pointer = FramePointerOf(Cpu::kPpc64le),
     .toc_pointer = 2,
     .entry_cfa_offset = 0,
     .arguments = kArguments,

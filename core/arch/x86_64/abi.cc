@@ -78,7 +78,7 @@ bool AreFused(Bytes first, Bytes second) {
 constinit const Abi kAbi = {
     .register_count = kR15 + 1,
     .stack_pointer = kRsp,
-    .frame_pointer = kRbp,
+    .frame_pointer = FramePointerOf(Cpu::kX86_64),
     .toc_pointer = kNoRegister,
     .entry_cfa_offset = 8,
     .arguments = kArguments,

@@ -29,12 +29,66 @@ SymbolRole RoleOfCSymbol(std::string_view symbol) {
                                                                   : SymbolRole::kNone;
 }
 
+bool IsCLibraryType(std::string_view name) {
+  static constexpr auto kStarts =
+      std::to_array<std::string_view>({"pthread_", "struct __pthread_", "__pthread_", "struct _IO_",
+                                       "_IO_", "struct __jmp_buf_tag"});
+  static constexpr auto kNames = std::to_array<std::string_view>({"cnd_t", "mtx_t", "sem_t"});
+  return std::ranges::count(kNames, name) != 0 ||
+         std::ranges::any_of(kStarts, [&](auto start) { return name.starts_with(start); });
+}
+
+constexpr Routine kAllocate = {.name = "malloc", .allocates = true};
+constexpr Routine kCopy = {.name = "memmove", .reads = 0b10, .writes = 0b01, .returns = 0b01};
+constexpr Routine kCompare = {.name = "memcmp", .reads = 0b11};
+constexpr Routine kFill = {.name = "memset", .writes = 0b01, .returns = 0b01};
+constexpr Routine kCompareText = {.name = "strcmp", .reads = 0b11};
+constexpr Routine kCompareSomeText = {.name = "strncmp", .reads = 0b11};
+constexpr Routine kCopyText = {.name = "strcpy", .reads = 0b10, .writes = 0b01, .returns = 0b01};
+constexpr Routine kCopySomeText = {
+    .name = "strncpy", .reads = 0b10, .writes = 0b01, .returns = 0b01};
+constexpr Routine kMeasure = {.name = "strlen", .reads = 0b01};
+constexpr Routine kSearch = {.name = "memchr", .reads = 0b01, .returns = 0b01};
+
+// glibc has a variant of each for every kind of CPU, as in "__memmove_avx_unaligned_erms".
+const Routine* CRoutineOf(std::string_view symbol) {
+  static constexpr auto kRoutines = std::to_array<std::pair<std::string_view, const Routine*>>({
+      {"bcmp", &kCompare},
+      {"calloc", &kAllocate},
+      {"malloc", &kAllocate},
+      {"memchr", &kSearch},
+      {"memcmp", &kCompare},
+      {"memcmpeq", &kCompare},
+      {"memcpy", &kCopy},
+      {"memmove", &kCopy},
+      {"mempcpy", &kCopy},
+      {"memrchr", &kSearch},
+      {"memset", &kFill},
+      {"rawmemchr", &kSearch},
+      {"stpcpy", &kCopyText},
+      {"strchr", &kSearch},
+      {"strchrnul", &kSearch},
+      {"strcmp", &kCompareText},
+      {"strcpy", &kCopyText},
+      {"strlen", &kMeasure},
+      {"strncmp", &kCompareSomeText},
+      {"strncpy", &kCopySomeText},
+      {"strnlen", &kMeasure},
+      {"strrchr", &kSearch},
+  });
+  if (symbol.starts_with("__")) symbol = symbol.substr(2, symbol.find('_', 2) - 2);
+  const auto* found = std::ranges::find(kRoutines, symbol, [](auto row) { return row.first; });
+  return found != kRoutines.end() ? found->second : nullptr;
+}
+
 }  // namespace
 
 extern const Language kC = {
     .dwarf_codes = kCCodes,
     .has_tags = true,
     .role_of_symbol = RoleOfCSymbol,
+    .is_library_type = IsCLibraryType,
+    .routine_of = CRoutineOf,
 };
 
 }  // namespace typesight

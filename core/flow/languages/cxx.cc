@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/flow/languages/cxx_library.h"
 #include "core/flow/languages/language.h"
 
 namespace typesight {
@@ -42,11 +43,6 @@ SymbolRole RoleOfCxxSymbol(std::string_view symbol) {
              : SymbolRole::kNone;
 }
 
-// The first element of a std::vector, in each library.
-bool IsStartOfVector(std::string_view member) {
-  return member == "_M_start" || member == "__begin_";
-}
-
 }  // namespace
 
 extern const Language kCxx = {
@@ -57,9 +53,13 @@ extern const Language kCxx = {
     // gcc writes "_vptr.Shape", and clang "_vptr$Shape".
     .is_vptr = [](std::string_view member) { return member.starts_with("_vptr"); },
     .role_of_symbol = RoleOfCxxSymbol,
-    .points_to_array = IsStartOfVector,
+    .points_to_array = cxx_library::IsStartOfVector,
     .has_vtables = true,
     .largest_node_base = 32,  // The colour and three links of a red-black tree.
+    .is_library_type = cxx_library::HasType,
+    .is_sequence = cxx_library::IsSequence,
+    .part_of_container = cxx_library::PartOf,
+    .routine_of = cxx_library::RoutineOf,
 };
 
 }  // namespace typesight

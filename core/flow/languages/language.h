@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "core/program/debug_info.h"
+#include "core/program/image.h"
 #include "core/types/type_collector.h"
 
 namespace typesight {
@@ -24,6 +25,16 @@ enum class SymbolRole : uint8_t {
   kCompilerConstant,  // Data that the compiler made up, such as the values of a `switch`.
   kVtable,
   kVtableList,  // An array of pointers to vtables.
+};
+
+// What a library's function does with its pointers. It is known by name, since it is written in
+// assembly or its debug information is seldom at hand. Bit n of each set stands for argument n.
+struct Routine {
+  std::string_view name;  // The same for all names and variants of one routine.
+  uint8_t reads = 0;      // Each of its loads goes through one of these,
+  uint8_t writes = 0;     // and each store through one of these.
+  uint8_t returns = 0;    // Its result points into what one of these does.
+  bool allocates = false;
 };
 
 struct Language {
@@ -63,6 +74,18 @@ struct Language {
   // Its containers walk their nodes by a base class that holds the links, and is shared by the
   // nodes of all element types. This is the size of the largest such base, or 0.
   int64_t largest_node_base = 0;
+  // Its libraries, for telling whose data a pointer leads to. Each is asked of every language.
+
+  // Whether a type's members are a library's business, and not the program's.
+  bool (*is_library_type)(std::string_view name) = [](std::string_view) { return false; };
+  // Whether the elements of a library's container go by an index.
+  bool (*is_sequence)(std::string_view name) = [](std::string_view) { return false; };
+  // What a member of a library's type is for, in a word or two. Empty if it is not known.
+  std::string_view (*part_of_container)(std::string_view type, std::string_view member) =
+      [](std::string_view, std::string_view) { return std::string_view(); };
+  const Routine* (*routine_of)(std::string_view symbol) = [](std::string_view) -> const Routine* {
+    return nullptr;
+  };
 };
 
 extern const Language kAssembly, kC, kCxx, kGo, kRust;
@@ -75,5 +98,9 @@ const Language& LanguageOf(const DebugInfo& debug, const Function& function);
 // What any language says.
 SymbolRole RoleOfSymbol(std::string_view symbol);
 bool PointsToArray(std::string_view member);
+bool IsLibraryType(std::string_view name);
+bool IsSequence(std::string_view name);
+std::string_view PartOfContainer(std::string_view type, std::string_view member);
+const Routine* RoutineOf(const Image& image, const Function& function);  // By any of its symbols.
 
 }  // namespace typesight

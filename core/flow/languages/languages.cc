@@ -12,6 +12,15 @@ constexpr std::array kLanguages = {&kC, &kCxx, &kRust, &kGo, &kAssembly};
 constexpr Language kUnstatedLanguage;
 constexpr Language kOtherLanguage = {.is_modelled = false};
 
+// The first answer to a question that is not the default one.
+template <typename Answer, typename... Words>
+Answer AskAll(Answer (*Language::*question)(Words...), Words... words) {
+  for (const Language* language : kLanguages) {
+    if (const Answer answer = (language->*question)(words...); answer != Answer()) return answer;
+  }
+  return Answer();
+}
+
 }  // namespace
 
 const Language& LanguageOf(uint32_t dwarf_code) {
@@ -26,16 +35,25 @@ const Language& LanguageOf(const DebugInfo& debug, const Function& function) {
 }
 
 SymbolRole RoleOfSymbol(std::string_view symbol) {
-  for (const Language* language : kLanguages) {
-    const SymbolRole role = language->role_of_symbol(symbol);
-    if (role != SymbolRole::kNone) return role;
-  }
-  return SymbolRole::kNone;
+  return AskAll(&Language::role_of_symbol, symbol);
 }
 
-bool PointsToArray(std::string_view member) {
-  return std::ranges::any_of(
-      kLanguages, [&](const Language* language) { return language->points_to_array(member); });
+bool PointsToArray(std::string_view member) { return AskAll(&Language::points_to_array, member); }
+
+bool IsLibraryType(std::string_view name) { return AskAll(&Language::is_library_type, name); }
+
+bool IsSequence(std::string_view name) { return AskAll(&Language::is_sequence, name); }
+
+std::string_view PartOfContainer(std::string_view type, std::string_view member) {
+  return AskAll(&Language::part_of_container, type, member);
+}
+
+const Routine* RoutineOf(const Image& image, const Function& function) {
+  for (const Symbol& symbol : image.SymbolsStartingAt(function.entry)) {
+    if (const Routine* routine = AskAll(&Language::routine_of, image.names[symbol.name]))
+      return routine;
+  }
+  return nullptr;
 }
 
 }  // namespace typesight

@@ -27,7 +27,10 @@ void Uses::Find() {
     accesses_.push_back(index);
     previous_access_[index] = std::exchange(nodes_[Raw(operands.address.node)].last_access, index);
     MarkDereferenced(operands.address.node, 0);
-    if (operation.code == Opcode::kStore) NoteWriteBack(index);
+    if (operation.code == Opcode::kStore) {
+      NoteStore(index);
+      NoteWriteBack(index);
+    }
     if (operation.code == Opcode::kStore && data.kind == NodeKind::kLoad) {
       const auto is_old_head = [&](Value value) {
         return values_[value.node].kind == NodeKind::kLoad &&
@@ -43,6 +46,18 @@ void Uses::Find() {
     if (operation.code == Opcode::kStore && data.kind == NodeKind::kLoad && IsCanary(data.a)) {
       canary_slot_ = operands.address.offset;
     }
+  }
+}
+
+void Uses::NoteStore(OperationIndex store) {
+  const Value data = values_.operands[store].data;
+  if (values_.operands[store].address.node == NodeId::kFrame || data.offset != 0 ||
+      StoreOf(data.node) != kNowhere)
+    return;
+  nodes_[Raw(data.node)].store = store;
+  for (const MergeInput& input : values_.InputsOf(values_[data.node])) {
+    OperationIndex& first = nodes_[Raw(input.value.node)].store;
+    first = std::min(first, store);
   }
 }
 

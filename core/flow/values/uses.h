@@ -34,6 +34,9 @@ class Uses {
   // Whether it is the link in `head = *(void **)head`, which takes the first block off a list.
   bool IsNewHead(NodeId id) const { return nodes_[Raw(id)].is_new_head; }
 
+  // The first store outside the frame of the node, or of a merge that it enters; or kNowhere.
+  OperationIndex StoreOf(NodeId id) const { return nodes_[Raw(id)].store; }
+
   // The bits in memory that an access is about, or 0 if it is not about certain bits.
   uint64_t BitsOf(OperationIndex access) const;
   // The bits that change, if it is the load or the store of a word of which the rest is kept.
@@ -54,12 +57,14 @@ class Uses {
   struct NodeUses {
     uint64_t bits = 0;  // Those that its first mask picks out.
     OperationIndex last_access = kNowhere;
+    OperationIndex store = kNowhere;
     bool is_dereferenced = false;
     bool is_called = false;
     bool is_new_head = false;
   };
 
   void NoteMask(const Node& masked);
+  void NoteStore(OperationIndex store);
   void NoteWriteBack(OperationIndex store);
   uint64_t BitsKept(Value value, NodeId loaded, int64_t bytes, int depth) const;
   SymbolRole RoleAt(Value address) const;  // Of the symbol around it.

@@ -8,13 +8,6 @@
 namespace typesight {
 namespace {
 
-template <typename Message>
-void SortHeaviestFirst(google::protobuf::RepeatedPtrField<Message>& items) {
-  std::stable_sort(
-      items.pointer_begin(), items.pointer_end(),
-      [](const Message* a, const Message* b) { return IsHeavier(a->totals(), b->totals()); });
-}
-
 bool ComesFirst(const v1::TypeTotals* a, const v1::TypeTotals* b) {
   if (IsHeavier(a->totals(), b->totals())) return true;
   if (IsHeavier(b->totals(), a->totals())) return false;
@@ -30,6 +23,9 @@ void LeaveOutGuess(v1::Answer& answer) {
   bare.set_outcome(v1::OUTCOME_GUESS_LEFT_OUT);
   bare.set_access(answer.access());
   bare.set_width(answer.width());
+  bare.set_owner(answer.owner());  // No owner rests on a guess.
+  *bare.mutable_owners() = answer.owners();
+  bare.set_owner_type(answer.owner_type());
   answer = std::move(bare);
 }
 

@@ -1,6 +1,7 @@
 // Sums costs by type and member, for reports and for the Aggregate call alike.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -29,7 +30,7 @@ inline bool IsGuessed(const v1::Answer& answer) {
   return answer.evidence() == v1::EVIDENCE_GUESSED;
 }
 
-// Leaves of a guessed answer only the kind and width of its access.
+// Leaves of a guessed answer only its owners, and the kind and width of its access.
 void LeaveOutGuess(v1::Answer& answer);
 
 void AddTo(v1::Totals& totals, const v1::Answer& answer, const Cost& cost);
@@ -39,6 +40,13 @@ uint64_t MeanLatency(const v1::Totals& totals);
 
 // Orders by weight and then by samples, the most first.
 bool IsHeavier(const v1::Totals& a, const v1::Totals& b);
+
+template <typename Message>
+void SortHeaviestFirst(google::protobuf::RepeatedPtrField<Message>& items) {
+  std::stable_sort(
+      items.pointer_begin(), items.pointer_end(),
+      [](const Message* a, const Message* b) { return IsHeavier(a->totals(), b->totals()); });
+}
 
 class Aggregator {
  public:

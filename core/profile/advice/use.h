@@ -15,7 +15,16 @@
 
 namespace typesight {
 
-// The samples of one instruction.
+// A place in the source. Any part may be empty.
+struct SourceLine {
+  std::string_view file;
+  uint32_t line = 0;
+  std::string_view function;
+
+  auto operator<=>(const SourceLine&) const = default;
+};
+
+// The samples of one instruction, with one call stack.
 struct Use {
   const v1::Answer* answer = nullptr;
   Cost cost;
@@ -25,6 +34,10 @@ struct Use {
   std::optional<uint64_t> function_offset;
   std::string_view file;  // May be empty.
   uint32_t line = 0;
+  // The innermost frame that is not a system's header or library, which may be a caller's. Without
+  // one it is empty.
+  SourceLine own;
+  std::string_view caller;  // Empty if it is not known.
 };
 
 // Sums the costs of the uses that have one `key` into the first of them. That is much cheaper than

@@ -18,6 +18,10 @@ WideAccess::WideAccess(const v1::Answer& answer) {
     narrow.set_member_type(part.member_type());
     narrow.set_offset(answer.offset() + part.distance());
     narrow.set_width(std::max(1U, part.width()));
+    if (answer.has_holding()) narrow.mutable_holding()->clear_holders();
+    for (const v1::Holding::Holder& holder : answer.holding().holders()) {
+      if (std::cmp_equal(holder.part(), n)) *narrow.mutable_holding()->add_holders() = holder;
+    }
     parts_.push_back(narrow);
     narrow.clear_alternatives();  // They are those of the first member.
     unit = std::gcd(unit, narrow.width());

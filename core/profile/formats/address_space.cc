@@ -49,4 +49,14 @@ AddressSpace::Tree AddressSpace::Concatenate(const Tree& lower, const Tree& uppe
   return NewTree(upper->region, Concatenate(lower, upper->children[0]), upper->children[1]);
 }
 
+CallerList AddressSpace::Place(const RawCallers& callers, const Profile& profile) const {
+  CallerList placed;
+  for (const uint64_t address : callers) {
+    const Region* region = Find(address - 1);  // A call may be the last instruction of its mapping.
+    if (region == nullptr || !profile.modules[region->module].is_file()) break;
+    placed.push_back({region->module, address - region->bias});
+  }
+  return placed;
+}
+
 }  // namespace typesight

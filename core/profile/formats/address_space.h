@@ -16,6 +16,9 @@ struct Region {
   StringId function = StringId::kEmpty;  // If it is all one function, and that has a name.
 };
 
+// Return addresses as they were at run time, the innermost first.
+using RawCallers = absl::InlinedVector<uint64_t, kCallersKept>;
+
 // What is mapped where in one process, or in the kernel. It is a persistent treap: a copy takes
 // constant time and shares every node, and a change copies only the nodes on its path. So a fork
 // costs memory for what it maps itself, and not for what it inherits.
@@ -32,6 +35,9 @@ class AddressSpace {
     }
     return nullptr;
   }
+
+  // As far as they are in files.
+  CallerList Place(const RawCallers& callers, const Profile& profile) const;
 
  private:
   struct Node;

@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include <array>
+#include <map>
 
 #include "core/base/status_macros.h"
 #include "core/base/typed_text.h"
@@ -18,7 +19,8 @@ constexpr auto kGperftoolsMagic = "\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\0\0\0\0\0\0\
 constexpr auto kGperftoolsMagic32 = "\0\0\0\0\3\0\0\0\0\0\0\0"sv;
 constexpr uint64_t kDeepestStack = 1 << 16;  // gperftools keeps 254 frames.
 
-using CountsByAddress = absl::flat_hash_map<uint64_t, uint64_t>;
+// By the leaf and its callers. They are in order, so that stacks are numbered the same every time.
+using CountsByStack = std::map<std::pair<uint64_t, RawCallers>, uint64_t>;
 
 template <size_t kCount>
 absl::StatusOr<std::array<uint64_t, kCount>> ReadWords(Input& input) {
@@ -36,8 +38,8 @@ absl::StatusOr<std::array<uint64_t, kCount>> ReadWords(Input& input) {
 }
 
 // Up to the trailer, which is a stack with the count 0.
-absl::StatusOr<CountsByAddress> ReadLeaves(Input& input) {
-  CountsByAddress counts;
+absl::StatusOr<CountsByStack> ReadStacks(Input& input, size_t callers_kept) {
+  CountsByStack counts;
   while (true) {
     ASSIGN_OR_RETURN(const auto words, ReadWords<3>(input));
     const auto [count, depth, leaf] = words;
@@ -45,8 +47,14 @@ absl::StatusOr<CountsByAddress> ReadLeaves(Input& input) {
       return absl::InvalidArgumentError("a call stack in it is damaged");
     }
     if (count == 0 && depth == 1 && leaf == 0) return counts;
-    counts[leaf] = SaturatingAdd(counts[leaf], count);
-    input.Skip((depth - 1) * sizeof(uint64_t));
+    RawCallers callers(std::min<uint64_t>(depth - 1, callers_kept));
+    for (uint64_t& caller : callers) {
+      ASSIGN_OR_RETURN(const auto word, ReadWords<1>(input));
+      caller = word.front();
+    }
+    input.Skip((depth - 1 - callers.size()) * sizeof(uint64_t));
+    uint64_t& sum = counts[{leaf, callers}];
+    sum = SaturatingAdd(sum, count);
   }
 }
 
@@ -94,7 +102,8 @@ bool IsGperftools(std::string_view start) {
   return start.starts_with(kGperftoolsMagic) || start.starts_with(kGperftoolsMagic32);
 }
 
-absl::StatusOr<Profile> ReadGperftools(Input& input, const ProcessFilter& filter) {
+absl::StatusOr<Profile> ReadGperftools(Input& input, const ProcessFilter& filter,
+                                       const StackOptions& stacks) {
   if (input.Peek(kGperftoolsMagic32.size()).starts_with(kGperftoolsMagic32)) {
     return absl::UnimplementedError("it is of a 32-bit program, which typesight does not analyse");
   }
@@ -103,15 +112,19 @@ absl::StatusOr<Profile> ReadGperftools(Input& input, const ProcessFilter& filter
   }
   ASSIGN_OR_RETURN(const auto header, ReadWords<5>(input));
   const uint64_t period = SaturatingMultiply(std::max<uint64_t>(1, header[3]), 1000);
-  ASSIGN_OR_RETURN(const CountsByAddress counts, ReadLeaves(input));
+  ASSIGN_OR_RETURN(const CountsByStack counts,
+                   ReadStacks(input, stacks.keeps_stacks ? kCallersKept : 0));
 
   // These are the names and units that pprof gives them, so that converted profiles merge.
   Profile profile{.events = {{.name = "samples", .is_default = false}, {.name = "cpu"}}};
   ASSIGN_OR_RETURN(const AddressSpace memory, ReadMaps(input, profile));
-  for (const auto& [address, count] : counts) {
+  for (const auto& [stack, count] : counts) {
+    const auto& [address, callers] = stack;
     Site site;
     if (const Region* region = memory.Find(address)) {
-      site = {.address = address - region->bias, .module = region->module};
+      site = {.address = address - region->bias,
+              .module = region->module,
+              .stack = profile.stacks.Intern(memory.Place(callers, profile))};
     }
     profile.sites[site] += {.samples = count, .weight = count};
     site.event = 1;

@@ -12,6 +12,7 @@ bool IsGperftools(std::string_view start);
 
 // Reads what gperftools' CPU profiler writes: a header, counted call stacks and a trailer in
 // machine words, and then the process's /proc/PID/maps.
-absl::StatusOr<Profile> ReadGperftools(Input& input, const ProcessFilter& filter);
+absl::StatusOr<Profile> ReadGperftools(Input& input, const ProcessFilter& filter,
+                                       const StackOptions& stacks = {});
 
 }  // namespace typesight

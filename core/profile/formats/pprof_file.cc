@@ -111,6 +111,16 @@ std::optional<int> PprofFile::LeafOf(const pprof::Sample& sample) const {
   return leaf == location_by_id_.end() ? std::nullopt : std::optional(leaf->second);
 }
 
+absl::InlinedVector<int, kCallersKept> PprofFile::CallersOf(const pprof::Sample& sample) const {
+  absl::InlinedVector<int, kCallersKept> callers;
+  for (int n = 1; n < sample.location_id_size() && callers.size() < kCallersKept; ++n) {
+    const auto caller = location_by_id_.find(sample.location_id(n));
+    if (caller == location_by_id_.end()) break;
+    callers.push_back(caller->second);
+  }
+  return callers;
+}
+
 std::vector<PprofColumn> PprofFile::Columns() const {
   std::vector<PprofColumn> columns;
   for (const pprof::ValueType& type : message_.sample_type()) {
@@ -180,7 +190,7 @@ uint64_t PprofFile::SamplesIn(const pprof::Sample& sample, int column,
   return std::max<uint64_t>(fewest, is_in_periods ? value(column) / message_.period() : 0);
 }
 
-Profile PprofFile::Summarize(const ProcessFilter& filter) const {
+Profile PprofFile::Summarize(const ProcessFilter& filter, const StackOptions& stacks) const {
   Profile profile{.modules = modules_};
   const std::vector<PprofColumn> columns = Columns();
   if (columns.empty()) return profile;
@@ -208,6 +218,14 @@ Profile PprofFile::Summarize(const ProcessFilter& filter) const {
       site.address = places_[*leaf].address;
       site.module = places_[*leaf].module;
       site.function = functions[*leaf];
+    }
+    if (stacks.keeps_stacks && is_kept) {
+      CallerList callers;
+      for (const int caller : CallersOf(sample)) {
+        if (!modules_[places_[caller].module].is_file()) break;
+        callers.push_back({places_[caller].module, places_[caller].address});
+      }
+      site.stack = profile.stacks.Intern(callers);
     }
     site.is_idle &= modules_[site.module].is_kernel();
     for (int n = 0; n < std::min(sample.value_size(), message_.sample_type_size()); ++n) {

@@ -39,6 +39,8 @@ class PprofFile {
 
   // The position of the location that a sample was taken at, if it has one.
   std::optional<int> LeafOf(const pprof::Sample& sample) const;
+  // The same for the first few of its callers.
+  absl::InlinedVector<int, kCallersKept> CallersOf(const pprof::Sample& sample) const;
 
   // Empty if there is no such string.
   std::string_view String(int64_t position) const;
@@ -47,7 +49,7 @@ class PprofFile {
   Precision DefaultPrecision() const;
 
   // Each type of value is an event.
-  Profile Summarize(const ProcessFilter& filter) const;
+  Profile Summarize(const ProcessFilter& filter, const StackOptions& stacks = {}) const;
 
  private:
   struct Task {

@@ -22,12 +22,13 @@ bool IsText(std::string_view start) {
       start, [](char c) { return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c); });
 }
 
-absl::StatusOr<Profile> ReadPlainProfile(Input& input, const ProcessFilter& filter) {
+absl::StatusOr<Profile> ReadPlainProfile(Input& input, const ProcessFilter& filter,
+                                         const StackOptions& stacks) {
   const std::string_view start = input.Peek(256).substr(0, 256);
   RETURN_IF_ERROR(input.status());
   if (start.empty()) return absl::InvalidArgumentError("it is empty");
-  if (IsPerfData(start)) return ReadPerfData(input, filter);
-  if (IsGperftools(start)) return ReadGperftools(input, filter);
+  if (IsPerfData(start)) return ReadPerfData(input, filter, stacks);
+  if (IsGperftools(start)) return ReadGperftools(input, filter, stacks);
   if (IsCallgrind(start)) return ReadCallgrind(input, filter);
   if (start.starts_with("\177ELF")) {
     return absl::InvalidArgumentError(
@@ -46,7 +47,7 @@ absl::StatusOr<Profile> ReadPlainProfile(Input& input, const ProcessFilter& filt
         "it is not perf.data, the output of gperftools or callgrind, CSV or JSON Lines in UTF-8, "
         "nor a whole pprof profile");
   }
-  return file->Summarize(filter);
+  return file->Summarize(filter, stacks);
 }
 
 absl::StatusOr<Profile> CheckSums(absl::StatusOr<Profile> profile) {
@@ -57,28 +58,31 @@ absl::StatusOr<Profile> CheckSums(absl::StatusOr<Profile> profile) {
   return profile;
 }
 
-absl::StatusOr<Profile> ReadProfileAt(const std::string& path, const ProcessFilter& filter) {
+absl::StatusOr<Profile> ReadProfileAt(const std::string& path, const ProcessFilter& filter,
+                                      const StackOptions& stacks) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    return CheckSums(ReadPerfFolder(path, filter));
+    return CheckSums(ReadPerfFolder(path, filter, stacks));
   }
   ASSIGN_OR_RETURN(Input input, Input::Open(path));
-  return ReadProfile(std::move(input), filter);
+  return ReadProfile(std::move(input), filter, stacks);
 }
 
 }  // namespace
 
-absl::StatusOr<Profile> ReadProfile(Input input, const ProcessFilter& filter) {
+absl::StatusOr<Profile> ReadProfile(Input input, const ProcessFilter& filter,
+                                    const StackOptions& stacks) {
   if (IsGzip(input.Peek(2))) {
     ASSIGN_OR_RETURN(const std::string_view packed, input.Rest(kMaxGzipBytes));
     ASSIGN_OR_RETURN(std::string plain, Gunzip(packed, kMaxGzipBytes));
     input = Input(std::move(plain));
   }
-  return CheckSums(ReadPlainProfile(input, filter));
+  return CheckSums(ReadPlainProfile(input, filter, stacks));
 }
 
-absl::StatusOr<Profile> ReadProfile(const std::string& path, const ProcessFilter& filter) {
+absl::StatusOr<Profile> ReadProfile(const std::string& path, const ProcessFilter& filter,
+                                    const StackOptions& stacks) {
   const std::string prefix = (path == "-" ? "standard input" : path) + ": ";
-  absl::StatusOr<Profile> profile = ReadProfileAt(path, filter);
+  absl::StatusOr<Profile> profile = ReadProfileAt(path, filter, stacks);
   if (!profile.ok()) {
     return absl::Status(profile.status().code(), prefix + std::string(profile.status().message()));
   }

@@ -1,9 +1,14 @@
 #include "server/service/queries/batch_queries.h"
 
+#include <map>
+
+#include "core/arch/abi.h"
 #include "core/base/status_macros.h"
 #include "core/profile/advice/aggregate.h"
+#include "server/service/queries/callers.h"
 #include "server/service/queries/frame_table.h"
 #include "server/service/queries/locator.h"
+#include "server/service/queries/owner_columns.h"
 #include "server/service/queries/reply_table.h"
 
 namespace typesight {
@@ -72,6 +77,60 @@ absl::Status AddFrames(const v1::AddressGroup& group, const Lookup& lookup, Pace
       group, [&](std::span<const uint64_t> part) { return table.Symbolize(locator, part, rows); });
 }
 
+absl::Status AddOwners(const v1::AddressGroup& group, const LoadedIndex& binary,
+                       const Callers& callers, Pacer& pacer, OwnerColumns& columns,
+                       v1::ResolveResponse::Group& reply) {
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(binary, group.form()));
+  int n = -1;
+  return pacer.ForEachPart(group, [&](std::span<const uint64_t> part) {
+    for (const uint64_t given : part) {
+      ++n;
+      const Locator::Place place = locator.Locate(given);
+      if (place.outcome != v1::OUTCOME_OK) continue;
+      const Stack stack = callers.StackOf({&binary.index(), *place.address}, group, n);
+      reply.set_rows(n, columns.RowFor(reply.rows(n), locator, place, stack));
+      if (stack.size() > 1 && LeadsElsewhere(stack[1], stack[0])) reply.add_lacks_caller(n);
+    }
+    return absl::OkStatus();
+  });
+}
+
+// Checks the callers of each group, and gives their statuses to the reply.
+template <typename Request, typename Response>
+absl::StatusOr<Callers> CallersOf(const Request& request, std::span<const Lookup> lookups,
+                                  Response& response) {
+  lookups = lookups.subspan(request.groups_size());
+  for (const Lookup& lookup : lookups) *response.add_caller_statuses() = lookup.status;
+  ASSIGN_OR_RETURN(Callers callers, Callers::For(request.callers(), lookups));
+  for (const auto& group : request.groups()) RETURN_IF_ERROR(callers.Check(AddressesOf(group)));
+  return callers;
+}
+
+v1::FrameRule FrameRuleAt(const Image& image, std::optional<Address> address) {
+  const Abi* abi = AbiOf(image.traits().cpu);
+  const FrameRule* from = abi != nullptr && address ? image.FrameRuleAt(*address) : nullptr;
+  v1::FrameRule rule;
+  if (from == nullptr || from->return_slot == FrameRule::kLost) return rule;
+  if (from->base == abi->stack_pointer) rule.set_base(v1::FrameRule::BASE_STACK_POINTER);
+  if (from->base == abi->frame_pointer) rule.set_base(v1::FrameRule::BASE_FRAME_POINTER);
+  rule.set_offset(from->offset);
+  rule.set_return_address(from->return_slot * 8);
+  rule.set_is_frame_pointer_lost(from->frame_pointer_slot == FrameRule::kLost);
+  if (!rule.is_frame_pointer_lost()) rule.set_frame_pointer(from->frame_pointer_slot * 8);
+  return rule;
+}
+
+absl::Status AddFrameRules(const v1::AddressGroup& group, const LoadedIndex& binary, Pacer& pacer,
+                           v1::SymbolizeResponse::Group& reply) {
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(binary, group.form()));
+  return pacer.ForEachPart(group, [&](std::span<const uint64_t> part) {
+    for (const uint64_t given : part) {
+      *reply.add_frame_rules() = FrameRuleAt(binary.program().image, locator.Locate(given).address);
+    }
+    return absl::OkStatus();
+  });
+}
+
 Cost CostAt(const v1::AggregateRequest::Group& group, int n) {
   return Cost::OfSample(group.weights().empty() ? 1 : group.weights(n),
                         group.latencies().empty() ? 0 : group.latencies(n));
@@ -80,6 +139,9 @@ Cost CostAt(const v1::AggregateRequest::Group& group, int n) {
 // Sums costs by the ids of their answers, so that each distinct answer is spelled out only once.
 class CostsByAnswer {
  public:
+  // Only with `callers` does it sum by owner too.
+  explicit CostsByAnswer(const Callers* callers) : callers_(callers) {}
+
   void Add(v1::Outcome outcome, const Cost& cost) { refused_[outcome] += cost; }
 
   // `given` are the addresses of `group` from its `first` on.
@@ -104,6 +166,12 @@ class CostsByAnswer {
     for (size_t i = 0; i < ids.size(); ++i) {
       const auto datum = DatumInPlaceOf(ids[i], locator.binary().program(), located[i]);
       (datum ? costs.data[*datum] : costs.code[ids[i]]) += CostAt(group, positions[i]);
+      if (callers_ == nullptr) continue;
+      const Stack stack = callers_->StackOf({&locator.binary().index(), located[i]},
+                                            group.addresses(), positions[i]);
+      const OwnerNames::Id owners = names_.Find(locator.OriginsAt(places[i]), stack);
+      if (owners != OwnerNames::Id::kNone)
+        costs.owned[{owners, ids[i]}] += CostAt(group, positions[i]);
     }
   }
 
@@ -120,15 +188,38 @@ class CostsByAnswer {
         aggregator.Add(DatumAnswer(*binary, datum), cost);
     }
     RETURN_IF_ERROR(aggregator.CheckFits());
-    return std::move(aggregator).Finish();
+    v1::AggregateResponse response = std::move(aggregator).Finish();
+    AddOwners(leaves_out_guesses, response);
+    return response;
   }
 
  private:
   struct BinaryCosts {
     absl::flat_hash_map<AnswerId, Cost> code;
     absl::flat_hash_map<Datum, Cost> data;
+    absl::flat_hash_map<std::pair<OwnerNames::Id, AnswerId>, Cost> owned;
   };
 
+  void AddOwners(bool leaves_out_guesses, v1::AggregateResponse& response) const {
+    std::map<OwnerNames::Id, v1::Totals> sums;  // Ids follow the order of the request.
+    for (const auto& [binary, costs] : binaries_) {
+      for (const auto& [key, cost] : costs.owned) {
+        v1::Answer answer = ToApi(*binary, key.second);
+        if (leaves_out_guesses) LeaveOutGuess(answer);
+        AddTo(sums[key.first], answer, cost);
+      }
+    }
+    for (const auto& [id, totals] : sums) {
+      v1::OwnerTotals& owner = *response.add_owners();
+      owner.mutable_owners()->Add(names_[id].owners.begin(), names_[id].owners.end());
+      owner.set_owner_type(names_[id].type);
+      *owner.mutable_totals() = totals;
+    }
+    SortHeaviestFirst(*response.mutable_owners());
+  }
+
+  const Callers* callers_;
+  OwnerNames names_;
   absl::flat_hash_map<v1::Outcome, Cost> refused_;
   absl::flat_hash_map<const LoadedIndex*, BinaryCosts> binaries_;
 };
@@ -157,7 +248,7 @@ absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
   ReplyTable answers(*response.mutable_answers());
   std::optional<FrameTableBuilder> frames;
   if (request.frames()) frames.emplace(*response.mutable_frames(), !request.skip_demangling());
-  for (size_t i = 0; i < lookups.size(); ++i) {
+  for (int i = 0; i < request.groups_size(); ++i) {
     v1::ResolveResponse::Group& group = *response.add_groups();
     *group.mutable_status() = lookups[i].status;
     if (lookups[i].index) group.set_cpu(CpuOf(*lookups[i].index));
@@ -168,6 +259,15 @@ absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
         AddFrames(request.groups(i), lookups[i], pacer, *frames, *group.mutable_frame_rows()));
   }
   answers.WriteCounts(*response.mutable_counts());
+
+  ASSIGN_OR_RETURN(const Callers callers, CallersOf(request, lookups, response));
+  if (!WantsOwners(request) && !request.holdings()) return absl::OkStatus();
+  OwnerColumns owners(*response.mutable_answers(), request.holdings());
+  for (int i = 0; i < request.groups_size(); ++i) {
+    if (!lookups[i].index) continue;
+    RETURN_IF_ERROR(AddOwners(request.groups(i), *lookups[i].index, callers, pacer, owners,
+                              *response.mutable_groups(i)));
+  }
   return absl::OkStatus();
 }
 
@@ -179,6 +279,10 @@ absl::Status SymbolizeGroups(const Call& call, const v1::SymbolizeRequest& reque
     v1::SymbolizeResponse::Group& group = *response.add_groups();
     *group.mutable_status() = lookups[i].status;
     RETURN_IF_ERROR(AddFrames(request.groups(i), lookups[i], pacer, frames, *group.mutable_rows()));
+    if (!lookups[i].index) continue;
+    group.set_cpu(CpuOf(*lookups[i].index));
+    if (!request.frame_rules()) continue;
+    RETURN_IF_ERROR(AddFrameRules(request.groups(i), *lookups[i].index, pacer, group));
   }
   return absl::OkStatus();
 }
@@ -186,12 +290,15 @@ absl::Status SymbolizeGroups(const Call& call, const v1::SymbolizeRequest& reque
 absl::Status AggregateGroups(const Call& call, const v1::AggregateRequest& request,
                              std::span<const Lookup> lookups, v1::AggregateResponse& response) {
   Pacer pacer(call);
-  CostsByAnswer costs;
-  for (size_t i = 0; i < lookups.size(); ++i) {
+  v1::AggregateResponse statuses;
+  ASSIGN_OR_RETURN(const Callers callers, CallersOf(request, lookups, statuses));
+  CostsByAnswer costs(WantsOwners(request) ? &callers : nullptr);
+  for (int i = 0; i < request.groups_size(); ++i) {
     RETURN_IF_ERROR(AddCosts(request.groups(i), lookups[i], pacer, costs));
+    *statuses.add_statuses() = lookups[i].status;
   }
   ASSIGN_OR_RETURN(response, costs.Finish(request.leave_out_guesses()));
-  for (const Lookup& lookup : lookups) *response.add_statuses() = lookup.status;
+  response.MergeFrom(statuses);
   return absl::OkStatus();
 }
 

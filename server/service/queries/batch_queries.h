@@ -11,7 +11,15 @@
 
 namespace typesight {
 
-// There is one lookup for each of the request's groups.
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the group is part of a request.
+inline const v1::AddressGroup& AddressesOf(const v1::AddressGroup& group) { return group; }
+inline const v1::AddressGroup& AddressesOf(const v1::AggregateRequest::Group& group) {
+  return group.addresses();
+}
+
+bool WantsOwners(const auto& request) { return request.owners() || !request.callers().empty(); }
+
+// There is one lookup for each of the request's groups, and then for each of its callers'.
 
 absl::Status ResolveGroups(const Call& call, const v1::ResolveRequest& request,
                            std::span<const Lookup> lookups, v1::ResolveResponse& response);

@@ -8,6 +8,7 @@
 #include "core/arch/lifter.h"
 #include "core/base/status_macros.h"
 #include "core/base/utf8.h"
+#include "server/service/queries/owner_columns.h"
 #include "server/service/queries/reply_table.h"
 #include "server/service/queries/request_checks.h"
 
@@ -49,13 +50,19 @@ class Listing {
   std::unique_ptr<Lifter> lifter_;
 };
 
-v1::Answer AnswerAt(const LoadedIndex& binary, const Locator::Place& place) {
+v1::Answer AnswerWithOwners(const Locator& locator, const Locator::Place& place) {
   if (place.outcome != v1::OUTCOME_OK) return Refusal(place.outcome);
-  if (place.joined) return ToApi(binary, *place.joined);
-  AnswerId id{};
-  binary.index().Resolve({&*place.address, 1}, {&id, 1});
+  const LoadedIndex& binary = locator.binary();
+  const AnswerId id = locator.AnswerAt(place);
   const std::optional<Datum> datum = DatumInPlaceOf(id, binary.program(), *place.address);
-  return datum ? DatumAnswer(binary, *datum) : ToApi(binary, id);
+  v1::Answer answer = datum ? DatumAnswer(binary, *datum) : ToApi(binary, id);
+  OwnerNames names;
+  const StackFrame sample = {&binary.index(), *place.address};
+  const auto& [owners, type] = names[names.Find(locator.OriginsAt(place), {&sample, 1})];
+  answer.set_owner_type(type);
+  if (owners.size() == 1) answer.set_owner(owners.front());
+  if (owners.size() > 1) answer.mutable_owners()->Add(owners.begin(), owners.end());
+  return answer;
 }
 
 void AddCandidate(const LoadedIndex& binary, const Explanation::Candidate& from,
@@ -115,7 +122,7 @@ Outcome WhyUndescribed(const Program& program, const Function* function) {
 
 void ExplainAddress(const Locator& locator, uint64_t given, v1::ExplainResponse& response) {
   const Locator::Place place = locator.Locate(given);
-  *response.mutable_answer() = AnswerAt(locator.binary(), place);
+  *response.mutable_answer() = AnswerWithOwners(locator, place);
   if (!place.address) return;
   const LoadedIndex& binary = locator.binary();
   const Program& program = binary.program();
@@ -217,11 +224,16 @@ absl::Status AnnotateFunctionAt(const LoadedIndex& binary, Address address,
       table.Resolve(binary, {&each, 1}, rows);
     }
   }
+  ASSIGN_OR_RETURN(const Locator locator, Locator::For(binary, {}));
+  OwnerColumns owners(*response.mutable_answers(), /*with_holdings=*/false);
   for (size_t i = 0; i < addresses.size(); ++i) {
     v1::AnnotateFunctionResponse::Instruction& instruction = *response.add_instructions();
     instruction.set_address(addresses[i]);
     instruction.set_text(listing.At(addresses[i]).text);
-    instruction.set_row(rows[i]);
+    const StackFrame frame = {&binary.index(), addresses[i]};
+    instruction.set_row(binary.index().answers().IsFused(frame.address)
+                            ? rows[i]
+                            : owners.RowFor(rows[i], locator, {frame.address}, {&frame, 1}));
   }
   return absl::OkStatus();
 }

@@ -70,7 +70,7 @@ absl::StatusOr<LeanPprof> LeanPprof::Parse(std::string_view bytes, const Call& c
   RETURN_IF_ERROR(profile.ParseTables(call));
   RETURN_IF_ERROR(profile.SurveySamples(call));
   // The result is there twice as its string grows, and once more in the reply.
-  const uint64_t bytes_of_labels = IsGzip(bytes) ? 2 : 16;
+  const uint64_t bytes_of_labels = IsGzip(bytes) ? 3 : 24;
   RETURN_IF_ERROR(call.Reserve(3 * (bytes.size() + profile.sample_count_ * bytes_of_labels)));
   return profile;
 }

@@ -82,6 +82,24 @@ Locator::Place Locator::Translate(uint64_t given) const {
   return {.address = blame.address, .joined = blame.joined};
 }
 
+StackFrame Locator::CallerAt(uint64_t given) const {
+  const std::optional<Address> before = map_ ? map_->Translate(given - 1) : std::nullopt;
+  return before ? StackFrame{&binary_->index(), *before + 1} : StackFrame();
+}
+
+AnswerId Locator::AnswerAt(const Place& place) const {
+  AnswerId id{};
+  binary_->index().Resolve({&*place.address, 1}, {&id, 1});
+  return place.joined.value_or(id);
+}
+
+OriginsId Locator::OriginsAt(const Place& place) const {
+  const OwnerTable& owners = binary_->index().owners();
+  if (place.joined) return owners.AtJoin(*place.address);
+  const std::optional<size_t> row = binary_->index().answers().RowOf(*place.address);
+  return row ? owners.by_access[*row] : OriginsId::kUnknown;
+}
+
 void Locator::Resolve(std::span<const Place> places, std::vector<Address>& addresses,
                       std::vector<AnswerId>& answers) const {
   addresses.resize(places.size());

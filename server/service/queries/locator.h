@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/index/call_stack.h"
 #include "core/index/samples.h"
 #include "core/program/address_map.h"
 #include "server/service/catalog/loaded_index.h"
@@ -30,6 +31,12 @@ class Locator {
   bool is_plain() const { return is_plain_; }
 
   Place Locate(uint64_t given) const { return is_plain_ ? Place{given} : Translate(given); }
+  // A return address, whatever the form's meaning. It has no index if it is not in the binary.
+  StackFrame CallerAt(uint64_t given) const;
+
+  // Of a place whose outcome is OK.
+  AnswerId AnswerAt(const Place& place) const;
+  OriginsId OriginsAt(const Place& place) const;
 
   // Looks up the answer for each of `places`, whose outcomes are OK, and gives their addresses.
   void Resolve(std::span<const Place> places, std::vector<Address>& addresses,

@@ -1,5 +1,7 @@
 #include "server/service/queries/pprof_annotator.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -7,12 +9,14 @@
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status_macros.h"
 #include "server/service/queries/lean_pprof.h"
+#include "server/service/queries/pprof_owners.h"
 
 namespace typesight {
 namespace {
 
 // Positions of one module's locations.
 struct ModuleLocations {
+  std::vector<int> all;
   std::vector<int> leaves;
   std::vector<int> bare;  // Those without frames.
 };
@@ -20,7 +24,7 @@ struct ModuleLocations {
 class PprofAnnotator {
  public:
   explicit PprofAnnotator(PprofFile& file)
-      : file_(file), profile_(file.message()), labels_(profile_.location_size()) {
+      : file_(file), profile_(file.message()), labels_(profile_.location_size()), owners_(file) {
     for (int position = profile_.string_table_size(); position-- > 0;) {
       strings_[profile_.string_table(position)] = position;
     }
@@ -33,6 +37,7 @@ class PprofAnnotator {
       const uint32_t module = file_.places()[location].module;
       if (file_.modules()[module].id.empty()) continue;
       ModuleLocations& locations = modules[module];
+      locations.all.push_back(location);
       if (is_leaf[location]) locations.leaves.push_back(location);
       if (profile_.location(location).line().empty()) locations.bare.push_back(location);
     }
@@ -91,13 +96,20 @@ class PprofAnnotator {
     }
   }
 
-  // Replaces the labels of an earlier annotation. Returns whether it got any.
+  PprofOwners& owners() { return owners_; }
+
+  // Replaces the labels of an earlier annotation. Returns whether it got a type.
   bool Label(pprof::Sample& sample) {
     const std::optional<int> leaf = file_.LeafOf(sample);
-    if (!leaf || labels_[*leaf].type == 0) return false;
-    SetLabel(sample, type_key_, labels_[*leaf].type);
-    SetLabel(sample, member_key_, labels_[*leaf].member);
-    return true;
+    if (!leaf) return false;
+    const int64_t owner = OwnerLabel(owners_.Find(sample));
+    const bool has_type = labels_[*leaf].type != 0;
+    if (has_type) {
+      SetLabel(sample, type_key_, labels_[*leaf].type);
+      SetLabel(sample, member_key_, labels_[*leaf].member);
+    }
+    if (has_type || owner != 0) SetLabel(sample, owner_key_, owner);
+    return has_type;
   }
 
  private:
@@ -115,6 +127,14 @@ class PprofAnnotator {
     const auto [entry, is_new] = strings_.try_emplace(text, profile_.string_table_size());
     if (is_new) profile_.add_string_table(text);
     return entry->second;
+  }
+
+  int64_t OwnerLabel(OwnerNames::Id id) {
+    if (id == OwnerNames::Id::kNone) return 0;
+    int64_t& label = owner_labels_[id];
+    if (label == 0)
+      label = Intern(fmt::format("{}", fmt::join(owners_.names()[id].owners, " or ")));
+    return label;
   }
 
   uint64_t FunctionOf(const v1::FrameTable& frames, uint32_t frame) {
@@ -150,8 +170,11 @@ class PprofAnnotator {
   PprofFile& file_;
   pprof::Profile& profile_;
   std::vector<Labels> labels_;  // For each location.
+  PprofOwners owners_;
+  absl::flat_hash_map<OwnerNames::Id, int64_t> owner_labels_;
   LabelKey type_key_ = {"data_type"};
   LabelKey member_key_ = {"data_member"};
+  LabelKey owner_key_ = {"data_owner"};
   absl::flat_hash_map<std::string, int64_t> strings_;
   absl::flat_hash_set<uint64_t> function_ids_;  // Those that the profile came with.
   absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t> added_functions_;
@@ -183,7 +206,8 @@ absl::StatusOr<CpusById> AwaitBinaries(const PprofFile& file,
 }  // namespace
 
 absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCall resolve,
-                           v1::AnnotateProfileResponse& response, const Call& call) {
+                           IndexFinder find_index, v1::AnnotateProfileResponse& response,
+                           const Call& call) {
   if (request.meaning() == v1::SAMPLE_MEANING_RETURN_ADDRESS) {
     return absl::InvalidArgumentError(
         "a sample's leaf is exact or skidded, never a return address");
@@ -215,6 +239,10 @@ absl::Status AnnotatePprof(const v1::AnnotateProfileRequest& request, ResolveCal
     *binary.mutable_status() = reply.groups(0).status();
     annotator.AddAnswers(locations.leaves, reply, request.leave_out_guesses());
     annotator.AddFrames(locations.bare, reply, *file.message().mutable_mapping(number - 1));
+    if (const LoadedIndex* index = find_index(module.id)) {
+      ASSIGN_OR_RETURN(const Locator locator, Locator::For(*index, module.Form(is_exact)));
+      annotator.owners().AddLocations(locator, locations.all);
+    }
   }
   response.set_samples(profile.sample_count());
   uint64_t labelled = 0;

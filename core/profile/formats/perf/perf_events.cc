@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace typesight {
 namespace {
@@ -17,9 +18,9 @@ size_t SizeOfFields(uint64_t present, uint64_t fields) {
   return kWord * std::popcount(present & fields);
 }
 
-// Skips `count` items, or all that is left if a damaged count overflows.
-void SkipItems(ByteReader& reader, uint64_t count, uint64_t item_size) {
-  reader.Take(std::min<uint64_t>(count, UINT32_MAX) * item_size);
+// Takes `count` items, or all that is left if a damaged count overflows.
+Bytes TakeItems(ByteReader& reader, uint64_t count, uint64_t item_size) {
+  return reader.Take(std::min<uint64_t>(count, UINT32_MAX) * item_size);
 }
 
 // The stack's first entry is the last jump that was taken, if all kinds were recorded. Either it
@@ -49,10 +50,38 @@ std::string DefaultNameOf(const perf_event_attr& event) {
   return fmt::format("event {}:{:#x}", type, config);
 }
 
+// The chain starts with a mark for the kernel or the user, and the sample's own address. It is
+// followed up to the next mark, since what a system call touches is not what it was passed.
+RawCallers CallersIn(ByteReader chain) {
+  RawCallers callers;
+  for (bool is_past_leaf = false; !chain.done() && callers.size() < kCallersKept;) {
+    const auto address = chain.Fixed<uint64_t>();
+    if (address >= PERF_CONTEXT_MAX) {
+      if (is_past_leaf) break;
+    } else if (std::exchange(is_past_leaf, true)) {
+      callers.push_back(address);
+    }
+  }
+  return callers;
+}
+
+// Intel's LBR has the address of each call, and a direct one takes five bytes.
+RawCallers CallersInBranches(ByteReader branches, uint64_t count) {
+  constexpr uint64_t kCallBytes = 5;
+  RawCallers callers(std::min<uint64_t>(count, kCallersKept));
+  for (uint64_t& caller : callers) caller = branches.Fixed<perf_branch_entry>().from + kCallBytes;
+  return callers;
+}
+
 // The fields that follow the counters.
-void ReadLaterFields(const perf_event_attr& event, ByteReader& reader, PerfSample& sample) {
+void ReadLaterFields(const perf_event_attr& event, ByteReader& reader, PerfSample& sample,
+                     SampledStack* stack) {
   const auto word = [&] { return reader.Fixed<uint64_t>(); };
-  if (event.sample_type & PERF_SAMPLE_CALLCHAIN) SkipItems(reader, word(), kWord);
+  if (event.sample_type & PERF_SAMPLE_CALLCHAIN) {
+    const Bytes chain = TakeItems(reader, word(), kWord);
+    if (stack != nullptr) stack->callers = CallersIn(ByteReader(chain));
+  }
+  if (sample.cpu_mode != PERF_RECORD_MISC_USER) stack = nullptr;  // The rest are of the user's.
   if (event.sample_type & PERF_SAMPLE_RAW) reader.Take(reader.Fixed<uint32_t>());
   if (event.sample_type & PERF_SAMPLE_BRANCH_STACK) {
     const uint64_t branches = word();
@@ -60,16 +89,24 @@ void ReadLaterFields(const perf_event_attr& event, ByteReader& reader, PerfSampl
     if (branches != 0 && !sample.is_exact) {
       sample.arrival = ArrivalAt(sample.ip, event, ByteReader(reader).Fixed<perf_branch_entry>());
     }
-    SkipItems(reader, branches,
+    if (stack != nullptr && (event.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
+      stack->callers = CallersInBranches(reader, branches);
+    }
+    TakeItems(reader, branches,
               sizeof(perf_branch_entry) + SizeOfFields(event.branch_sample_type, kBranchCounters));
   }
   if ((event.sample_type & PERF_SAMPLE_REGS_USER) && word() != PERF_SAMPLE_REGS_ABI_NONE) {
-    reader.Take(SizeOfFields(event.sample_regs_user, UINT64_MAX));
+    const Bytes registers = reader.Take(SizeOfFields(event.sample_regs_user, UINT64_MAX));
+    if (stack != nullptr) {
+      stack->registers = registers;
+      stack->register_set = event.sample_regs_user;
+    }
   }
   if (event.sample_type & PERF_SAMPLE_STACK_USER) {
     if (const uint64_t size = word(); size != 0) {
-      reader.Take(size);
-      word();
+      const Bytes memory = reader.Take(size);
+      const uint64_t copied = word();
+      if (stack != nullptr) stack->memory = memory.first(std::min<uint64_t>(copied, memory.size()));
     }
   }
   // The latency is the low half in both forms of the weight.
@@ -185,7 +222,8 @@ void PerfEvents::AddCounterSamples(const PerfSample& leader, std::vector<PerfSam
   }
 }
 
-bool PerfEvents::ParseSample(uint16_t misc, Bytes body, std::vector<PerfSample>& samples) {
+bool PerfEvents::ParseSample(uint16_t misc, Bytes body, std::vector<PerfSample>& samples,
+                             SampledStack* stack) {
   const std::optional<uint16_t> event = EventOfSample(body);
   if (!event) return false;
   const perf_event_attr& attribute = events_[*event].attribute;
@@ -211,8 +249,10 @@ bool PerfEvents::ParseSample(uint16_t misc, Bytes body, std::vector<PerfSample>&
 
   counters_.clear();
   if (fields & PERF_SAMPLE_READ) ReadCounters(attribute.read_format, reader);
-  if (fields & (PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC)) {
-    ReadLaterFields(attribute, reader, sample);
+  const uint64_t of_stack = stack != nullptr ? PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER : 0;
+  if (fields &
+      (of_stack | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC)) {
+    ReadLaterFields(attribute, reader, sample, stack);
   }
   if (reader.overran()) return false;
   if (counters_.empty()) {

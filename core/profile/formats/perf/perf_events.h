@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/byte_stream.h"
+#include "core/profile/formats/address_space.h"
 #include "core/profile/profile.h"
 
 namespace typesight {
@@ -34,11 +35,22 @@ struct PerfSample {
   uint32_t pid = kUnknownId;
   uint32_t tid = kUnknownId;
   int32_t arrival = Site::kUnknownArrival;
+  uint32_t stack = 0;  // A number that PerfStacks gave it.
   uint16_t cpu = 0;
   uint16_t event = 0;
   uint8_t cpu_mode = 0;   // PERF_RECORD_MISC_USER and so on.
   bool is_exact = false;  // It has the kernel's flag for that.
   bool is_contended = false;
+};
+
+// What a sample has of its call stack. The bytes are the record's.
+struct SampledStack {
+  RawCallers callers;
+  // With --call-graph dwarf: the user's registers, a bit for each of those, and the memory from the
+  // stack pointer upwards.
+  Bytes registers;
+  uint64_t register_set = 0;
+  Bytes memory;
 };
 
 class PerfEvents {
@@ -65,8 +77,9 @@ class PerfEvents {
   std::vector<Event> Describe(std::string_view machine) const;
 
   // Appends one sample or, if it carries the counters of a group, one for each that has moved.
-  // False if the record is damaged.
-  bool ParseSample(uint16_t misc, Bytes body, std::vector<PerfSample>& samples);
+  // False if the record is damaged. `stack` may be null.
+  bool ParseSample(uint16_t misc, Bytes body, std::vector<PerfSample>& samples,
+                   SampledStack* stack);
 
   // Of a record of the kernel's that is not a sample.
   SampleId SampleIdOf(Bytes body) const;

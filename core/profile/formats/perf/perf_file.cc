@@ -229,9 +229,10 @@ bool IsPerfData(std::string_view start) {
   return start.starts_with(kPerfMagic) || start.starts_with(kBigEndianPerfMagic);
 }
 
-absl::StatusOr<Profile> ReadPerfData(Input& input, const ProcessFilter& filter) {
+absl::StatusOr<Profile> ReadPerfData(Input& input, const ProcessFilter& filter,
+                                     const StackOptions& stacks) {
   Profile profile;
-  PerfRecords records(filter, profile);
+  PerfRecords records(filter, stacks, profile);
   RETURN_IF_ERROR(ReadMainFile(input, records, profile));
   if (records.is_threaded()) {
     return absl::InvalidArgumentError(
@@ -243,7 +244,7 @@ absl::StatusOr<Profile> ReadPerfData(Input& input, const ProcessFilter& filter) 
 }
 
 absl::StatusOr<Profile> ReadPerfFolder(const std::filesystem::path& folder,
-                                       const ProcessFilter& filter) {
+                                       const ProcessFilter& filter, const StackOptions& stacks) {
   absl::StatusOr<Input> input = Input::Open(folder / "data");
   if (!input.ok() && !absl::IsNotFound(input.status())) return InFile("data", input.status());
   if (!input.ok() || !IsPerfData(input->Peek(kPerfMagic.size()))) {
@@ -251,7 +252,7 @@ absl::StatusOr<Profile> ReadPerfFolder(const std::filesystem::path& folder,
         "it is a folder, and not one that perf recorded.\n  try: the profiles in it");
   }
   Profile profile;
-  PerfRecords records(filter, profile);
+  PerfRecords records(filter, stacks, profile);
   RETURN_IF_ERROR(ReadMainFile(*input, records, profile));
   ASSIGN_OR_RETURN(const auto files, ThreadFilesIn(folder));
   if (records.is_threaded() && files.empty()) {

@@ -183,8 +183,14 @@ void PerfRecords::AddKernelSymbol(Bytes body) {
 
 void PerfRecords::AddSample(const perf_event_header& header, Bytes body) {
   parsed_.clear();
-  ++(events_.ParseSample(header.misc, body, parsed_) ? profile_.samples : damaged_samples_);
-  for (const PerfSample& sample : parsed_) timeline_.Add(sample);
+  SampledStack stack;
+  const bool is_sound =
+      events_.ParseSample(header.misc, body, parsed_, stacks_.is_wanted() ? &stack : nullptr);
+  ++(is_sound ? profile_.samples : damaged_samples_);
+  for (PerfSample& sample : parsed_) {
+    if (!stack.callers.empty() || !stack.memory.empty()) sample.stack = stacks_.Add(stack);
+    timeline_.Add(sample);
+  }
 }
 
 void PerfRecords::AddMapping(const perf_event_header& header, Bytes body) {

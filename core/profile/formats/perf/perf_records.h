@@ -20,8 +20,11 @@ namespace typesight {
 // not know.
 class PerfRecords {
  public:
-  PerfRecords(const ProcessFilter& filter, Profile& profile)
-      : profile_(profile), modules_(profile.modules), timeline_(filter, profile) {}
+  PerfRecords(const ProcessFilter& filter, const StackOptions& stacks, Profile& profile)
+      : profile_(profile),
+        modules_(profile.modules),
+        stacks_(stacks, profile),
+        timeline_(filter, stacks_, profile) {}
 
   static bool WantsFeature(uint64_t feature);
 
@@ -57,6 +60,7 @@ class PerfRecords {
   Profile& profile_;
   PerfEvents events_;
   MappedFiles modules_;
+  PerfStacks stacks_;
   PerfTimeline timeline_;
   std::optional<SpeTrace> spe_;
   TimeConversion clock_;

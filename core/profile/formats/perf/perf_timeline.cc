@@ -10,6 +10,7 @@ namespace {
 // Bounds the wait in a file without rounds. A round of 256 CPUs with perf's default buffers is
 // less.
 constexpr size_t kMostWaiting = 4 << 20;
+constexpr size_t kMostCopiedBytes = 256 << 20;
 
 }  // namespace
 
@@ -30,8 +31,8 @@ void PerfTimeline::Add(const PerfSample& sample) {
   if (sample.time == 0) return Charge(sample);
   NoteTime(sample.time);
   samples_.push_back(sample);
-  if (samples_.size() >= kMostWaiting) {
-    const auto middle = samples_.begin() + kMostWaiting / 2;
+  if (samples_.size() >= kMostWaiting || stacks_.copied_bytes() >= kMostCopiedBytes) {
+    const auto middle = samples_.begin() + std::ssize(samples_) / 2;
     std::ranges::nth_element(samples_, middle, {}, &PerfSample::time);
     ReplayUpTo(middle->time);
   }
@@ -126,18 +127,25 @@ const PerfTimeline::Life& PerfTimeline::LifeOf(uint32_t pid, uint64_t time) cons
   return pid == 0 ? idle_ : unknown_;
 }
 
-const Region* PerfTimeline::RegionOf(const PerfSample& sample, const Life& life) const {
-  if (sample.cpu_mode == PERF_RECORD_MISC_KERNEL) return kernel_.Find(sample.ip);
-  return sample.cpu_mode == PERF_RECORD_MISC_USER ? life.memory.Find(sample.ip) : nullptr;
+const AddressSpace& PerfTimeline::MemoryOf(const PerfSample& sample, const Life& life) const {
+  if (sample.cpu_mode == PERF_RECORD_MISC_KERNEL) return kernel_;
+  return (sample.cpu_mode == PERF_RECORD_MISC_USER ? life : unknown_).memory;
 }
 
 void PerfTimeline::Charge(const PerfSample& sample) {
-  const Spot spot{sample.ip, epoch_, sample.pid, sample.arrival,
-                  uint32_t{sample.event} << 16 | sample.cpu_mode << 8 | (sample.is_exact ? 1 : 0)};
-  auto& [recent, cost] = recent_[(sample.ip ^ sample.ip >> 12 ^ sample.pid * 61) % kRecentSpots];
-  if (recent != spot || sample.data_address != 0 || sample.pid == kUnknownId || keeps_history_) {
+  const Spot spot{sample.ip,
+                  epoch_,
+                  sample.pid,
+                  sample.arrival,
+                  uint32_t{sample.event} << 16 | sample.cpu_mode << 8 | (sample.is_exact ? 1 : 0),
+                  sample.stack};
+  auto& [recent, cost] =
+      recent_[(sample.ip ^ sample.ip >> 12 ^ sample.pid * 61 ^ sample.stack * 127) % kRecentSpots];
+  if (recent != spot || sample.data_address != 0 || sample.pid == kUnknownId || keeps_history_ ||
+      PerfStacks::IsCopy(sample.stack)) {
     cost = FindCost(sample);
     recent = spot;
+    stacks_.Release(sample.stack);
   }
   if (cost != nullptr) *cost += Cost::OfSample(sample.period, sample.latency);
 }
@@ -155,17 +163,21 @@ Cost* PerfTimeline::FindCost(const PerfSample& sample) {
     if (!filter_.Keeps(known_pid, life.name)) return nullptr;
     site.process = filter_.LabelOf(known_pid, life.name, profile_);
   }
-  if (const Region* region = RegionOf(sample, life)) {
+  const AddressSpace& memory = MemoryOf(sample, life);
+  if (const Region* region = memory.Find(sample.ip)) {
     site.module = region->module;
     site.address = sample.ip - region->bias;
     site.function = region->function;
+    if (sample.stack != 0) site.stack = stacks_.Place(sample, memory);
     if (sample.arrival == Site::kFellThrough ||
         region->range.Contains(sample.ip + sample.arrival)) {
       site.arrival = sample.arrival;
     }
   }
   if (sample.data_address != 0 && profile_.modules[site.module].is_file()) {
-    profile_.touches[{site, sample.data_address, pid, sample.tid, sample.cpu}] +=
+    Site stackless = site;  // False sharing does not depend on callers.
+    stackless.stack = 0;
+    profile_.touches[{stackless, sample.data_address, pid, sample.tid, sample.cpu}] +=
         {.samples = 1, .contended = sample.is_contended ? 1U : 0U};
   }
   const size_t capacity = profile_.sites.capacity();

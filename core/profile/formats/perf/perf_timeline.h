@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "core/profile/formats/address_space.h"
 #include "core/profile/formats/perf/perf_events.h"
+#include "core/profile/formats/perf/perf_stacks.h"
 #include "core/profile/profile.h"
 
 namespace typesight {
@@ -42,8 +43,8 @@ class PerfTimeline {
     std::variant<Exited, Mapped, Named, Forked> what;
   };
 
-  PerfTimeline(const ProcessFilter& filter, Profile& profile)
-      : filter_(filter), profile_(profile) {}
+  PerfTimeline(const ProcessFilter& filter, PerfStacks& stacks, Profile& profile)
+      : filter_(filter), stacks_(stacks), profile_(profile) {}
 
   void Add(Change change);
   void Add(const PerfSample& sample);
@@ -81,6 +82,7 @@ class PerfTimeline {
     uint32_t pid = 0;
     int32_t arrival = 0;
     uint32_t kind = 0;  // Its event, mode and exactness.
+    uint32_t stack = 0;
 
     bool operator==(const Spot&) const = default;
   };
@@ -93,9 +95,10 @@ class PerfTimeline {
   Cost* FindCost(const PerfSample& sample);
   uint32_t ProcessOf(const PerfSample& sample) const;
   const Life& LifeOf(uint32_t pid, uint64_t time) const;
-  const Region* RegionOf(const PerfSample& sample, const Life& life) const;
+  const AddressSpace& MemoryOf(const PerfSample& sample, const Life& life) const;
 
   const ProcessFilter& filter_;
+  PerfStacks& stacks_;
   Profile& profile_;
 
   std::vector<Change> changes_;

@@ -1,0 +1,123 @@
+#include "core/index/owner_table_builder.h"
+
+#include <algorithm>
+
+#include "core/index/owner_solver.h"
+#include "core/index/samples.h"
+
+namespace typesight {
+namespace {
+
+class OwnerTableBuilder {
+ public:
+  OwnerTableBuilder(const Program& program, const CallGraph& graph, const AnswerTable& answers)
+      : program_(program),
+        graph_(graph),
+        answers_(answers),
+        solver_(program, graph),
+        solved_(graph.pool.all().size()),
+        by_access_(answers.by_access.size()) {}
+
+  void Add(const CallGraph::Body& body) {
+    for (const auto& [address, origins] : body.accesses.In(graph_.accesses)) {
+      if (const auto row = answers_.RowOf(address)) by_access_[*row] = Solve(body, origins);
+    }
+    const std::span<const CallGraph::Call> calls = body.calls.In(graph_.calls);
+    std::vector<FunctionId> callees;
+    for (const CallGraph::Call& call : calls) {
+      if (call.is_tail_call || call.callee == CallGraph::kUnknownCallee) continue;
+      calls_.push_back({call.end, call.callee, AddArguments(body, call)});
+      callees.push_back(call.callee);
+    }
+    for (const CallGraph::Call& call : calls) {
+      if (call.is_tail_call && call.callee != CallGraph::kUnknownCallee &&
+          std::ranges::count(callees, call.callee) == 0) {
+        tail_calls_.push_back(
+            {program_.debug[body.function].entry, call.callee, AddArguments(body, call)});
+      }
+    }
+  }
+
+  OwnerTable Finish(std::span<const Predecessor> predecessors) && {
+    std::ranges::stable_sort(calls_, {}, &CallSite::address);
+    std::ranges::stable_sort(tail_calls_, {}, &CallSite::address);
+    std::vector<JoinOrigins> joins = JoinAll(predecessors);
+    return {ColdTable(solver_.pool().all()),   ColdTable(std::move(by_access_)),
+            ColdTable(std::move(joins)),       ColdTable(std::move(calls_)),
+            ColdTable(std::move(tail_calls_)), ColdTable(std::move(arguments_))};
+  }
+
+ private:
+  // The last answer for each of the graph's origins, which a function asks for many times.
+  struct Solved {
+    const CallGraph::Body* body = nullptr;
+    OriginsId id{};
+  };
+
+  OriginsId Solve(const CallGraph::Body& body, OriginsId traced) {
+    Solved& solved = solved_[Raw(traced)];
+    const Origins& origins = graph_.pool[traced];
+    const bool is_open = origins.Has(Origin::Kind::kArgument) || origins.Has(Origin::Kind::kResult);
+    if (solved.body == nullptr || (is_open && solved.body != &body)) {
+      solved = {&body, solver_.Solve(body, origins)};
+    }
+    return solved.id;
+  }
+
+  uint32_t AddArguments(const CallGraph::Body& body, const CallGraph::Call& call) {
+    absl::InlinedVector<uint32_t, kMaxArguments> list;
+    for (const OriginsId traced : call.arguments.In(graph_.arguments)) {
+      list.push_back(Raw(Solve(body, traced)));
+    }
+    while (!list.empty() && list.back() == Raw(OriginsId::kUnknown)) list.pop_back();
+    const auto [entry, is_new] = lists_.try_emplace(list, arguments_.size());
+    if (is_new) {
+      arguments_.push_back(list.size());
+      arguments_.insert(arguments_.end(), list.begin(), list.end());
+    }
+    return entry->second;
+  }
+
+  bool HaveSameOwners(OriginsId a, OriginsId b) const {
+    return a == b || std::ranges::is_permutation(solver_.pool()[a].all(), solver_.pool()[b].all(),
+                                                 &Origin::SamePlace);
+  }
+
+  std::vector<JoinOrigins> JoinAll(std::span<const Predecessor> predecessors) const {
+    std::vector<JoinOrigins> joins;
+    for (const Predecessor& predecessor : predecessors) {
+      const std::optional<Address> blamed = BlameFor(answers_, predecessor);
+      const std::optional<size_t> row = blamed ? answers_.RowOf(*blamed) : std::nullopt;
+      const OriginsId origins = row ? by_access_[*row] : OriginsId::kUnknown;
+      if (joins.empty() || joins.back().address != predecessor.join) {
+        joins.push_back({predecessor.join, origins});
+      } else if (!HaveSameOwners(joins.back().origins, origins)) {
+        joins.back().origins = OriginsId::kUnknown;
+      }
+    }
+    std::erase_if(joins, [](const auto& join) { return join.origins == OriginsId::kUnknown; });
+    return joins;
+  }
+
+  const Program& program_;
+  const CallGraph& graph_;
+  const AnswerTable& answers_;
+  OwnerSolver solver_;
+  std::vector<Solved> solved_;
+  std::vector<OriginsId> by_access_;
+  std::vector<CallSite> calls_;
+  std::vector<CallSite> tail_calls_;
+  std::vector<uint32_t> arguments_;
+  absl::flat_hash_map<absl::InlinedVector<uint32_t, kMaxArguments>, uint32_t> lists_;
+};
+
+}  // namespace
+
+OwnerTable BuildOwnerTable(const Program& program, const CallGraph& graph,
+                           const AnswerTable& answers, std::span<const Predecessor> predecessors) {
+  OwnerTableBuilder builder(program, graph, answers);
+  for (const CallGraph::Body& body : graph.bodies) builder.Add(body);
+  return std::move(builder).Finish(predecessors);
+}
+
+}  // namespace typesight
