@@ -20,7 +20,7 @@ Cell InsteadOfType(const v1::Answer& answer) {
 // What else the access covers, or might be.
 std::string Doubts(const v1::Answer& answer) {
   if (!answer.candidates().empty()) {
-    return fmt::format("{}", fmt::join(answer.candidates(), " or "));
+    return ShortName(fmt::format("{}", fmt::join(answer.candidates(), " or ")));
   }
   if (HasOnlyType(answer)) return fmt::format("{}", fmt::join(answer.alternatives(), " or "));
   std::string remark;
@@ -76,7 +76,7 @@ Cells AnswerCells(const v1::Answer& answer) {
   cells.emplace_back(std::string(Word(answer.access())));
   cells.emplace_back(answer.width() == 0 ? "" : std::to_string(answer.width()));
   if (IsData(answer)) {
-    cells.emplace_back(answer.type().name(), Style::kType);
+    cells.emplace_back(ShortName(answer.type().name()), Style::kType);
     cells.emplace_back(HasOnlyType(answer) ? "" : Hex(answer.offset()));
     cells.emplace_back(answer.member(), Style::kMember);
   } else {
@@ -96,7 +96,7 @@ std::string UntypedName(v1::Outcome outcome, v1::MemoryKind kind) {
 std::string AnswerPhrase(const v1::Answer& answer, const Painter& paint) {
   std::string phrase;
   if (IsData(answer)) {
-    phrase = paint(Style::kType, answer.type().name());
+    phrase = paint(Style::kType, ShortName(answer.type().name()));
     if (!HasOnlyType(answer)) phrase += fmt::format(" +{:#x}", answer.offset());
     if (!answer.member().empty()) phrase += " " + paint(Style::kMember, answer.member());
   } else {

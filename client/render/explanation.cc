@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "client/render/answer.h"
+#include "client/render/short_names.h"
 #include "client/render/table.h"
 #include "client/render/words.h"
 
@@ -45,10 +46,11 @@ std::string DescribeVariable(const Candidate& candidate, uint32_t scope_count) {
 }
 
 std::string CandidateText(const Candidate& candidate, uint32_t scope_count, const Painter& paint) {
-  const std::string type = fmt::format(
-      "{} ({}, DIE {:#x}{}), at offset {:#x}", paint(Style::kType, candidate.type().name()),
-      Counted(candidate.type().size(), "byte"), candidate.die_offset(),
-      candidate.die_in_alt_file() ? " of the alt file" : "", candidate.offset());
+  const std::string type =
+      fmt::format("{} ({}, DIE {:#x}{}), at offset {:#x}",
+                  paint(Style::kType, ShortName(candidate.type().name())),
+                  Counted(candidate.type().size(), "byte"), candidate.die_offset(),
+                  candidate.die_in_alt_file() ? " of the alt file" : "", candidate.offset());
   return Fact(candidate.rejection().empty() ? "found" : "rejected", type, paint) +
          Fact("", Printable(DescribeVariable(candidate, scope_count)), paint) +
          Fact("", paint(Style::kProblem, candidate.rejection()), paint);

@@ -16,6 +16,7 @@ constexpr int kDeepestTemplate = 64;
 
 // Abseil's is named after its release, as in "absl::lts_20230802::".
 std::string WithoutInlineNamespaces(std::string_view name) {
+  if (name.find(':') == std::string_view::npos) return std::string(name);
   std::string text = absl::StrReplaceAll(
       std::string(name), {{"std::__cxx11::", "std::"}, {"std::__1::", "std::"}, {"::_V2::", "::"}});
   constexpr std::string_view kAbseil = "absl::";
@@ -89,6 +90,7 @@ std::string Shorten(std::string_view& rest, int depth) {
 }  // namespace
 
 std::string ShortName(std::string_view name) {
+  if (name.find('<') == std::string_view::npos) return WithoutInlineNamespaces(name);
   // GCC's spellings of the integers.
   const std::string plain = absl::StrReplaceAll(WithoutInlineNamespaces(name),
                                                 {{"long long unsigned int", "unsigned long long"},
@@ -97,7 +99,7 @@ std::string ShortName(std::string_view name) {
                                                  {" long int", " long"},
                                                  {"<long int", "<long"}});
   std::string_view rest = plain;
-  return plain == "long int" ? "long" : Shorten(rest, 0);
+  return Shorten(rest, 0);
 }
 
 std::string BareFunctionName(std::string_view name) {

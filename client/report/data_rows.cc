@@ -188,7 +188,8 @@ std::vector<DataRow> DataRowsOf(std::span<const Use> uses) {
 std::string WhatItIs(const DataRow& row) {
   if (row.kind == DataRow::Kind::kStruct) return Counted(row.record.size(), "byte");
   if (row.kind == DataRow::Kind::kUnowned) return "(no known owner)";
-  return absl::StrReplaceAll(row.type, {{"std::", ""}, {"struct ", ""}});
+  return absl::StrReplaceAll(std::string(WithoutKeyword(row.type)),
+                             {{"std::", ""}, {" struct ", " "}});
 }
 
 std::string PartsText(const DataRow& row, uint64_t whole, double least) {

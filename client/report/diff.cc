@@ -8,6 +8,7 @@
 #include "client/render/answer.h"
 #include "client/render/csv.h"
 #include "client/render/json.h"
+#include "client/render/short_names.h"
 #include "client/render/table.h"
 #include "client/report/name_filter.h"
 
@@ -82,7 +83,7 @@ std::string EventDiffText(const Difference& difference, size_t limit, const Pain
   };
   table.AddHeading(figures(difference.total, "(all)"));
   for (size_t n = 0; n < std::min(limit, difference.rows.size()); ++n) {
-    table.Add(figures(difference.rows[n], difference.rows[n].type));
+    table.Add(figures(difference.rows[n], ShortName(difference.rows[n].type)));
   }
   return fmt::format("{}{}: each figure is a share of all the weight before\n\n{}",
                      paint(Style::kHeading, difference.event),

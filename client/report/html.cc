@@ -15,7 +15,7 @@ constexpr std::string_view kPageScript =
 #include "client/report/page.js.inc"
     ;
 
-constexpr size_t kRowsUnfolded = 24;
+constexpr size_t kRowsUnfolded = 12;
 
 }  // namespace
 
@@ -35,17 +35,20 @@ std::string Code(std::string_view name) {
 std::string SortableTable(std::span<const std::string_view> headings,
                           std::span<const std::string> rows) {
   std::string head;
+  int numbers = 0;
   for (const std::string_view heading : headings) {
     const bool is_number = heading.starts_with('#');
     if (heading.empty()) continue;
+    numbers += is_number ? 1 : 0;
     head += fmt::format("<th{}><button>{}</button></th>", is_number ? " class=number" : "",
                         heading.substr(is_number ? 1 : 0));
   }
   const bool is_folded = rows.size() > kRowsUnfolded;
   return fmt::format(
       "<div "
-      "class=scroll><table{}><thead><tr>{}</tr></thead><tbody>\n{}\n</tbody></table>{}</div>\n",
-      is_folded ? " class=folded" : "", head, fmt::join(rows, "\n"),
+      "class=scroll><table{} "
+      "style='--numbers:{}'><thead><tr>{}</tr></thead><tbody>\n{}\n</tbody></table>{}</div>\n",
+      is_folded ? " class=folded" : "", numbers, head, fmt::join(rows, "\n"),
       is_folded ? fmt::format("<button class=more>Show {}</button>",
                               Counted(rows.size() - kRowsUnfolded, "more row"))
                 : "");
@@ -72,7 +75,7 @@ std::string Page(std::string_view title, std::string_view body) {
 <meta http-equiv=Content-Security-Policy content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
 <title>{}</title>
 <style>
-{}.folded tbody tr:nth-child(n+{}) {{ display: var(--folded, none); }}
+{}body:not(.searching) .folded tbody tr:nth-child(n+{}) {{ display: none; }}
 </style>
 <main>
 {}</main>

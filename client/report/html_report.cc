@@ -100,7 +100,7 @@ class EventPage {
       rows.push_back(fmt::format("<tr><td>{}</td>{}<td>{}{}</td><td>{}</td></tr>",
                                  Linked(row.record, Code(row.name)), FigureCells(row.totals),
                                  Code(WhatItIs(row)), remarks,
-                                 SourceList(std::span(row.sources).first(1))));
+                                 SourceHtml(row.sources.front(), "")));
     }
     if (rows.empty()) return "<p>No sample has a type or an owner.</p>\n";
     return SortableTable(std::to_array<std::string_view>({"Data", "#Share", "#Samples", "#Stores",
@@ -231,12 +231,16 @@ class EventPage {
         Escaped(Recommendation(type, line_size_)), findings, order, kReorderCaveat);
   }
 
+  static std::string SourceHtml(const SourceUse& source, std::string_view share) {
+    return fmt::format("<div title='{}'>{} <span class=quiet>{} {}</span></div>",
+                       Escaped(source.file), Escaped(ShortSource(source)),
+                       Code(BareFunctionName(source.function)), share);
+  }
+
   std::string SourceList(std::span<const SourceUse> sources) const {
     std::string html;
     for (const SourceUse& source : sources.first(std::min(sources.size(), kSourcesOnPage))) {
-      html += fmt::format("<div title='{}'>{} <span class=quiet>{} {}</span></div>",
-                          Escaped(source.file), Escaped(ShortSource(source)),
-                          Code(BareFunctionName(source.function)), Share(source.weight));
+      html += SourceHtml(source, Share(source.weight));
     }
     return html;
   }

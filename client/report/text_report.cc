@@ -256,7 +256,7 @@ class EventWriter {
   static std::string KeyText(Grouping::Column column, const Grouping::Value& value) {
     const std::string text = ValueText(value);
     if (column == Grouping::Column::kSourceLine) return text.substr(text.rfind('/') + 1);
-    return text.find('<') != std::string::npos ? ShortName(text) : text;
+    return ShortName(text);
   }
 
   std::string Rows() const {

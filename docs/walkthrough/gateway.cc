@@ -9,10 +9,10 @@
 #include <vector>
 
 #ifndef PACKETS
-#define PACKETS 6000000
+#define PACKETS 3000000
 #endif
 
-struct Session {
+struct alignas(64) Session {
 #ifndef REORDERED
   bool is_open = true;
   std::string user;
@@ -60,6 +60,15 @@ class Gateway {
     return true;
   }
 
+  // Closes the sessions that have run out of time or quota.
+  [[gnu::noinline]] void Expire(uint64_t now) {
+    for (Session& session : sessions_) {
+      if (session.is_open && (session.deadline < now || session.bytes / 1024 > session.quota)) {
+        session.is_open = false;
+      }
+    }
+  }
+
  private:
   static bool Admit(Session& session, uint32_t size, uint64_t now) {
     if (!session.is_open || session.deadline < now || session.quota < size) return false;
@@ -82,6 +91,7 @@ int main() {
     random = random * 6364136223846793005 + 1442695040888963407;
     const uint64_t token = Gateway::TokenOf((random >> 33) % Gateway::kSessions);
     forwarded += gateway.Forward(token, random >> 24, random >> 54, now) ? 1 : 0;
+    if (now % 16384 == 0) gateway.Expire(now);
   }
   std::printf("%d packets forwarded\n", forwarded);
 }

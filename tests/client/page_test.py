@@ -110,7 +110,7 @@ class PageTest(CommandTest):
             seen = self.browse(page, "--window-size=600,800",
                                f"--blink-settings=preferredColorScheme={scheme}")
             self.assertEqual((len(seen["again"]), seen["more"], len(seen["unfolded"])),
-                             (24, ["Show 6 more rows"], 30))
+                             (12, ["Show 18 more rows"], 30))
             self.assertEqual((seen["found"], seen["emptyButtons"]), (["m29"], 0))
             self.assertEqual(set(seen["overflow"]), {0})
             self.assertGreaterEqual(seen["contrast"], 4.5)

@@ -99,7 +99,7 @@ class RecordingsTest(CommandTest):
 
     def test_the_walkthrough_gets_its_members_into_one_line(self) -> None:
         source = ROOT / "docs/walkthrough/gateway.cc"
-        self.record(self.compile(source, "gateway", "-DPACKETS=2000000", "-lstdc++"),
+        self.record(self.compile(source, "gateway", "-DPACKETS=1000000", "-lstdc++"),
                     "-e", "cpu-clock:u")
         event = self.report("--binary", "gateway")["events"][0]
         self.assertLess({"Session", "Gateway.slots_"}, {row["name"] for row in event["data"]})

@@ -4,6 +4,7 @@
 #include "client/cli/queries/query_commands.h"
 #include "client/cli/session/terminal.h"
 #include "client/render/answer.h"
+#include "client/render/short_names.h"
 #include "client/render/words.h"
 #include "core/base/status_macros.h"
 
@@ -40,7 +41,7 @@ std::string VariablesText(uint64_t address, const v1::ListVariablesResponse& rep
     table.Add({std::to_string(variable.scope_depth()),
                variable.scope(),
                {variable.name(), Style::kMember},
-               {variable.type(), Style::kType},
+               {ShortName(variable.type()), Style::kType},
                LocationCell(variable)});
   }
   return text + "\n" + table.Render(paint, "  ");

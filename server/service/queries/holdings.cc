@@ -41,6 +41,10 @@ void DescribeMember(const LoadedIndex& binary, Steps steps, v1::Holding::Holder&
       steps, [&](const PathStep& step) { return types[step.type].is_from_library(); });
   MemberPath own{.steps = {steps.begin(), library + (library != steps.end() ? 1 : 0)}};
   holder.set_member_type(binary.FactsOf(own.leaf().spelled).name);
+  // An unknown index counts as 0, so the two are at one offset, and are one member.
+  for (PathStep& step : own.steps) {
+    if (step.index == 0 && step.member == nullptr) step.index = PathStep::kAnyIndex;
+  }
   const PathStep* whole = &own.leaf();
   if (whole->member == nullptr &&
       (types[whole->type].size == 1 || types[whole[-1].type].size <= kLargestWholeArray)) {

@@ -270,7 +270,7 @@ void PerfRecords::AddEventNames(Bytes contents) {
 }
 
 void PerfRecords::Finish() {
-  timeline_.ReplayUpTo(UINT64_MAX);
+  timeline_.Finish();
   modules_.Finish(timeline_.oldest(), timeline_.newest());
   profile_.last_time = std::chrono::nanoseconds(timeline_.newest());
   profile_.events = events_.Describe(machine_);

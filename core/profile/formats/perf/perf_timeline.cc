@@ -11,6 +11,7 @@ namespace {
 // less.
 constexpr size_t kMostWaiting = 4 << 20;
 constexpr size_t kMostCopiedBytes = 256 << 20;
+constexpr size_t kMostTallies = 100'000;
 
 }  // namespace
 
@@ -28,7 +29,7 @@ void PerfTimeline::Add(Change change) {
 }
 
 void PerfTimeline::Add(const PerfSample& sample) {
-  if (sample.time == 0) return Charge(sample);
+  if (sample.time == 0) return Count(sample);
   NoteTime(sample.time);
   samples_.push_back(sample);
   if (samples_.size() >= kMostWaiting || stacks_.copied_bytes() >= kMostCopiedBytes) {
@@ -50,17 +51,26 @@ void PerfTimeline::ReplayUpTo(uint64_t time) {
   changes_.erase(changes_.begin(), changes_end);
   samples_.erase(samples_.begin(), later.begin());
 
+  if (!dead.empty()) ChargeTallies();
   for (const uint32_t pid : dead) {
     if (!keeps_history_ && processes_[pid].threads.empty()) processes_.erase(pid);
-    ++epoch_;
   }
+}
+
+void PerfTimeline::Finish() {
+  ReplayUpTo(UINT64_MAX);
+  ChargeTallies();
 }
 
 // Order matters only between a sample and a change, so samples are split around each change, which
 // is much less work than sorting them. `changes` are in time order.
 void PerfTimeline::Replay(std::span<const Change> changes, std::span<PerfSample> samples) {
   if (changes.empty()) {
-    for (const PerfSample& sample : samples) Charge(sample);
+    constexpr size_t kLookAhead = 8;
+    for (size_t n = 0; n < samples.size(); ++n) {
+      if (n + kLookAhead < samples.size()) tallies_.prefetch(SpotOf(samples[n + kLookAhead]));
+      Count(samples[n]);
+    }
     return;
   }
   const size_t middle = changes.size() / 2;
@@ -83,7 +93,7 @@ void PerfTimeline::Remember(const Change& change) {
 }
 
 void PerfTimeline::Apply(const Change& change) {
-  ++epoch_;
+  ChargeTallies();
   const auto* mapped = std::get_if<Mapped>(&change.what);
   if (mapped != nullptr && mapped->is_kernel) return kernel_.Map(mapped->region);
   if (keeps_history_) Remember(change);
@@ -132,26 +142,39 @@ const AddressSpace& PerfTimeline::MemoryOf(const PerfSample& sample, const Life&
   return (sample.cpu_mode == PERF_RECORD_MISC_USER ? life : unknown_).memory;
 }
 
-void PerfTimeline::Charge(const PerfSample& sample) {
-  const Spot spot{sample.ip,
-                  epoch_,
-                  sample.pid,
-                  sample.arrival,
-                  uint32_t{sample.event} << 16 | sample.cpu_mode << 8 | (sample.is_exact ? 1 : 0),
-                  sample.stack};
-  auto& [recent, cost] =
-      recent_[(sample.ip ^ sample.ip >> 12 ^ sample.pid * 61 ^ sample.stack * 127) % kRecentSpots];
-  if (recent != spot || sample.data_address != 0 || sample.pid == kUnknownId || keeps_history_ ||
-      PerfStacks::IsCopy(sample.stack)) {
-    cost = FindCost(sample);
-    recent = spot;
-    stacks_.Release(sample.stack);
-  }
-  if (cost != nullptr) *cost += Cost::OfSample(sample.period, sample.latency);
+PerfTimeline::Spot PerfTimeline::SpotOf(const PerfSample& sample) {
+  return {sample.ip,
+          uint64_t{sample.pid} << 32 | uint64_t{sample.event} << 16 |
+              uint64_t{sample.cpu_mode} << 8 | (sample.is_exact ? 1 : 0),
+          uint64_t{sample.stack} << 32 | static_cast<uint32_t>(sample.arrival)};
 }
 
-// Null if the sample's process is filtered out. Also counts its touch of a data address.
-Cost* PerfTimeline::FindCost(const PerfSample& sample) {
+void PerfTimeline::Count(const PerfSample& sample) {
+  if (sample.data_address != 0 || sample.latency != 0 || sample.pid == kUnknownId ||
+      keeps_history_ || PerfStacks::IsCopy(sample.stack)) {
+    Charge(sample, Cost::OfSample(sample.period, sample.latency));
+    return stacks_.Release(sample.stack);
+  }
+  Tally& tally = tallies_[SpotOf(sample)];
+  if (tally.samples++ == 0) {
+    tally.first = tallied_.size();
+    tallied_.push_back(sample);
+  }
+  tally.weight = SaturatingAdd(tally.weight, sample.period);
+  if (tally.samples == UINT32_MAX || tallied_.size() == kMostTallies) ChargeTallies();
+}
+
+// In the order of their first samples, so that stacks are numbered the same every time.
+void PerfTimeline::ChargeTallies() {
+  std::vector<Cost> costs(tallied_.size());
+  for (const auto& [spot, tally] : tallies_) costs[tally.first] = {tally.samples, tally.weight};
+  for (size_t n = 0; n < costs.size(); ++n) Charge(tallied_[n], costs[n]);
+  tallies_.clear();
+  tallied_.clear();
+}
+
+// Also counts the sample's touch of a data address.
+void PerfTimeline::Charge(const PerfSample& sample, const Cost& cost) {
   const uint32_t pid = ProcessOf(sample);
   const Life& life = LifeOf(pid, sample.time);
   // Tasks outside of perf's PID namespace have the id 0 too, but only they run in user mode.
@@ -160,7 +183,7 @@ Cost* PerfTimeline::FindCost(const PerfSample& sample) {
             .is_idle = pid == 0 && sample.cpu_mode == PERF_RECORD_MISC_KERNEL};
   if (!filter_.keeps_all() || filter_.tells_apart()) {
     const auto known_pid = static_cast<int32_t>(pid);
-    if (!filter_.Keeps(known_pid, life.name)) return nullptr;
+    if (!filter_.Keeps(known_pid, life.name)) return;
     site.process = filter_.LabelOf(known_pid, life.name, profile_);
   }
   const AddressSpace& memory = MemoryOf(sample, life);
@@ -180,10 +203,7 @@ Cost* PerfTimeline::FindCost(const PerfSample& sample) {
     profile_.touches[{stackless, sample.data_address, pid, sample.tid, sample.cpu}] +=
         {.samples = 1, .contended = sample.is_contended ? 1U : 0U};
   }
-  const size_t capacity = profile_.sites.capacity();
-  Cost& cost = profile_.sites[site];
-  if (profile_.sites.capacity() != capacity) ++epoch_;
-  return &cost;
+  profile_.sites[site] += cost;
 }
 
 }  // namespace typesight

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -52,6 +53,7 @@ class PerfTimeline {
 
   // For when nothing older than `time` can come any more.
   void ReplayUpTo(uint64_t time);
+  void Finish();
 
   // Prepares for samples from a hardware trace. They come in large buffers, many rounds late, and
   // name only their thread.
@@ -75,24 +77,36 @@ class PerfTimeline {
     absl::flat_hash_set<uint32_t> threads;
   };
 
-  // All that a sample's site depends on.
+  // All that the site of a plain sample depends on, between two changes.
   struct Spot {
     uint64_t ip = 0;
-    uint64_t epoch = 0;
-    uint32_t pid = 0;
-    int32_t arrival = 0;
-    uint32_t kind = 0;  // Its event, mode and exactness.
-    uint32_t stack = 0;
+    uint64_t task = 0;  // Its process, event, mode and exactness.
+    uint64_t path = 0;  // Its arrival and its stack.
 
     bool operator==(const Spot&) const = default;
   };
 
+  struct SpotHash {
+    size_t operator()(const Spot& spot) const {
+      return absl::Hash<uint64_t>()(spot.ip +
+                                    (spot.task ^ std::rotl(spot.path, 23)) * 0x9e3779b97f4a7c15);
+    }
+  };
+
+  struct Tally {
+    uint32_t samples = 0;
+    uint32_t first = 0;  // A position in `tallied_`.
+    uint64_t weight = 0;
+  };
+
+  static Spot SpotOf(const PerfSample& sample);
   void NoteTime(uint64_t time);
   void Replay(std::span<const Change> changes, std::span<PerfSample> samples);
   void Remember(const Change& change);
   void Apply(const Change& change);
-  void Charge(const PerfSample& sample);
-  Cost* FindCost(const PerfSample& sample);
+  void Count(const PerfSample& sample);
+  void ChargeTallies();
+  void Charge(const PerfSample& sample, const Cost& cost);
   uint32_t ProcessOf(const PerfSample& sample) const;
   const Life& LifeOf(uint32_t pid, uint64_t time) const;
   const AddressSpace& MemoryOf(const PerfSample& sample, const Life& life) const;
@@ -115,11 +129,10 @@ class PerfTimeline {
   const Life unknown_;
   const Life idle_{.name = "swapper"};  // No record names process 0.
 
-  // Most samples repeat a recent one, and this spares them three look-ups. Whatever could change a
-  // site, or move its cost in memory, starts a new epoch.
-  static constexpr size_t kRecentSpots = 4096;
-  std::vector<std::pair<Spot, Cost*>> recent_{kRecentSpots};
-  uint64_t epoch_ = 1;
+  // Most samples repeat an earlier one. They are summed here until something changes, which spares
+  // them the look-ups of their process, mapping and site.
+  absl::flat_hash_map<Spot, Tally, SpotHash> tallies_;
+  std::vector<PerfSample> tallied_;
 
   bool keeps_history_ = false;
   absl::flat_hash_map<uint32_t, std::vector<Life>> past_;  // By process, in time order.
