@@ -157,6 +157,21 @@ class OperationTest(DaemonTest):
             self.skipTest("promtool is not installed")
         subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
 
+    def test_a_watch_of_the_health_hears_of_the_stop(self) -> None:
+        daemon = self.start()
+        check = daemon.channel.unary_unary("/grpc.health.v1.Health/Check")
+        watch = daemon.channel.unary_stream("/grpc.health.v1.Health/Watch")
+        self.assertEqual(check(b"\n\x19typesight.v1.QueryService"), b"\x08\x01")
+        with self.refused("NOT_FOUND", "no service"):
+            check(b"\n\x01x")
+        kept, unknown, dropped = watch(b""), watch(b"\n\x01x"), watch(b"")
+        self.assertEqual([next(each) for each in (kept, unknown, dropped)],
+                         [b"\x08\x01", b"\x08\x03", b"\x08\x01"])
+        dropped.cancel()
+        daemon.process.terminate()
+        self.assertEqual(list(kept), [b"\x08\x02"])
+        self.assertEqual(daemon.process.wait(), 0)
+
     def test_health_and_reflection_are_on(self) -> None:
         channel = self.start().channel
         self.assertEqual(channel.unary_unary("/grpc.health.v1.Health/Check")(b""), b"\x08\x01")

@@ -106,6 +106,7 @@ class RpcCall : public std::enable_shared_from_this<RpcCall> {
   }
 
   void Read() {
+    arena_.reset();
     memory_->ShrinkTo(0);
     has_batches() ? Await(Awaited::kBatch, route_.timeouts.idle)
                   : Await(Awaited::kRequest, patience_);
@@ -151,7 +152,7 @@ class RpcCall : public std::enable_shared_from_this<RpcCall> {
 
   absl::Status ParseAndHandle() {
     const RpcMethod& method = route_.method;
-    google::protobuf::Arena arena(CallArenaOptions());
+    google::protobuf::Arena& arena = arena_.emplace(CallArenaOptions());
     Message* request = nullptr;
     if (request_.Valid()) {
       const size_t size = request_.Length();
@@ -169,12 +170,8 @@ class RpcCall : public std::enable_shared_from_this<RpcCall> {
     if (!Wire::Serialize(reply, &reply_, &is_owned).ok()) {
       return absl::ResourceExhaustedError("the reply is too large for one message: ask for less");
     }
-    // From here on the call holds only the reply, for as long as the client takes to read it.
     const uint64_t size = reply_.Length();
-    RETURN_IF_ERROR(Reserve(size - std::min(size, memory_->amount()), /*may_wait=*/false));
-    arena.Reset();
-    memory_->ShrinkTo(size);
-    return absl::OkStatus();
+    return Reserve(size - std::min(size, memory_->amount()), /*may_wait=*/false);
   }
 
   void Write() {
@@ -187,6 +184,10 @@ class RpcCall : public std::enable_shared_from_this<RpcCall> {
       handler_ = nullptr;
       stream_.WriteAndFinish(reply_, {}, grpc::Status::OK, Then(&RpcCall::OnWritten));
     }
+    // The reply is on its way before its parts are freed. From here on the call holds only its
+    // bytes, for as long as the client takes to read them.
+    arena_.reset();
+    memory_->ShrinkTo(reply_.Length());
     reply_.Clear();
   }
 
@@ -210,6 +211,7 @@ class RpcCall : public std::enable_shared_from_this<RpcCall> {
 
   void SendError(const absl::Status& error, void* tag) {
     handler_ = nullptr;
+    arena_.reset();
     request_.Clear();
     reply_.Clear();
     memory_.reset();
@@ -248,6 +250,7 @@ class RpcCall : public std::enable_shared_from_this<RpcCall> {
   std::optional<FairShare::Claim> memory_;
   std::optional<Watchdog::Wait> wait_;
   RpcMethod::Handler handler_;
+  std::optional<google::protobuf::Arena> arena_;  // Of the message that is being answered.
   grpc::ByteBuffer request_;
   grpc::ByteBuffer reply_;
 };

@@ -18,6 +18,9 @@ namespace typesight {
 // when a message is read and parsed, and lets no call fail unseen.
 using RawStream = grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 
+// Asks gRPC for a method's next call.
+using CallRequester = std::function<void(grpc::ServerContext*, RawStream*, void* tag)>;
+
 struct RpcTimeouts {
   absl::Duration idle;
   absl::Duration read;
@@ -27,8 +30,7 @@ struct RpcTimeouts {
 // What the calls of one method share.
 struct RpcRoute {
   RpcMethod method;
-  // Asks gRPC for the method's next call.
-  std::function<void(grpc::ServerContext*, RawStream*, void* tag)> request_call;
+  CallRequester request_call;
   RpcTimeouts timeouts;
   EventLoop& loop;
   Gate& gate;

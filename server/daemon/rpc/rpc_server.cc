@@ -56,7 +56,7 @@ absl::Status CheckSecurity(const Config& config) {
 // What protoc would generate for a service whose methods all were asynchronous streams of bytes.
 class RpcServer::RawService final : public grpc::Service {
  public:
-  explicit RawService(const google::protobuf::ServiceDescriptor& service) : descriptor(service) {
+  explicit RawService(const google::protobuf::ServiceDescriptor& service) {
     for (int i = 0; i < service.method_count(); ++i) {
       paths_.push_back(fmt::format("/{}/{}", service.full_name(), service.method(i)->name()));
       AddMethod(new grpc::internal::RpcServiceMethod(
@@ -65,9 +65,13 @@ class RpcServer::RawService final : public grpc::Service {
     }
   }
 
-  using grpc::Service::RequestAsyncBidiStreaming;
-
-  const google::protobuf::ServiceDescriptor& descriptor;
+  CallRequester RequesterOf(const google::protobuf::MethodDescriptor& method,
+                            grpc::ServerCompletionQueue* queue) {
+    return [this, index = method.index(), queue](grpc::ServerContext* context, RawStream* stream,
+                                                 void* tag) {
+      RequestAsyncBidiStreaming(index, context, stream, queue, queue, tag);
+    };
+  }
 
  private:
   std::deque<std::string> paths_;
@@ -83,7 +87,6 @@ RpcServer::~RpcServer() {
 
 absl::StatusOr<std::string> RpcServer::Start(const std::vector<RpcMethod>& methods,
                                              std::shared_ptr<grpc::ServerCredentials> credentials) {
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   Tune(builder);
@@ -91,17 +94,18 @@ absl::StatusOr<std::string> RpcServer::Start(const std::vector<RpcMethod>& metho
   const RpcTimeouts timeouts = {.idle = absl::Seconds(config_.idle_timeout),
                                 .read = absl::Seconds(config_.read_timeout),
                                 .write = absl::Seconds(config_.write_timeout)};
+  const auto add_service = [&](const google::protobuf::ServiceDescriptor& service) {
+    builder.RegisterService(services_.emplace_back(std::make_unique<RawService>(service)).get());
+  };
+  absl::flat_hash_set<std::string> names;
   for (const RpcMethod& method : methods) {
-    if (services_.empty() || &services_.back()->descriptor != method.descriptor->service()) {
-      services_.push_back(std::make_unique<RawService>(*method.descriptor->service()));
-      builder.RegisterService(services_.back().get());
-    }
-    const auto request_call = [service = services_.back().get(), index = method.descriptor->index(),
-                               queue](grpc::ServerContext* context, RawStream* stream, void* tag) {
-      service->RequestAsyncBidiStreaming(index, context, stream, queue, queue, tag);
-    };
-    routes_.push_back({method, request_call, timeouts, *loop_, gate_, watchdog_, metrics_});
+    const google::protobuf::ServiceDescriptor& service = *method.descriptor->service();
+    if (names.insert(service.full_name()).second) add_service(service);
+    routes_.push_back({method, services_.back()->RequesterOf(*method.descriptor, queue), timeouts,
+                       *loop_, gate_, watchdog_, metrics_});
   }
+  health_.emplace(std::move(names), watchdog_, timeouts.read);
+  add_service(Health::descriptor());
 
   // gRPC wants a host. Given either wildcard, it binds both.
   const std::string& listen = config_.listen;
@@ -116,13 +120,14 @@ absl::StatusOr<std::string> RpcServer::Start(const std::vector<RpcMethod>& metho
   for (const RpcRoute& route : routes_) {
     for (int i = 0; i < kAcceptsAtOnce; ++i) AcceptCalls(route);
   }
-  loop_->Start();
-  for (const std::unique_ptr<RawService>& service : services_) {
-    server_->GetHealthCheckService()->SetServingStatus(service->descriptor.full_name(), true);
+  for (int i = 0; i < Health::descriptor().method_count(); ++i) {
+    const google::protobuf::MethodDescriptor& method = *Health::descriptor().method(i);
+    health_->Accept(method, services_.back()->RequesterOf(method, queue));
   }
+  loop_->Start();
   return fmt::format("{}:{}", host, port);
 }
 
-void RpcServer::ReportStopping() { server_->GetHealthCheckService()->Shutdown(); }
+void RpcServer::ReportStopping() { health_->ReportStopping(); }
 
 }  // namespace typesight

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/daemon/config/config.h"
+#include "server/daemon/rpc/health.h"
 #include "server/daemon/rpc/rpc_call.h"
 
 namespace typesight {
@@ -43,6 +44,7 @@ class RpcServer {
   Metrics& metrics_;
   std::vector<std::unique_ptr<RawService>> services_;
   std::deque<RpcRoute> routes_;
+  std::optional<Health> health_;
   std::unique_ptr<grpc::Server> server_;
   std::optional<EventLoop> loop_;
 };
