@@ -112,7 +112,7 @@ class RowSums {
     Cost cost;
     for (const Use* use : uses) {
       cost += use->cost;
-      sums.sources[{use->file, use->line, use->function}] += use->cost.weight;
+      sums.sources[use->source()] += use->cost.weight;
     }
     AddTo(row.totals, answer, cost);
     Part& part = PartNamed(row.parts, part_name);
@@ -135,7 +135,7 @@ class RowSums {
       SortParts(row.parts);
       SortParts(row.owners);
       for (const auto& [source, weight] : sums.sources) {
-        row.sources.push_back({source.file, source.line, source.function, weight});
+        row.sources.push_back({source, weight});
       }
       std::ranges::stable_sort(row.sources, std::greater(), &SourceUse::weight);
     }

@@ -45,13 +45,11 @@ AnswerList AnswersOfHolders(const v1::Answer& raw, NameFilter& types,
 
 void MoveToOwnLines(std::span<Use> uses) {
   for (Use& use : uses) {
-    if (use.own == SourceLine()) {
-      if (!use.file.empty()) use.function = "(library)";
-      continue;
-    }
+    if (use.is_in_library) use.function = use.own.function.empty() ? "(library)" : use.own.function;
+    if (use.own == SourceLine()) continue;
     use.file = use.own.file;
     use.line = use.own.line;
-    use.function = use.own.function;
+    use.inlined = use.own.function;
   }
 }
 

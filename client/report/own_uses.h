@@ -11,7 +11,8 @@
 
 namespace typesight {
 
-// Moves each use to its own line and function. One that has none keeps the library's line.
+// Moves each use to its own line, and one in a library's function to the function of that line. One
+// that has no own line keeps the library's.
 void MoveToOwnLines(std::span<Use> uses);
 
 // One use for each of the program's structs that a use lies in, so that a struct adds up from

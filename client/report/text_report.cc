@@ -117,10 +117,16 @@ class EventWriter {
     return text + Paragraph(OwnerHint(report_, profile_), 0);
   }
 
-  static std::string Where(const SourceUse& source) {
+  // To fit, it gives up the function's scope, and then the function.
+  static std::string Where(const SourceUse& source, size_t width) {
     const std::string place = ShortSource(source);
-    return place + (place.empty() || source.function.empty() ? "" : " ") +
-           BareFunctionName(source.function);
+    const std::string function = BareFunctionName(source.function);
+    if (place.empty() || function.empty()) return Elided(place + function, width);
+    for (const std::string& name : {function, function.substr(function.rfind(':') + 1)}) {
+      if (DisplayWidth(place) + 1 + DisplayWidth(name) <= width)
+        return fmt::format("{} {}", place, name);
+    }
+    return Elided(place, width);
   }
 
   // The three columns of names share the page, and the last gives way first.
@@ -146,13 +152,10 @@ class EventWriter {
     table.AddHeading(lead(" SHARE", "LATENCY") + Cells{"DATA", "IS", "WHERE"});
     for (const DataRow& row : rows) {
       const uint64_t latency = MeanLatency(row.totals);
-      const std::string where = Where(row.sources.front());
       table.Add(lead(figures_.Share(row.totals.weight()), latency == 0 ? "" : Grouped(latency)) +
                 Cells{{Elided(row.name, name_width), Style::kMember},
                       {Elided(WhatItIs(row), type_width), Style::kType},
-                      DisplayWidth(where) <= where_width || row.sources.front().file.empty()
-                          ? Elided(where, where_width)
-                          : Elided(ShortSource(row.sources.front()), where_width)});
+                      Where(row.sources.front(), where_width)});
     }
     const std::vector<std::string> lines = table.Lines(paint_);
     std::string text = lines.front();
@@ -171,8 +174,8 @@ class EventWriter {
                                         OwnersText(row, whole, kNotableOwner)};
     for (size_t n = 0; !view_.owners.empty() && n < std::min(row.sources.size(), kBriefLines);
          ++n) {
-      remarks.push_back(
-          fmt::format("{:>6} at {}", figures_.Share(row.sources[n].weight), Where(row.sources[n])));
+      remarks.push_back(fmt::format("{:>6} at {}", figures_.Share(row.sources[n].weight),
+                                    Where(row.sources[n], kPageWidth)));
     }
     std::string text;
     for (const std::string& remark : remarks) {

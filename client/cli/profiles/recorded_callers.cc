@@ -8,14 +8,11 @@
 #include "core/base/system_headers.h"
 
 namespace typesight {
-namespace {
 
 bool IsSystemLibrary(const Module& module) {
   return (module.path.starts_with("/usr/lib") || module.path.starts_with("/lib")) &&
          module.path.find(".so") != std::string::npos;
 }
-
-}  // namespace
 
 bool IsGap(const absl::Status& status) {
   return absl::IsNotFound(status) || absl::IsInvalidArgument(status);

@@ -15,6 +15,8 @@ namespace typesight {
 // An error about one binary, which the report can do without, and not about the daemon.
 bool IsGap(const absl::Status& status);
 
+bool IsSystemLibrary(const Module& module);
+
 // The innermost frame at a place that is the program's own, and not a system's header or library.
 SourceLine OwnLineOf(const Module& module, const Symbolization& frames,
                      const Symbolization::Place& place);

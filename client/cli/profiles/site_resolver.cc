@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/status_macros.h"
+#include "core/base/system_headers.h"
 
 namespace typesight {
 
@@ -100,6 +101,8 @@ absl::Status SiteResolver::Answer(const Batch& batch, bool with_frames, Recorded
     use.function = frames.functions[chain.back().function].name();
     use.file = frames.files[chain.front().file];
     use.line = chain.front().line;
+    use.is_in_library =
+        IsSystemLibrary(batch.module) || IsSystemHeader(frames.files[chain.back().file]);
   }
   const bool shows_offsets = with_frames && options_.view.SortsBy(SortKey::kSymbolOffset);
   return shows_offsets ? FindOffsets(batch, frames) : absl::OkStatus();

@@ -30,19 +30,16 @@ std::optional<int> FieldOf(const v1::TypeLayout& layout, uint64_t offset, std::s
 
 TypeUsage::TypeUsage(const v1::TypeLayout& layout, std::span<const Use* const> uses)
     : fields(layout.fields_size()) {
-  using Source =
-      std::tuple<uint64_t, std::string_view, std::string_view, uint32_t, std::string_view>;
-  std::map<Source, uint64_t> weights;
+  std::map<std::tuple<uint64_t, std::string_view, SourceLine>, uint64_t> weights;
   for (const Use* use : uses) {
     const v1::Answer& answer = *use->answer;
     const std::optional<int> field = FieldOf(layout, answer.offset(), answer.member());
     if (field && !HasOnlyType(answer)) AddTo(fields[*field], answer, use->cost);
-    weights[{answer.offset(), answer.member(), use->file, use->line, use->function}] +=
-        use->cost.weight;
+    weights[{answer.offset(), answer.member(), use->source()}] += use->cost.weight;
   }
-  for (const auto& [source, weight] : weights) {
-    const auto& [offset, member, file, line, function] = source;
-    sources[{offset, member}].push_back({file, line, function, weight});
+  for (const auto& [key, weight] : weights) {
+    const auto& [offset, member, source] = key;
+    sources[{offset, member}].push_back({source, weight});
   }
   for (auto& [member, lines] : sources) {
     std::ranges::stable_sort(lines, std::greater(), &SourceUse::weight);

@@ -20,10 +20,7 @@ std::optional<int> FieldOf(const v1::TypeLayout& layout, uint64_t offset, std::s
 // The bytes that a field touches, from its offset on.
 uint64_t BytesOf(const v1::TypeLayout::Field& field);
 
-struct SourceUse {
-  std::string_view file;
-  uint32_t line = 0;
-  std::string_view function;
+struct SourceUse : SourceLine {
   uint64_t weight = 0;
 };
 

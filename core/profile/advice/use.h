@@ -34,10 +34,14 @@ struct Use {
   std::optional<uint64_t> function_offset;
   std::string_view file;  // May be empty.
   uint32_t line = 0;
+  std::string_view inlined;    // The function that the line is in, if that was asked for.
+  bool is_in_library = false;  // `function` is a system's header's or library's.
   // The innermost frame that is not a system's header or library, which may be a caller's. Without
   // one it is empty.
   SourceLine own;
   std::string_view caller;  // Empty if it is not known.
+
+  SourceLine source() const { return {file, line, inlined.empty() ? function : inlined}; }
 };
 
 // Sums the costs of the uses that have one `key` into the first of them. That is much cheaper than
