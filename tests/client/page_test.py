@@ -116,7 +116,8 @@ class PageTest(CommandTest):
             self.assertGreaterEqual(seen["contrast"], 4.5)
         (source := self.folder / "copied.c").write_text(f"struct wide {{ {seen['order'][0]} }};")
         self.compile(source, "copied.o", "-c", "-Werror")
-        self.assertRegex(seen["order"][0], r"(?s)^long m0;.*char pad29\[24\];.*int \(\*hook\)\(")
+        self.assertRegex(seen["order"][0],
+                         r"(?s)^long int m0;.*char pad29\[24\];.*int \(\*hook\)\(")
 
 
 if __name__ == "__main__":
