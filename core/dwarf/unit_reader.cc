@@ -197,6 +197,7 @@ void UnitReader::ReadScope(Dwarf_Die& die, Place place) {
   const uint32_t scope = function->scopes.size();
   const bool has_code = AddScope(die, place.scope, *function);
   if (has_code) place.scope = scope;
+  place.borrows_scope = !has_code;
   if (dwarf_tag(&die) == DW_TAG_inlined_subroutine) {
     Attributes attributes(die);
     const Description callee = Describe(attributes, /*is_variable=*/false);
@@ -266,7 +267,8 @@ void UnitReader::ReadVariable(Dwarf_Die& die, Place place) {
   if (FunctionInfo* function = place.function) {
     function->variables.push_back({description.name, description.type, place.scope,
                                    static_cast<uint32_t>(function->locations.size()),
-                                   static_cast<uint32_t>(locations_.size()), is_parameter});
+                                   static_cast<uint32_t>(locations_.size()),
+                                   is_parameter && !place.borrows_scope});
     function->locations.insert(function->locations.end(), locations_.begin(), locations_.end());
   }
 }

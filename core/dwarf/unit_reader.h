@@ -48,6 +48,7 @@ class UnitReader {
     SourceReader::Subroutine subroutine = 0;
     int depth = 0;
     bool is_local = false;
+    bool borrows_scope = false;  // It is in an inlined call or a block that has no code of its own.
   };
 
   void CollectRecords();

@@ -1,12 +1,47 @@
 #include "core/index/owner_table_builder.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/index/owner_solver.h"
 #include "core/index/samples.h"
 
 namespace typesight {
 namespace {
+
+// A member points to an array if a fair part of the accesses through it are indexed, since a single
+// one may be a misread stride. It then has that name in all code.
+std::vector<Origins> WithOneSpelling(const OriginsPool& pool, std::span<const OriginsId> accesses) {
+  constexpr int64_t kWeightOfIndexed = 20;
+  std::vector<int64_t> counts(pool.all().size());
+  for (const OriginsId id : accesses) ++counts[Raw(id)];
+  const auto key_of = [](const Origin& owner) {
+    return std::tuple(owner.kind, owner.type, owner.index);
+  };
+  absl::flat_hash_map<std::tuple<Origin::Kind, TypeId, uint32_t>, int64_t> votes;
+  for (size_t id = 0; id < counts.size(); ++id) {
+    for (const Origin& origin : pool.all()[id].all()) {
+      const Origins owners = origin.kind == Origin::Kind::kArgument
+                                 ? pool[static_cast<OriginsId>(origin.index)]
+                                 : Origins(origin);
+      for (const Origin& owner : owners.all()) {
+        const uint8_t way = owner.way | origin.way;
+        if ((way & Origin::kLoaded) == 0) continue;
+        votes[key_of(owner)] +=
+            counts[id] * ((way & Origin::kIndexed) != 0 ? kWeightOfIndexed : -1);
+      }
+    }
+  }
+  std::vector<Origins> respelled;
+  for (const Origins& origins : pool.all()) {
+    Origins& same = respelled.emplace_back();
+    for (Origin origin : origins.all()) {
+      origin.way &= ~Origin::kIndexed;
+      same.Add(origin.By(origin.is_owner() && votes[key_of(origin)] > 0 ? Origin::kIndexed : 0));
+    }
+  }
+  return respelled;
+}
 
 class OwnerTableBuilder {
  public:
@@ -42,7 +77,8 @@ class OwnerTableBuilder {
     std::ranges::stable_sort(calls_, {}, &CallSite::address);
     std::ranges::stable_sort(tail_calls_, {}, &CallSite::address);
     std::vector<JoinOrigins> joins = JoinAll(predecessors);
-    return {ColdTable(solver_.pool().all()),   ColdTable(std::move(by_access_)),
+    std::vector<Origins> origins = WithOneSpelling(solver_.pool(), by_access_);
+    return {ColdTable(std::move(origins)),     ColdTable(std::move(by_access_)),
             ColdTable(std::move(joins)),       ColdTable(std::move(calls_)),
             ColdTable(std::move(tail_calls_)), ColdTable(std::move(arguments_))};
   }

@@ -53,7 +53,7 @@ class ContainersTest(CommandTest):
                          r"(?s)trade::Price: 16 bytes.*units.*exchange.cc:\d+ +hashed")
         self.call("report", profile, "--type", "Oder", status=1)
         self.assertIn("did you mean: trade::Order", self.messages)
-        lines = ["report", profile, "--owner", "bids", "--sort", "srcline"]
+        lines = ["report", str(profile), "--owner", "bids", "--sort", "srcline"]
         self.assertNotIn("stl_tree.h", self.call(*lines))
         self.assertIn("stl_tree.h", self.call(*lines, "--library-lines"))
 

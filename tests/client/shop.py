@@ -20,7 +20,8 @@ class CommandTest(DaemonTest):
         self.environment = os.environ | {"HOME": str(self.folder), "no_grpc_proxy": "127.0.0.1",
                                          "XDG_CACHE_HOME": str(self.folder / "cache")}
 
-    def compile(self, source: str | Path, name: str, *flags: str, cpu: str = "x86_64") -> Path:
+    def compile(self, source: str | Path, name: str, *flags: str | Path,
+                cpu: str = "x86_64") -> Path:
         path = self.served / name
         run(f"{cpu}-linux-gnu-gcc", "-O2", "-g", "-fcf-protection=none", "-o", path,
             FIXTURES / source, *flags)

@@ -263,8 +263,7 @@ PointerSource SourceFinder::OfPointer(Value value, InstructionIndex instruction,
   const TypeGraph& types = context_.types();
   const Steps steps = StepsTo(types, interior, wanted);
   if (const auto own = LastOwnMember(types, steps)) return {OriginAt(types, steps, *own)};
-  return By(OfObjectAt(value, instruction),
-            interior.paths.front().indexes_root ? Origin::kIndexed : 0);
+  return OfObjectAt(value, instruction);
 }
 
 PointerSources SourceFinder::OfMerge(NodeId id) const {
