@@ -36,7 +36,7 @@ std::string Doubts(const v1::Answer& answer) {
 }
 
 std::string Remark(const v1::Answer& answer) {
-  const std::string doubts = Doubts(answer);
+  std::string doubts = Doubts(answer);
   const std::string owners = OwnerText(answer);
   if (owners.empty()) return doubts;
   return fmt::format("{}{}via {}", doubts, doubts.empty() ? "" : "; ", ShortName(owners));

@@ -110,7 +110,7 @@ std::string BareFunctionName(std::string_view name) {
   for (size_t at = 0; at < plain.size(); ++at) {
     const char next = plain[at];
     if (depth == 0 && bare.ends_with("operator")) {
-      return bare + plain.substr(at, plain.find_first_of("(", at + 1) - at);
+      return bare + plain.substr(at, plain.find('(', at + 1) - at);
     }
     if (next == '<' || next == '(') {
       ++depth;

@@ -198,7 +198,9 @@ std::string PartsText(const DataRow& row, uint64_t whole, double least) {
   const bool is_alone =
       row.parts.size() == 1 || static_cast<double>(row.parts[1].weight) < least_weight;
   const bool is_plain = row.kind != DataRow::Kind::kStruct && is_alone && first.members.empty() &&
-                        std::ranges::count(kTellingParts, first.name) == 0;
+                        std::ranges::count(kTellingParts, first.name) == 0 &&
+                        (first.name != "bookkeeping" || !row.name.ends_with("[]") ||
+                         row.type.find('<') == std::string::npos);
   return is_plain ? "" : ListOf(row.parts, whole, least_weight);
 }
 

@@ -45,11 +45,16 @@ AnswerList AnswersOfHolders(const v1::Answer& raw, NameFilter& types,
 
 void MoveToOwnLines(std::span<Use> uses) {
   for (Use& use : uses) {
-    if (use.is_in_library) use.function = use.own.function.empty() ? "(library)" : use.own.function;
     if (use.own == SourceLine()) continue;
     use.file = use.own.file;
     use.line = use.own.line;
     use.inlined = use.own.function;
+  }
+}
+
+void MoveToOwnFunctions(std::span<Use> uses) {
+  for (Use& use : uses) {
+    if (use.is_in_library) use.function = use.own.function.empty() ? "(library)" : use.own.function;
   }
 }
 

@@ -11,9 +11,11 @@
 
 namespace typesight {
 
-// Moves each use to its own line, and one in a library's function to the function of that line. One
-// that has no own line keeps the library's.
+// A use that has no line of the program's keeps the library's.
 void MoveToOwnLines(std::span<Use> uses);
+
+// Gives each use in a library's function the function of its own line.
+void MoveToOwnFunctions(std::span<Use> uses);
 
 // One use for each of the program's structs that a use lies in, so that a struct adds up from
 // wherever it lives. Their answers are kept in `storage`. Unless `types` wants all, it picks among

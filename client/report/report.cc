@@ -52,7 +52,7 @@ class EventReporter {
                                [&](const auto& type) { return !types_.Wants(type.type().name()); }),
                 types.end());
     if (!view_.sort.empty()) {
-      MoveLines(uses);
+      if (!view_.shows_library_lines) MoveToOwnLines(uses);
       report.rows = Group(uses, view_.sort, view_.line_size);
       return absl::OkStatus();
     }
@@ -67,7 +67,10 @@ class EventReporter {
     if (view_.describes_raw_types) {
       ASSIGN_OR_RETURN(report.raw_types, Describe(report.totals, uses, report.sharing));
     }
-    if (!view_.shows_library_lines) MoveToOwnLines(uses);
+    if (!view_.shows_library_lines) {
+      MoveToOwnLines(uses);
+      MoveToOwnFunctions(uses);
+    }
     report.data = DataRowsOf(uses);
     report.struct_answers = std::make_unique<std::deque<v1::Answer>>();
     uses = UsesOfHolders(uses, types_, *report.struct_answers);
@@ -81,8 +84,10 @@ class EventReporter {
     if (!owners_.wants_all() && !has_owned_) {
       return absl::NotFoundError(owners_.WhyNone("an owner", "owner"));
     }
-    return types_.wants_all() ? absl::OkStatus()
-                              : absl::NotFoundError(types_.WhyNone("a type", "type"));
+    return types_.wants_all()
+               ? absl::OkStatus()
+               : absl::NotFoundError(types_.WhyNone("a type", "type") +
+                                     "; or --owner NAME, for what a container holds");
   }
 
  private:
@@ -97,15 +102,6 @@ class EventReporter {
            std::ranges::any_of(answer.holding().holders(), [&](const auto& holder) {
              return types_.Wants(holder.type().name());
            });
-  }
-
-  // In a flat table, `function` stays the one that was sampled.
-  void MoveLines(std::span<Use> uses) const {
-    for (Use& use : uses) {
-      if (view_.shows_library_lines || use.own.file.empty()) continue;
-      use.file = use.own.file;
-      use.line = use.own.line;
-    }
   }
 
   absl::StatusOr<std::vector<TypeReport>> Describe(const v1::AggregateResponse& totals,

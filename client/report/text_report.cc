@@ -24,6 +24,7 @@ constexpr size_t kWidestName = 32;
 constexpr size_t kWidestType = 36;
 constexpr double kNotablePart = 0.02;  // Of its row.
 constexpr double kNotableOwner = 0.1;
+constexpr double kVisibleShare = 0.0005;
 constexpr size_t kBriefLines = 10;
 constexpr size_t kSourcesOfMember = 3;
 constexpr double kAdvisedShare = 0.01;
@@ -131,8 +132,12 @@ class EventWriter {
 
   // The three columns of names share the page, and the last gives way first.
   std::string Overview() const {
-    const std::span<const DataRow> rows =
-        std::span(report_.data).first(std::min(report_.data.size(), view_.limit));
+    const auto notable = std::ranges::partition_point(report_.data, [&](const DataRow& row) {
+      return &row == report_.data.data() ||
+             Fraction(row.totals.weight(), report_.totals.total().weight()) >= kVisibleShare;
+    });
+    const std::span<const DataRow> rows(
+        report_.data.data(), std::min<size_t>(notable - report_.data.begin(), view_.limit));
     if (rows.empty()) return "No sample has a type or an owner.\n";
     const auto lead = [&](const std::string& share, const std::string& latency) {
       return figures_.has_latency() ? Cells{share, latency} : Cells{share};
@@ -161,9 +166,10 @@ class EventWriter {
     std::string text = lines.front();
     for (size_t n = 0; n < rows.size(); ++n) text += lines[n + 1] + Remarks(rows[n], indent + 2);
     if (const size_t more = report_.data.size() - rows.size(); more != 0) {
-      text +=
-          Paragraph(fmt::format("{:{}}and {}: see --limit", "", indent, Counted(more, "more row")),
-                    0, Style::kDim);
+      text += Paragraph(
+          fmt::format("{:{}}and {}{}", "", indent, Counted(more, "more row"),
+                      rows.size() == view_.limit ? ": see --limit" : " of under 0.05% each"),
+          0, Style::kDim);
     }
     return text;
   }

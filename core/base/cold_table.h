@@ -32,6 +32,7 @@ class ColdTable {
   std::span<const Record> Whole() const { return Slice(0, size()); }
 
   const Record& operator[](size_t position) const { return Slice(position, 1).front(); }
+  size_t PositionOf(const Record& record) const { return &record - records_.data(); }
 
   // For a binary search, which inflates only what it looks at.
   auto lazily() const {

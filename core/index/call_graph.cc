@@ -29,7 +29,8 @@ void CallGraph::Add(const DebugInfo& debug, FunctionId function, const FunctionF
     ++body.accesses.count;
   }
   for (const TracedCall& call : handover.calls) {
-    calls.push_back({call.end, call.callee != nullptr ? debug.IdOf(*call.callee) : kUnknownCallee,
+    calls.push_back({call.end,
+                     call.callee != nullptr ? debug.IdOf(*call.callee) : CallSite::kUnknownCallee,
                      RunAfter(arguments, call.arguments.size()), call.is_tail_call});
     for (const Origins& origins : call.arguments) arguments.push_back(pool.Intern(origins));
   }

@@ -28,8 +28,6 @@ class OriginsPool {
 
 // Not thread-safe: each task fills its own, and they are absorbed in order.
 struct CallGraph {
-  static constexpr auto kUnknownCallee = static_cast<FunctionId>(UINT32_MAX);
-
   // A stretch of one of the lists below.
   struct Run {
     uint32_t first = 0;
@@ -48,7 +46,7 @@ struct CallGraph {
 
   struct Call {
     Address end = 0;
-    FunctionId callee = kUnknownCallee;
+    FunctionId callee = CallSite::kUnknownCallee;
     Run arguments;
     bool is_tail_call = false;
   };

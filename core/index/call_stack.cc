@@ -7,8 +7,9 @@
 namespace typesight {
 namespace {
 
-constexpr int kMaxTailCalls = 3;  // One after another.
-constexpr int kMaxWaysTried = 64;
+constexpr size_t kMaxTailCalls = 4;  // One after another.
+constexpr int kMaxHopsTried = 64;
+constexpr int kMaxOriginsVisited = 256;
 
 struct Callee {
   const Index* index = nullptr;
@@ -55,27 +56,84 @@ struct Hop {
 };
 using Route = absl::InlinedVector<Hop, 2>;
 
-void FindRoutes(Route route, const Callee& target, int& budget, std::vector<Route>& routes) {
-  const Callee reached = DestinationOf(*route.back().index, *route.back().call, target);
-  if (reached == target) return routes.push_back(std::move(route));
-  if (reached.function == nullptr || route.size() > kMaxTailCalls) return;
-  for (const CallSite& call : reached.index->owners().TailCallsOf(*reached.function)) {
-    if (--budget < 0) return;
-    Route longer = route;
-    longer.push_back({reached.index, &call});
-    FindRoutes(std::move(longer), target, budget, routes);
-  }
+// Whether the function's frame is in the chain of frame pointers, where the rule holds.
+bool IsChained(const Image& image, const FrameRule* rule) {
+  return rule != nullptr && (rule->base == FramePointerOf(image.traits().cpu) ||
+                             (rule->frame_pointer_slot != FrameRule::kUnsaved &&
+                              rule->frame_pointer_slot + 1 == rule->return_slot));
 }
 
-std::vector<Route> RoutesBetween(const StackFrame& caller, const Callee& target) {
-  std::vector<Route> routes;
-  const CallSite* call = caller.index->owners().CallReturningTo(caller.address);
-  int budget = kMaxWaysTried;
-  if (call != nullptr && target.function != nullptr) {
-    FindRoutes({{caller.index, call}}, target, budget, routes);
+bool IsEverChained(const Callee& callee) {
+  const Program& program = callee.index->program();
+  const CodeRange* code =
+      LastAtOrBefore(program.debug.code_ranges, callee.function->entry, &CodeRange::begin);
+  const auto rules = program.image.frame_rules.lazily();
+  for (auto rule = std::ranges::lower_bound(rules, callee.function->entry, {}, &FrameRule::begin);
+       code != nullptr && rule != rules.end() && (*rule).begin < code->begin + code->size; ++rule) {
+    if (IsChained(program.image, &*rule)) return true;
   }
-  return budget < 0 ? std::vector<Route>() : routes;
+  return false;
 }
+
+// Finds the ways from one frame's call to the function of the frame before it.
+class RouteSearch {
+ public:
+  RouteSearch(const StackFrame& caller, const StackFrame& callee, bool is_return_address)
+      : call_(caller.index->owners().CallReturningTo(caller.address)),
+        target_(FunctionOf(callee, is_return_address)) {
+    const Image& image = callee.index->program().image;
+    may_skip_frame_ =
+        !caller.is_unwound &&
+        !IsChained(image, image.FrameRuleAt(callee.address - (is_return_address ? 1 : 0)));
+    if (call_ != nullptr && target_.function != nullptr && !Follow({{caller.index, call_}}))
+      routes_.clear();
+  }
+
+  // Empty unless they are known to be all that the sample can have come by.
+  const std::vector<Route>& routes() const { return routes_; }
+
+  bool has_direct_call() const { return call_ != nullptr && target_.function != nullptr; }
+  bool may_skip_frame() const { return may_skip_frame_; }
+
+ private:
+  // Returns false if the sample may have come by a way that is not seen.
+  bool Follow(const Route& route) {
+    const auto& [index, call] = route.back();
+    if (call->callee == CallSite::kUnknownCallee || route.size() > kMaxTailCalls || --budget_ < 0)
+      return false;
+    const Callee reached = DestinationOf(*index, *call, target_);
+    if (reached.function == nullptr) return true;
+    // The return address would then be that function's, and the sample in something that it called.
+    if (may_skip_frame_ && IsEverChained(reached)) return false;
+    if (reached == target_) {
+      routes_.push_back(route);
+      return !LeadsBack(reached, 0);
+    }
+    return std::ranges::all_of(reached.index->owners().TailCallsOf(*reached.function),
+                               [&](const CallSite& next) {
+                                 Route longer = route;
+                                 longer.push_back({reached.index, &next});
+                                 return Follow(longer);
+                               });
+  }
+
+  // Whether tail calls from a function come to the target again, with other arguments.
+  bool LeadsBack(const Callee& from, size_t depth) {
+    return std::ranges::any_of(
+        from.index->owners().TailCallsOf(*from.function), [&](const CallSite& next) {
+          if (next.callee == CallSite::kUnknownCallee || depth == kMaxTailCalls || --budget_ < 0)
+            return false;
+          const Callee reached = {from.index, &from.index->program().debug[next.callee]};
+          return reached == target_ || LeadsBack(reached, depth + 1);
+        });
+  }
+
+  const CallSite* const call_;
+  const Callee target_;
+  bool may_skip_frame_ = false;
+  int budget_ = kMaxHopsTried;
+  std::vector<Route> routes_;
+};
 
 // Each method returns false if some origin is unknown.
 class OwnerSearch {
@@ -83,11 +141,11 @@ class OwnerSearch {
   explicit OwnerSearch(std::span<const StackFrame> stack) : stack_(stack) {}
 
   // `origins` are in the function of a frame, or in one that `route` leads to from there.
-  bool Add(const Index& index, OriginsId origins, uint8_t way, size_t frame,
+  bool Add(const Index& index, OriginsId origins, uint8_t steps_after, size_t frame,
            std::span<const Hop> route) {
     if (--budget_ < 0) return false;
     return std::ranges::all_of(index.owners()[origins].all(), [&](const Origin& found) {
-      const Origin origin = found.By(way);
+      const Origin origin = found.Then(steps_after);
       if (origin.is_owner()) return AddOwner({&index, origin});
       if (origin.kind != Origin::Kind::kArgument) return false;
       return route.empty() ? AddFromCaller(index, origin, frame) : AddPassed(origin, frame, route);
@@ -98,20 +156,21 @@ class OwnerSearch {
 
  private:
   bool AddOwner(const Owner& owner) {
+    if ((owner.origin.steps & Origin::kBackward) != 0) return false;
     auto* const same = std::ranges::find_if(owners_, [&](const Owner& other) {
       return other.index == owner.index && other.origin.SamePlace(owner.origin);
     });
     if (same == owners_.end()) {
       owners_.push_back(owner);
     } else {
-      same->origin.way |= owner.origin.way;
+      same->origin.steps |= owner.origin.steps;
     }
     return owners_.size() <= Origins::kMostOwners;
   }
 
   bool AddPassed(const Origin& argument, size_t frame, std::span<const Hop> route) {
     const auto& [index, call] = route.back();
-    return Add(*index, index->owners().ArgumentOf(*call, argument.argument), argument.way, frame,
+    return Add(*index, index->owners().ArgumentOf(*call, argument.argument), argument.steps, frame,
                route.first(route.size() - 1));
   }
 
@@ -119,10 +178,10 @@ class OwnerSearch {
   bool AddFromCaller(const Index& index, const Origin& argument, size_t frame) {
     const std::vector<Route> routes =
         frame + 1 < stack_.size()
-            ? RoutesBetween(stack_[frame + 1], FunctionOf(stack_[frame], frame != 0))
+            ? RouteSearch(stack_[frame + 1], stack_[frame], frame != 0).routes()
             : std::vector<Route>();
     if (routes.empty()) {
-      return Add(index, static_cast<OriginsId>(argument.index), argument.way, stack_.size(), {});
+      return Add(index, static_cast<OriginsId>(argument.index), argument.steps, stack_.size(), {});
     }
     return std::ranges::all_of(
         routes, [&](const Route& route) { return AddPassed(argument, frame + 1, route); });
@@ -130,22 +189,24 @@ class OwnerSearch {
 
   const std::span<const StackFrame> stack_;
   Owners owners_;
-  int budget_ = 4 * kMaxWaysTried;
+  int budget_ = kMaxOriginsVisited;
 };
 
 }  // namespace
 
-Owners OwnersOf(OriginsId origins, std::span<const StackFrame> stack) {
+Owners FindOwners(OriginsId origins, std::span<const StackFrame> stack) {
   OwnerSearch search(stack);
   return search.Add(*stack.front().index, origins, 0, 0, {}) ? std::move(search.owners())
                                                              : Owners();
 }
 
-bool LeadsElsewhere(const StackFrame& caller, const StackFrame& callee) {
-  const Callee target = FunctionOf(callee, /*is_return_address=*/false);
-  return target.function != nullptr &&
-         caller.index->owners().CallReturningTo(caller.address) != nullptr &&
-         RoutesBetween(caller, target).empty();
+bool SkipsFrame(const StackFrame& caller, const StackFrame& callee) {
+  if (caller.is_unwound) return false;
+  const RouteSearch search(caller, callee, /*is_return_address=*/false);
+  if (!search.routes().empty()) return false;
+  const Image& image = caller.index->program().image;
+  return search.may_skip_frame() &&
+         (search.has_direct_call() || IsChained(image, image.FrameRuleAt(caller.address - 1)));
 }
 
 }  // namespace typesight

@@ -13,6 +13,7 @@ namespace typesight {
 struct StackFrame {
   const Index* index = nullptr;
   Address address = 0;
+  bool is_unwound = false;  // It is known to be the frame that called the one before it.
 };
 
 struct Owner {
@@ -24,7 +25,7 @@ struct Owner {
   template <typename State>
   friend State AbslHashValue(State state, const Owner& owner) {
     const Origin& origin = owner.origin;
-    return State::combine(std::move(state), owner.index, origin.type, origin.index, origin.way);
+    return State::combine(std::move(state), owner.index, origin.type, origin.index, origin.steps);
   }
 };
 
@@ -33,9 +34,9 @@ using Owners = absl::InlinedVector<Owner, 1>;
 
 // `stack` starts with the sample, whose `origins` those are. A caller counts only if its call leads
 // to the frame before it, since a walk along frame pointers leaves out the caller of a leaf.
-Owners OwnersOf(OriginsId origins, std::span<const StackFrame> stack);
+Owners FindOwners(OriginsId origins, std::span<const StackFrame> stack);
 
-// Whether the call is known to lead elsewhere than to the callee's function.
-bool LeadsElsewhere(const StackFrame& caller, const StackFrame& callee);
+// Whether there is reason to think that a frame is missing between the two.
+bool SkipsFrame(const StackFrame& caller, const StackFrame& callee);
 
 }  // namespace typesight

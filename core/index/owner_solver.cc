@@ -24,7 +24,7 @@ Origins WithoutAllocations(const Origins& origins) {
   for (const Origin& origin : origins.all()) {
     if (origin.kind == Kind::kAllocation) continue;
     rest.Add(origin);
-    has_node |= (origin.way & Origin::kToNode) != 0;
+    has_node |= (origin.steps & Origin::kToNode) != 0;
   }
   return has_node ? rest : Origins::Unknown();
 }
@@ -40,7 +40,7 @@ OwnerSolver::OwnerSolver(const Program& program, const CallGraph& graph)
 
 void OwnerSolver::ListCallers() {
   for (const CallGraph::Call& call : graph_.calls) {
-    if (call.callee != CallGraph::kUnknownCallee) ++functions_[Raw(call.callee)].callers.count;
+    if (call.callee != CallSite::kUnknownCallee) ++functions_[Raw(call.callee)].callers.count;
   }
   uint32_t total = 0;
   for (FunctionState& function : functions_) {
@@ -50,7 +50,7 @@ void OwnerSolver::ListCallers() {
   callers_.resize(total);
   for (const Body& body : graph_.bodies) {
     for (const CallGraph::Call& call : body.calls.In(graph_.calls)) {
-      if (call.callee == CallGraph::kUnknownCallee) continue;
+      if (call.callee == CallSite::kUnknownCallee) continue;
       CallGraph::Run& callers = functions_[Raw(call.callee)].callers;
       callers_[callers.first + callers.count++] = {&body, &call};
     }
@@ -80,7 +80,7 @@ OriginsId OwnerSolver::Solve(const Body& body, const Origins& origins) {
   for (Origin origin : open.all()) {
     if (origin.kind == Kind::kArgument)
       origin.index = Raw(PassedTo(body.function, origin.argument));
-    origin.way &= ~Origin::kToNode;
+    origin.steps &= ~Origin::kToNode;
     solved.Add(origin);
   }
   return pool_.Intern(solved);
@@ -90,27 +90,29 @@ Origins OwnerSolver::WithoutResults(const Body& body, const Origins& origins, in
   if (!origins.Has(Kind::kResult)) return origins;
   Origins found;
   absl::InlinedVector<Origin, 8> results;
-  const auto add = [&](const Origins& more, uint8_t way) {
+  const auto add = [&](const Origins& more, uint8_t steps_after) {
     for (const Origin& origin : more.all()) {
       if (origin.kind != Kind::kResult) {
-        found.Add(origin.By(way));
-      } else if (std::ranges::count(results, origin.By(way)) == 0) {
-        results.push_back(origin.By(way));
+        found.Add(origin.Then(steps_after));
+      } else if (std::ranges::count(results, origin.Then(steps_after)) == 0) {
+        results.push_back(origin.Then(steps_after));
       }
     }
   };
   add(origins, 0);
   for (size_t next = 0; next < results.size() && !found.is_unknown(); ++next) {
-    const uint8_t way = results[next].way;
+    const uint8_t steps_after = results[next].steps;
     const CallGraph::Call& call = body.calls.In(graph_.calls)[results[next].index];
-    if (next == kMaxResultSteps || call.callee == CallGraph::kUnknownCallee) {
+    if (next == kMaxResultSteps || call.callee == CallSite::kUnknownCallee) {
       return Origins::Unknown();
     }
     const Origins returned = ResultOf(call.callee, depth + 1);
     for (const Origin& origin : returned.all()) {
-      add(origin.kind == Kind::kArgument ? graph_.ArgumentOf(call, origin.argument)
-                                         : Origins(origin),
-          way | origin.way);
+      if (origin.kind == Kind::kArgument) {
+        add(graph_.ArgumentOf(call, origin.argument), origin.Then(steps_after).steps);
+      } else {
+        add(Origins(origin), steps_after);
+      }
     }
   }
   return found;
@@ -142,15 +144,15 @@ OriginsId OwnerSolver::PassedTo(FunctionId function, uint16_t argument) {
 }
 
 Origins OwnerSolver::SearchCallers(FunctionId function, uint16_t argument) {
-  using Parameter = std::tuple<FunctionId, uint16_t, uint8_t>;  // With the way from it.
+  using Parameter = std::tuple<FunctionId, uint16_t, uint8_t>;  // With the steps after it.
   std::vector<Parameter> pending = {{function, argument, 0}};
   absl::flat_hash_set<Parameter> seen;
   Origins owners;
   for (size_t searched = 0; !pending.empty() && !owners.is_unknown();) {
-    const auto [callee, number, way] = pending.back();
+    const auto [callee, number, steps_after] = pending.back();
     pending.pop_back();
     if (const auto known = passed_.find({callee, number}); known != passed_.end()) {
-      owners.Add(pool_[known->second], way);
+      owners.Add(pool_[known->second], steps_after);
       continue;
     }
     const FunctionState& state = functions_[Raw(callee)];
@@ -162,8 +164,9 @@ Origins OwnerSolver::SearchCallers(FunctionId function, uint16_t argument) {
       const Origins passed =
           WithoutAllocations(WithoutResults(*body, graph_.ArgumentOf(*call, number), 0));
       for (Origin origin : passed.all()) {
-        origin.way = (origin.way | way) & ~Origin::kToNode;
-        const Parameter further = {body->function, origin.argument, origin.way};
+        origin = origin.Then(steps_after);
+        origin.steps &= ~Origin::kToNode;
+        const Parameter further = {body->function, origin.argument, origin.steps};
         if (origin.kind != Kind::kArgument) {
           owners.Add(origin);
         } else if (seen.insert(further).second) {

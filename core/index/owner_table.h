@@ -13,8 +13,9 @@ namespace typesight {
 // Equal origins share one.
 enum class OriginsId : uint32_t { kUnknown = 0 };
 
-// A call whose callee is known.
 struct CallSite {
+  static constexpr auto kUnknownCallee = static_cast<FunctionId>(UINT32_MAX);
+
   // The address that it returns to. For a tail call, the entry of the function that makes it.
   Address address = 0;
   FunctionId callee{};
@@ -32,10 +33,8 @@ struct OwnerTable {
   ColdTable<Origins> origins;
   ColdTable<OriginsId> by_access;  // As AnswerTable::by_access.
   ColdTable<JoinOrigins> joins;    // By address.
-  ColdTable<CallSite> calls;       // By address.
-  // By address. A call stack does not show these. Those to a function that is also called in the
-  // ordinary way are left out, since the stack might lack the frame of such a call.
-  ColdTable<CallSite> tail_calls;
+  ColdTable<CallSite> calls;       // By address. Only those whose callee is known.
+  ColdTable<CallSite> tail_calls;  // By address. A call stack does not show these.
   ColdTable<uint32_t> arguments;
 
   const Origins& operator[](OriginsId id) const { return origins[Raw(id)]; }

@@ -25,10 +25,10 @@ std::vector<Origins> WithOneSpelling(const OriginsPool& pool, std::span<const Or
                                  ? pool[static_cast<OriginsId>(origin.index)]
                                  : Origins(origin);
       for (const Origin& owner : owners.all()) {
-        const uint8_t way = owner.way | origin.way;
-        if ((way & Origin::kLoaded) == 0) continue;
+        const uint8_t steps_after = owner.steps | origin.steps;
+        if ((steps_after & Origin::kLoaded) == 0) continue;
         votes[key_of(owner)] +=
-            counts[id] * ((way & Origin::kIndexed) != 0 ? kWeightOfIndexed : -1);
+            counts[id] * ((steps_after & Origin::kIndexed) != 0 ? kWeightOfIndexed : -1);
       }
     }
   }
@@ -36,8 +36,9 @@ std::vector<Origins> WithOneSpelling(const OriginsPool& pool, std::span<const Or
   for (const Origins& origins : pool.all()) {
     Origins& same = respelled.emplace_back();
     for (Origin origin : origins.all()) {
-      origin.way &= ~Origin::kIndexed;
-      same.Add(origin.By(origin.is_owner() && votes[key_of(origin)] > 0 ? Origin::kIndexed : 0));
+      origin.steps &= ~Origin::kIndexed;
+      if (origin.is_owner() && votes[key_of(origin)] > 0) origin.steps |= Origin::kIndexed;
+      same.Add(origin);
     }
   }
   return respelled;
@@ -57,18 +58,12 @@ class OwnerTableBuilder {
     for (const auto& [address, origins] : body.accesses.In(graph_.accesses)) {
       if (const auto row = answers_.RowOf(address)) by_access_[*row] = Solve(body, origins);
     }
-    const std::span<const CallGraph::Call> calls = body.calls.In(graph_.calls);
-    std::vector<FunctionId> callees;
-    for (const CallGraph::Call& call : calls) {
-      if (call.is_tail_call || call.callee == CallGraph::kUnknownCallee) continue;
-      calls_.push_back({call.end, call.callee, AddArguments(body, call)});
-      callees.push_back(call.callee);
-    }
-    for (const CallGraph::Call& call : calls) {
-      if (call.is_tail_call && call.callee != CallGraph::kUnknownCallee &&
-          std::ranges::count(callees, call.callee) == 0) {
+    for (const CallGraph::Call& call : body.calls.In(graph_.calls)) {
+      if (call.is_tail_call) {
         tail_calls_.push_back(
             {program_.debug[body.function].entry, call.callee, AddArguments(body, call)});
+      } else if (call.callee != CallSite::kUnknownCallee) {
+        calls_.push_back({call.end, call.callee, AddArguments(body, call)});
       }
     }
   }

@@ -83,6 +83,12 @@ struct Site {
   bool is_exact = false;  // The samples say so themselves. Otherwise the event's precision decides.
   bool is_idle = false;   // The CPU had no task to run.
 
+  Site WithoutStack() const {
+    Site alone = *this;
+    alone.stack = 0;
+    return alone;
+  }
+
   auto operator<=>(const Site&) const = default;
 
   template <typename State>
@@ -163,6 +169,7 @@ struct Profile {
   StackTable<CallerList> stacks;                   // If they were asked for.
   // Samples have a copy of the stack's memory, which takes frame rules to find callers in.
   bool has_stack_copies = false;
+  bool may_lack_frames = true;  // Its stacks may have been walked along frame pointers.
 
   StringTableBuilder names;               // Of the sites' processes and functions.
   std::chrono::nanoseconds last_time{0};  // On perf's clock, or 0.

@@ -61,6 +61,24 @@ class CallersTest(CommandTest):
         self.call("report", "perf.data", "--owner", "index.hit", status=1)
         self.assertIn("did you mean: struct index.hot[]", self.messages)
 
+    def test_a_call_that_may_have_come_another_way_gives_no_owner(self) -> None:
+        self.cpu = "x86_64"
+        (source := self.folder / "ways.c").write_text("""
+            struct g { long *hot, *cold; long (*hook)(long *, long); };
+            #define KEEP __attribute__((noipa))
+            KEEP long leaf(long *p, long n) { return p[n]; }
+            KEEP long inner(struct g *g, long n) { return leaf(g->hot, n) + 1; }
+            KEEP long framed(struct g *g, long n) { return n ? 1 + inner(g, n) : leaf(g->cold, n); }
+            KEEP long hooked(struct g *g, long n) { return n ? g->hook(g->hot, n)
+                                                            : leaf(g->cold, n); }
+            KEEP long top(struct g *g, long n) { long a = framed(g, n); return a + hooked(g, a); }
+            int main(void) {}""")
+        program = self.compile(source, "ways", "-no-pie", "-rdynamic", "-fno-omit-frame-pointer")
+        perf = PerfData(fields=CALL_CHAIN).run(program)
+        for call in self.returns_in(program, "top"):
+            self.chain(perf, self.access_in(program, "leaf"), call)
+        self.assertEqual(self.blamed(perf), [(NONE, 2)])
+
     def test_the_call_stack_of_a_branch_record(self) -> None:
         self.build_both()
         perf = self.recording(fields=BRANCH_STACK, branches=CALL_BRANCHES)

@@ -112,7 +112,7 @@ std::string OwnersAt(const Index& index, Address address) {
   const StackFrame sample = {&index, address};
   std::set<std::string> names;
   for (const Owner& owner :
-       row ? OwnersOf(index.owners().by_access[*row], {&sample, 1}) : Owners()) {
+       row ? FindOwners(index.owners().by_access[*row], {&sample, 1}) : Owners()) {
     names.insert(NameOfOwner(index.program(), owner.origin));
   }
   return names.empty() ? "-" : fmt::format("{}", fmt::join(names, "|"));

@@ -132,7 +132,7 @@ absl::Status ProfileLoader::AddFile(const std::string& path, Merge& merge) {
   RecordedCallers callers(session_.client(), recording, merge.finder, frames_of_callers_);
   if (profile.has_stack_copies) RETURN_IF_ERROR(Unwind(path, filter, callers, profile));
   RETURN_IF_ERROR(callers.Symbolize());
-  merge.result.has_unwound_stacks |= profile.has_stack_copies;
+  merge.result.has_unwound_stacks |= !profile.may_lack_frames && profile.stacks.size() > 1;
   File file{merge, recording, recorded_names_.emplace_back(std::move(profile.names)),
             FunctionNames(recording, merge.finder, listed_names_), callers};
   ASSIGN_OR_RETURN(const auto names, SelectEvents(profile.events, options_.events));
@@ -202,9 +202,7 @@ absl::Status ProfileLoader::AddModule(File& file, uint32_t number, std::vector<S
     if (use.answer->outcome() != v1::OUTCOME_OK) {
       unanswered[{use.answer->outcome(), *file.parts[site.event]}] += cost;
     } else if (!recorded.empty() && HasType(*use.answer) && !HasOnlyType(*use.answer)) {
-      Site stackless = recorded[n].site;
-      stackless.stack = 0;
-      file.answers[stackless] = use.answer;
+      file.answers[recorded[n].site.WithoutStack()] = use.answer;
     }
   }
   if (options_.view.SortsByCode()) file.function_names.FillIn(module, sites, uses);

@@ -45,21 +45,40 @@ std::optional<v1::AddressGroup> RecordedCallers::GroupFor(uint32_t module) {
   return group;
 }
 
+void RecordedCallers::FetchUnwindings(uint32_t module, std::span<const uint64_t> addresses) {
+  std::optional<v1::AddressGroup> group = GroupFor(module);
+  if (!group) return;
+  group->mutable_addresses()->Add(addresses.begin(), addresses.end());
+  const absl::Status status =
+      client_.ForEachBatch(*std::move(group), [&](v1::AddressGroup batch) -> absl::Status {
+        v1::SymbolizeRequest request;
+        const v1::AddressGroup& asked = *request.add_groups() = std::move(batch);
+        request.set_skip_demangling(true);
+        request.set_frame_rules(true);
+        ASSIGN_OR_RETURN(const auto reply, client_.Call<v1::SymbolizeResponse>(request));
+        for (const v1::SymbolizeResponse::Group& found : reply.groups()) {
+          for (int n = 0; n < std::min(found.frame_rules_size(), asked.addresses_size()); ++n) {
+            unwindings_[{module, asked.addresses(n)}] = {found.cpu(), found.frame_rules(n)};
+          }
+        }
+        return absl::OkStatus();
+      });
+  if (!IsGap(status)) failure_.Update(status);
+}
+
+// The first question brings the rules of all samples. Those of return addresses,
+// which are far fewer, come one by one.
 const Unwinding& RecordedCallers::UnwindingAt(uint32_t module, uint64_t address) {
-  const auto [entry, is_new] = unwindings_.try_emplace({module, address});
-  std::optional<v1::AddressGroup> group = is_new ? GroupFor(module) : std::nullopt;
-  if (!group) return entry->second;
-  group->add_addresses(address);
-  v1::SymbolizeRequest request;
-  *request.add_groups() = *std::move(group);
-  request.set_skip_demangling(true);
-  request.set_frame_rules(true);
-  const auto reply = client_.Call<v1::SymbolizeResponse>(request);
-  if (!IsGap(reply.status())) failure_.Update(reply.status());
-  if (reply.ok() && reply->groups_size() == 1 && reply->groups(0).frame_rules_size() == 1) {
-    entry->second = {reply->groups(0).cpu(), reply->groups(0).frame_rules(0)};
+  if (unwindings_.empty()) {
+    std::map<uint32_t, std::vector<uint64_t>> sampled;
+    for (const auto& [site, cost] : recording_.profile.sites) {
+      if (!recording_.profile.modules[site.module].is_kernel())
+        sampled[site.module].push_back(site.address);
+    }
+    for (const auto& [each, addresses] : sampled) FetchUnwindings(each, addresses);
   }
-  return entry->second;
+  if (!unwindings_.contains({module, address})) FetchUnwindings(module, {&address, 1});
+  return unwindings_[{module, address}];
 }
 
 absl::Status RecordedCallers::Symbolize() {
@@ -111,6 +130,7 @@ std::vector<uint32_t> RecordedCallers::AddTo(v1::ResolveRequest& request,
   for (uint32_t next = 1; auto& [module, part] : parts) {
     next += std::exchange(part.first, next);
     part.group = &(*request.add_callers() = GroupFor(module).value_or(v1::AddressGroup()));
+    part.group->set_is_unwound(!recording_.profile.may_lack_frames);
   }
   for (auto& [stack, number] : first_numbers) {
     for (const auto& [module, address] : CallersOf(stack) | std::views::reverse) {

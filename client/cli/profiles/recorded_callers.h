@@ -51,6 +51,7 @@ class RecordedCallers {
 
   // Empty unless the binary is ready.
   std::optional<v1::AddressGroup> GroupFor(uint32_t module);
+  void FetchUnwindings(uint32_t module, std::span<const uint64_t> addresses);
   // As far as their binaries are at hand.
   std::span<const ReturnAddress> CallersOf(uint32_t stack) const;
 

@@ -30,12 +30,11 @@ SymbolRole RoleOfCSymbol(std::string_view symbol) {
 }
 
 bool IsCLibraryType(std::string_view name) {
-  static constexpr auto kStarts =
-      std::to_array<std::string_view>({"pthread_", "struct __pthread_", "__pthread_", "struct _IO_",
-                                       "_IO_", "struct __jmp_buf_tag"});
-  static constexpr auto kNames = std::to_array<std::string_view>({"cnd_t", "mtx_t", "sem_t"});
-  return std::ranges::count(kNames, name) != 0 ||
-         std::ranges::any_of(kStarts, [&](auto start) { return name.starts_with(start); });
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"cnd_t", "mtx_t", "pthread_barrier_t", "pthread_cond_t", "pthread_mutex_t",
+       "pthread_rwlock_t", "sem_t", "struct _IO_FILE", "_IO_FILE"});
+  return std::ranges::count(kNames, name) != 0 || name.starts_with("struct __pthread_") ||
+         name.starts_with("__pthread_");
 }
 
 constexpr Routine kAllocate = {.name = "malloc", .allocates = true};

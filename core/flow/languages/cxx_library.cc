@@ -68,13 +68,13 @@ constexpr Routine kNew = {.name = "new", .allocates = true};
 
 // What libstdc++ keeps out of its headers. Each works on one container, which an argument is in.
 constexpr auto kRoutines = std::to_array<Routine>({
-    {"_ZSt18_Rb_tree_incrementP", 0b1, 0, 0b1},
-    {"_ZSt18_Rb_tree_decrementP", 0b1, 0, 0b1},
-    {"_ZSt29_Rb_tree_insert_and_rebalanceb", 0b1000, 0b1000},
-    {"_ZSt28_Rb_tree_rebalance_for_eraseP", 0b10, 0b10, 0b10},
-    {"_ZNSt8__detail15_List_node_base7_M_hookE", 0b10, 0b10},
-    {"_ZNSt8__detail15_List_node_base9_M_unhookE", 0b1, 0b1},
-    {"_ZSt11_Hash_bytesP", 0b1},
+    {.name = "_ZSt18_Rb_tree_incrementP", .reads = 0b1, .returns = 0b1},
+    {.name = "_ZSt18_Rb_tree_decrementP", .reads = 0b1, .returns = 0b1},
+    {.name = "_ZSt29_Rb_tree_insert_and_rebalanceb", .reads = 0b1000, .writes = 0b1000},
+    {.name = "_ZSt28_Rb_tree_rebalance_for_eraseP", .reads = 0b10, .writes = 0b10, .returns = 0b10},
+    {.name = "_ZNSt8__detail15_List_node_base7_M_hookE", .reads = 0b10, .writes = 0b10},
+    {.name = "_ZNSt8__detail15_List_node_base9_M_unhookE", .reads = 0b1, .writes = 0b1},
+    {.name = "_ZSt11_Hash_bytesP", .reads = 0b1},
 });
 
 }  // namespace

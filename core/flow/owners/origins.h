@@ -17,33 +17,38 @@ struct Origin {
   enum class Kind : uint8_t {
     kNone,
     kMember,      // `type` is a named record, and `index` a position in TypeGraph::members.
-    kGlobal,      // `type` is its type, and `index` its name in DebugInfo::names.
-    kArgument,    // Number `argument`. In an index, `index` is the OriginsId of all callers'.
-    kResult,      // Of the function's call number `index`.
+    kGlobal,      // `type` is its type, and `index` a position in DebugInfo::globals.
+    kArgument,    // Once solved, `index` is the OriginsId of what all callers pass as `argument`.
+    kResult,      // `index` counts the calls of the function.
     kAllocation,  // New memory, which is nobody's yet.
     kUnknown,
   };
 
-  // What happened on the way from there.
-  enum Way : uint8_t {
-    kLoaded = 1,   // The pointer was read from the place, and is not its address.
-    kIndexed = 2,  // It walks an array of records.
-    kToNode = 4,   // It was read from a container, as a pointer to one of its nodes.
+  // What was done to the pointer between its origin and its use.
+  enum Step : uint8_t {
+    kLoaded = 1,     // It was read from the place, and is not the place's address.
+    kIndexed = 2,    // It walks an array of records.
+    kToNode = 4,     // It was read from a container, as a pointer to one of its nodes.
+    kAdvanced = 8,   // It has moved on from the start of the place.
+    kBackward = 16,  // It was moved back before either of those, and so left the place.
   };
 
   TypeId type = TypeId::kVoid;
   uint32_t index = 0;
   uint16_t argument = 0;
   Kind kind = Kind::kNone;
-  uint8_t way = 0;
+  uint8_t steps = 0;
 
   bool is_owner() const { return kind == Kind::kMember || kind == Kind::kGlobal; }
-  Origin By(uint8_t more) const {
+  Origin Then(uint8_t steps_after) const {
     Origin further = *this;
-    further.way |= more;
+    further.steps |= (steps & (kLoaded | kAdvanced)) != 0 ? steps_after & ~kBackward : steps_after;
     return further;
   }
-  bool SamePlace(const Origin& other) const { return By(other.way) == other.By(way); }
+  bool SamePlace(const Origin& other) const {
+    return type == other.type && index == other.index && argument == other.argument &&
+           kind == other.kind;
+  }
   bool operator==(const Origin&) const = default;
 };
 
@@ -69,15 +74,19 @@ class Origins {
     auto* const slot = std::ranges::find_if(slots_, [&](const Origin& other) {
       return other.kind == Origin::Kind::kNone || other.SamePlace(origin);
     });
-    if (slot == slots_.end() || origin.kind == Origin::Kind::kUnknown) {
+    // The end of one array is the start of the next member, and only a step back tells which.
+    const bool has_left = origin.is_owner() && (origin.steps & Origin::kBackward) != 0;
+    if (slot == slots_.end() || origin.kind == Origin::Kind::kUnknown || has_left) {
       *this = Unknown();
     } else {
-      *slot = origin.By(slot->way);
+      const uint8_t earlier = slot->steps;
+      *slot = origin;
+      slot->steps |= earlier;
     }
   }
 
-  void Add(const Origins& more, uint8_t way = 0) {
-    for (const Origin& origin : more.all()) Add(origin.By(way));
+  void Add(const Origins& more, uint8_t steps_after = 0) {
+    for (const Origin& origin : more.all()) Add(origin.Then(steps_after));
   }
 
   bool operator==(const Origins&) const = default;

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "absl/strings/str_replace.h"
 #include "core/flow/languages/language.h"
+#include "core/program/demangle.h"
 
 namespace typesight {
 namespace {
@@ -24,15 +26,34 @@ std::optional<std::string> PathTo(const TypeGraph& types, TypeId record, const M
   return std::nullopt;
 }
 
+// Its symbol has its namespace, class or function. A static one that shares its name gets its
+// file's.
+std::string NameOfGlobal(const Program& program, const Global& global) {
+  const Image& image = program.image;
+  std::string name(program.debug.names[global.name]);
+  for (const Symbol& symbol : image.SymbolsStartingAt(global.address)) {
+    const std::string raw(image.names[symbol.name]);
+    std::string full =
+        absl::StrReplaceAll(Demangle(raw.c_str()), {{"(anonymous namespace)::", ""}});
+    if (full.ends_with("::" + name)) return full;
+    if ((raw == name || full == name) && image.SymbolsNamed(raw).size() > 1 &&
+        global.unit != UnitId::kNone) {
+      const std::string_view file = program.debug.names[program.debug[global.unit].name];
+      return fmt::format("{}::{}", file.substr(file.rfind('/') + 1), name);
+    }
+  }
+  return name;
+}
+
 // Whether the source would write an index after the owner to get to the data.
 bool TakesIndex(const TypeGraph& types, const Origin& owner) {
   const Type& type = types.Stripped(TypeOfOwner(types, owner));
   if (type.kind == TypeKind::kArray) return true;
-  if ((owner.way & Origin::kLoaded) == 0) return false;
+  if ((owner.steps & Origin::kLoaded) == 0) return false;
   if (type.kind != TypeKind::kPointer) return IsSequence(types.NameOf(type));
   const Type& pointee = types.Stripped(type.target);
   return pointee.is_scalar() || pointee.kind == TypeKind::kArray ||
-         (pointee.is_record() && (owner.way & Origin::kIndexed) != 0);
+         (pointee.is_record() && (owner.steps & Origin::kIndexed) != 0);
 }
 
 }  // namespace
@@ -75,7 +96,7 @@ std::string NameOfOwner(const Program& program, const Origin& owner) {
   const TypeGraph& types = program.types;
   const char* index = TakesIndex(types, owner) ? "[]" : "";
   if (owner.kind == Origin::Kind::kGlobal) {
-    return fmt::format("{}{}", program.debug.names[static_cast<StringId>(owner.index)], index);
+    return fmt::format("{}{}", NameOfGlobal(program, program.debug.globals[owner.index]), index);
   }
   int budget = 2000;  // Nested unions multiply.
   const Member& member = types.members[owner.index];

@@ -16,15 +16,28 @@ constexpr PointerSource kUnknownSource = {{.kind = Origin::Kind::kUnknown}};
 // Masks of these bits align a pointer or tag it, and leave it in the same object.
 constexpr uint64_t kAlignmentBits = 63;
 
-PointerSource By(PointerSource source, uint8_t way) { return {source.origin.By(way), source.from}; }
+PointerSource Then(PointerSource source, uint8_t steps_after) {
+  return {source.origin.Then(steps_after), source.from};
+}
+
+uint8_t DirectionOf(int64_t offset) {
+  return offset < 0 ? Origin::kBackward : offset > 0 ? Origin::kAdvanced : 0;
+}
 
 Steps SharedSteps(Steps a, Steps b) {
   return {a.begin(), std::ranges::mismatch(a, b, {}, &PathStep::member, &PathStep::member).in1};
 }
 
-// The steps that hold whichever arm of a union is meant.
-Steps CertainSteps(const Choice& choice) {
+// The steps that hold whichever arm of a union is meant. One load may serve several arms that are
+// pointers.
+Steps CertainSteps(const TypeGraph& types, const Choice& choice) {
   Steps steps = choice.path->steps;
+  for (size_t count = steps.size();
+       choice.arms.size() > 1 && choice.pointees.size() > 1 && count > 0; --count) {
+    if (types[steps[count - 1].type].kind != TypeKind::kUnion) continue;
+    steps = steps.first(count);
+    break;
+  }
   for (uint64_t left = choice.likely_arms; left != 0; left &= left - 1) {
     steps = SharedSteps(steps, choice.arms[std::countr_zero(left)].steps);
   }
@@ -61,6 +74,15 @@ std::optional<size_t> LinkedStep(const TypeGraph& types, Steps steps, OwnMember 
     if (types[steps[at].type].is_record() && types[steps[at].type].name == pointee) return at;
   }
   return std::nullopt;
+}
+
+// Compilers fold the constant of `letters[c - 'a']` into the address, which then lies deep in
+// another global, or in one that has no array.
+bool MayBeNeighbour(const TypeGraph& types, const Object& object) {
+  const Strides& strides = object.view.strides;
+  if (strides.empty() || strides.descends != 0) return false;
+  return object.is_element() ? object.element > kMaxIndexBias
+                             : types[object.view.type].size <= strides.major;
 }
 
 bool IsSound(const Object& object) {
@@ -112,7 +134,7 @@ PointerSource SourceFinder::OfAccess(OperationIndex access) const {
   if (choice.kind == MemoryKind::kData && choice.support.evidence() != Evidence::kGuessed) {
     // What lies inside a library's object, such as a lock, belongs to the member that has it.
     const TypeGraph& types = context_.types();
-    const Steps steps = CertainSteps(choice);
+    const Steps steps = CertainSteps(types, choice);
     const auto is_from_library = [&](const PathStep& step) {
       return types[step.type].is_from_library();
     };
@@ -137,8 +159,11 @@ PointerSource SourceFinder::OfRoot(OperationIndex access) const {
     const PathStep& root = choice.path->steps.front();
     return OfPointer(operands.address.Minus(root.offset), operands.instruction, root.type);
   }
-  return By(OfObjectAt(operands.address, operands.instruction),
-            choice.is_indexed ? Origin::kIndexed : 0);
+  return Then(OfObjectAt(operands.address, operands.instruction),
+              (choice.is_indexed ? Origin::kIndexed : 0) |
+                  (operands.address.node >= NodeId::kFirstOwn
+                       ? DirectionOf(operands.address.offset) & Origin::kBackward
+                       : 0));
 }
 
 // A global is its own owner, and a local has none.
@@ -151,14 +176,23 @@ PointerSource SourceFinder::OfObjectAt(Value value, InstructionIndex instruction
     if (view.space != Space::kFrame) objects_.Find(view, instruction, objects);
   });
   if (!is_placed) return {.from = value.node};
-  const Global* global = nullptr;
+  const Object* found = nullptr;
   for (const Object& object : objects) {
     if (object.global == nullptr) continue;
-    if (global != nullptr && global->name != object.global->name) return kUnknownSource;
-    global = object.global;
+    if (found != nullptr && found->global != object.global) return kUnknownSource;
+    found = &object;
   }
-  if (global == nullptr || global->name == StringId::kEmpty) return kUnknownSource;
-  return {{.type = global->type, .index = Raw(global->name), .kind = Origin::Kind::kGlobal}};
+  if (found == nullptr || found->global->name == StringId::kEmpty ||
+      MayBeNeighbour(context_.types(), *found)) {
+    return kUnknownSource;
+  }
+  const Global& global = *found->global;
+  const bool is_inside =
+      found->element > 0 || found->view.offset > 0 || !found->view.strides.empty();
+  return {{.type = global.type,
+           .index = static_cast<uint32_t>(context_.debug().globals.PositionOf(global)),
+           .kind = Origin::Kind::kGlobal,
+           .steps = static_cast<uint8_t>(is_inside ? Origin::kAdvanced : 0)}};
 }
 
 PointerSource SourceFinder::OfContent(OperationIndex access) const {
@@ -168,17 +202,17 @@ PointerSource SourceFinder::OfContent(OperationIndex access) const {
   // What is read from an unknown place may come from a member, which would be the nearer owner.
   // But a loop that reads its next address there follows a link.
   if (choice.kind != MemoryKind::kData || choice.support.evidence() == Evidence::kGuessed) {
-    return IsNextInLoop(access) ? PointerSource{{.way = Origin::kLoaded}, operands.address.node}
+    return IsNextInLoop(access) ? PointerSource{{.steps = Origin::kLoaded}, operands.address.node}
                                 : kUnknownSource;
   }
   const TypeGraph& types = context_.types();
-  const Steps steps = CertainSteps(choice);
+  const Steps steps = CertainSteps(types, choice);
   const Type& leaf = types[steps.back().type];
   if (leaf.is_scalar() && !leaf.is_pointer()) return kUnknownSource;
   const bool is_to_node =
       !choice.pointees.empty() && types[choice.pointees.front()].is_from_library();
-  const uint8_t way = Origin::kLoaded | (is_to_node ? Origin::kToNode : 0);
-  const auto holder = [&] { return By(OfRoot(access), way); };
+  const uint8_t steps_after = Origin::kLoaded | (is_to_node ? Origin::kToNode : 0);
+  const auto holder = [&] { return Then(OfRoot(access), steps_after); };
 
   const std::optional<OwnMember> own = LastOwnMember(types, steps);
   if (!own) {
@@ -192,10 +226,12 @@ PointerSource SourceFinder::OfContent(OperationIndex access) const {
     return is_nameless && !source.origin.is_owner() ? kUnknownSource : source;
   }
   const std::optional<size_t> linked = LinkedStep(types, steps, *own);
-  if (!linked) return {OriginAt(types, steps, *own).By(way)};
+  if (!linked) return {OriginAt(types, steps, *own).Then(steps_after)};
   // In `task->children.next`, the link is embedded, and the member that has it heads the chain.
   const std::optional<OwnMember> head = LastOwnMember(types, steps.first(*linked + 1));
-  return head && !IsNextInLoop(access) ? PointerSource{OriginAt(types, steps, *head)} : holder();
+  return head && !IsNextInLoop(access)
+             ? PointerSource{OriginAt(types, steps, *head).Then(Origin::kLoaded)}
+             : holder();
 }
 
 // What a container allocates is its own from the start, as when a hash table fills its new buckets
@@ -236,8 +272,9 @@ SourceFinder::Interior SourceFinder::InteriorOf(Value value, InstructionIndex in
     const View& view = object.view;
     if (!types[view.type].is_record() || !IsSound(object) || types[view.type].size <= size)
       continue;
-    // An object may start with an empty member, as a std::map does, and no path ends in that.
-    for (const int64_t lead : {0, 8}) {
+    // An object may start with an empty member, as a std::map does, and no path ends in that. So
+    // its second word is tried too.
+    for (const int64_t lead : {size_t{0}, sizeof(Address)}) {
       const auto paths = objects_.PathsAt({view.type, 1, view.Shifted(lead).offset, view.strides});
       if (paths.empty() ||
           (lead != 0 && std::ranges::count(paths[0].steps, lead, &PathStep::offset) == 0))
@@ -262,7 +299,11 @@ PointerSource SourceFinder::OfPointer(Value value, InstructionIndex instruction,
   if (interior.paths.empty()) return OfObjectAt(value, instruction);
   const TypeGraph& types = context_.types();
   const Steps steps = StepsTo(types, interior, wanted);
-  if (const auto own = LastOwnMember(types, steps)) return {OriginAt(types, steps, *own)};
+  if (const auto own = LastOwnMember(types, steps)) {
+    const bool is_inside =
+        steps[own->member].offset != interior.lead || steps.back().index == PathStep::kAnyIndex;
+    return {OriginAt(types, steps, *own).Then(is_inside ? Origin::kAdvanced : 0)};
+  }
   return OfObjectAt(value, instruction);
 }
 
@@ -285,6 +326,10 @@ PointerSources SourceFinder::OfMerge(NodeId id) const {
       wanted = object.view.type;
   }
 
+  uint8_t direction = 0;
+  for (const MergeInput& input : values_.InputsOf(merge)) {
+    if (input.closes_loop) direction |= DirectionOf(input.value.offset);
+  }
   PointerSources sources;
   for (const MergeInput& input : values_.InputsOf(merge)) {
     if (input.value.node == id || input.value == Value{NodeId::kZero}) continue;
@@ -293,32 +338,42 @@ PointerSources SourceFinder::OfMerge(NodeId id) const {
     const bool is_kept = !paths.empty() && std::ranges::any_of(objects, [&](const Object& object) {
       return object.view.type == paths.front().steps.front().type && object.view.offset != 0;
     });
-    sources.push_back(is_kept ? OfObjectAt(input.value, input.from)
-                              : OfPointer(input.value, input.from, wanted));
+    const PointerSource source =
+        is_kept ? OfObjectAt(input.value, input.from) : OfPointer(input.value, input.from, wanted);
+    sources.push_back(Then(source, direction));
   }
   return sources;
 }
 
 // A pointer plus an index.
 PointerSource SourceFinder::OfSum(const Node& sum) const {
+  enum class Odds : uint8_t { kNumber, kUnknown, kUntypedPointer, kTypedPointer };
   const auto odds_of = [&](Value term, int32_t factor) {
     const Node& node = values_[term.node];
     if (factor != 1 || term.node == NodeId::kZero || node.kind == NodeKind::kNarrow ||
         node.kind == NodeKind::kProduct || node.number.strides.Gcd() > 1) {
-      return 0;
+      return Odds::kNumber;
     }
-    int odds = 1;
+    Odds odds = Odds::kUnknown;
     views_.ForEach(term, [&](const View& view) {
-      if (view.space != Space::kNumber) odds = std::max(odds, view.is_typed() ? 3 : 2);
+      if (view.space == Space::kNumber) return;
+      odds = std::max(odds, view.is_typed() ? Odds::kTypedPointer : Odds::kUntypedPointer);
     });
     return odds;
   };
-  const int a = odds_of(sum.a, sum.a_factor);
-  const int b = odds_of(sum.b, sum.b_factor);
-  const bool is_difference = std::min(sum.a_factor, sum.b_factor) == -1 &&
-                             odds_of(sum.a_factor < 0 ? sum.a : sum.b, 1) > 1;
+  const Odds a = odds_of(sum.a, sum.a_factor);
+  const Odds b = odds_of(sum.b, sum.b_factor);
+  const int32_t least_factor = std::min(sum.a_factor, sum.b_factor);
+  const bool is_difference =
+      least_factor == -1 && odds_of(sum.a_factor < 0 ? sum.a : sum.b, 1) > Odds::kUnknown;
   if (a == b || is_difference) return kUnknownSource;
-  return {.from = (a > b ? sum.a : sum.b).node};
+  // A spilled pointer that is stepped where it lies may have gone either way.
+  const NodeId pointer = (a > b ? sum.a : sum.b).node;
+  const bool is_stepped_in_place =
+      sum.operation != kNowhere &&
+      context_.body.operations[sum.operation].code == Opcode::kUpdate &&
+      values_.operands[sum.operation].data.node == pointer;
+  return {{.steps = DirectionOf(is_stepped_in_place ? -1 : least_factor)}, pointer};
 }
 
 }  // namespace typesight

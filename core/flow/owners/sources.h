@@ -15,8 +15,8 @@ namespace typesight {
 // that object is the same node, so the member is looked for wherever the views are left behind:
 // at a call, a return or a merge.
 struct PointerSource {
-  Origin origin;                // Of the kind kNone, it only has the way from `from`.
-  NodeId from = NodeId::kZero;  // Which is also the source of a null pointer.
+  Origin origin;  // If its kind is kNone, the origin is that of `from`, and then these steps.
+  NodeId from = NodeId::kZero;  // A null pointer has neither.
 };
 
 using PointerSources = absl::InlinedVector<PointerSource, 2>;

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "absl/container/flat_hash_set.h"
+
 namespace typesight {
 namespace {
 
@@ -41,14 +43,14 @@ Origins OwnerTracer::OfAccess(OperationIndex access) {
 
 Origins OwnerTracer::Trace(const PointerSource& source) {
   if (!is_understood_) return Origins::Unknown();
-  if (source.origin.kind != Origin::Kind::kNone) return Origins(source.origin);
-  if (source.from == NodeId::kZero) return {};
+  Origins origins;
+  if (source.origin.kind != Origin::Kind::kNone) origins.Add(source.origin);
+  if (source.from == NodeId::kZero) return origins;
   if (nodes_[Raw(source.from)].origins == kNowhere) {
     traced_.push_back(TraceNode(source.from));
     nodes_[Raw(source.from)].origins = traced_.size() - 1;
   }
-  Origins origins;
-  origins.Add(traced_[nodes_[Raw(source.from)].origins], source.origin.way);
+  origins.Add(traced_[nodes_[Raw(source.from)].origins], source.origin.steps);
   return origins;
 }
 
@@ -62,18 +64,18 @@ Origins OwnerTracer::TraceNode(NodeId start) {
     const auto [origin, id] = pending_.back();
     pending_.pop_back();
     NodeState& node = nodes_[Raw(id)];
-    if (std::exchange(node.search, searches_) != searches_) node.ways = 0;
-    if ((node.ways >> origin.way & 1) != 0) continue;
-    node.ways |= 1 << origin.way;
+    if (std::exchange(node.search, searches_) != searches_) node.seen_steps = 0;
+    if ((node.seen_steps >> origin.steps & 1) != 0) continue;
+    node.seen_steps |= 1U << origin.steps;
     if (node.origins != kNowhere) {
-      origins.Add(traced_[node.origins], origin.way);
+      origins.Add(traced_[node.origins], origin.steps);
       continue;
     }
     for (const PointerSource& source : SourcesOf(id)) {
       if (source.origin.kind != Origin::Kind::kNone) {
-        origins.Add(source.origin.By(origin.way));
+        origins.Add(source.origin.Then(origin.steps));
       } else if (source.from != NodeId::kZero) {
-        pending_.push_back({source.origin.By(origin.way), source.from});
+        pending_.push_back({source.origin.Then(origin.steps), source.from});
       }
     }
   }
@@ -121,9 +123,8 @@ TracedCall OwnerTracer::TraceCall(OperationIndex call) {
 }
 
 void OwnerTracer::FindHandover(std::span<const Edge> table_edges, Handover& handover) {
-  const auto is_switch = [&](const Operands& jump) {
-    return std::ranges::count(table_edges, jump.instruction, &Edge::from) != 0;
-  };
+  absl::flat_hash_set<InstructionIndex> switches;
+  for (const Edge& edge : table_edges) switches.insert(edge.from);
   const size_t registers = context_.signatures.registers().size();
   const TypeId result = views_.Complete(context_.SummaryOf(*context_.function).signature.result);
   handover.calls.assign(values_.arguments.size() / registers, {});
@@ -133,9 +134,10 @@ void OwnerTracer::FindHandover(std::span<const Edge> table_edges, Handover& hand
     const bool returns = code == Opcode::kReturn ||
                          (code == Opcode::kBranch && operands.address == Value{NodeId::kZero});
     if (operands.first_argument != kNowhere) {
+      if (switches.contains(operands.instruction)) continue;
       const uint32_t number = operands.first_argument / registers;
       const TracedCall& call = handover.calls[number] = TraceCall(index);
-      if (call.is_tail_call && (call.callee != nullptr || !is_switch(operands))) {
+      if (call.is_tail_call) {
         handover.result.Add(Origin{.index = number, .kind = Origin::Kind::kResult});
       }
     } else if (returns && !handover.result.is_unknown()) {

@@ -42,8 +42,8 @@ class OwnerTracer {
     uint32_t origins = kNowhere;  // A position in `traced_`, once it has been traced.
     uint32_t first_source = kNowhere;
     uint32_t source_count = 0;
-    uint32_t search = 0;  // The last that came by,
-    uint8_t ways = 0;     // and a bit for each way by which it did.
+    uint32_t search = 0;      // The last search that reached it.
+    uint32_t seen_steps = 0;  // Bit n is set if that search reached it with Origin::steps n.
   };
 
   Origins Trace(const PointerSource& source);

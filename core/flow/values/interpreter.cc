@@ -139,7 +139,14 @@ void Interpreter::Access(const Operation& operation, Operands& operands) {
     if (slot != kNowhere) SetCell(slot, operands.data);
     Set(operation.target, operands.data);
   }
-  if (operation.code == Opcode::kLoad || !is_frame) return;
+  if (operation.code == Opcode::kLoad) return;
+  // A word that is stored at an unknown index may replace any pointer in an array of the frame.
+  if (const Node& sum = values_[address.node];
+      sum.kind == NodeKind::kLinear && operation.width >= 8 &&
+      (sum.a.node == NodeId::kFrame || sum.b.node == NodeId::kFrame)) {
+    for (const uint32_t cell : slots_.escaped_cells()) SetCell(cell, {NodeId::kStale});
+  }
+  if (!is_frame) return;
   if (slot != kNowhere) {
     // `add $8, 16(%rsp)` steps a spilled pointer: what it points to is still of the same type.
     const bool steps =

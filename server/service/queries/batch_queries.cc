@@ -89,7 +89,7 @@ absl::Status AddOwners(const v1::AddressGroup& group, const LoadedIndex& binary,
       if (place.outcome != v1::OUTCOME_OK) continue;
       const Stack stack = callers.StackOf({&binary.index(), *place.address}, group, n);
       reply.set_rows(n, columns.RowFor(reply.rows(n), locator, place, stack));
-      if (stack.size() > 1 && LeadsElsewhere(stack[1], stack[0])) reply.add_lacks_caller(n);
+      if (stack.size() > 1 && SkipsFrame(stack[1], stack[0])) reply.add_lacks_caller(n);
     }
     return absl::OkStatus();
   });

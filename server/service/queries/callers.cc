@@ -20,6 +20,7 @@ absl::StatusOr<Callers> Callers::For(const Groups& groups, std::span<const Looku
     ASSIGN_OR_RETURN(const Locator locator, Locator::For(*binary, group.form()));
     for (int n = 0; n < group.addresses_size(); ++n) {
       own[n] = {locator.CallerAt(group.addresses(n)), group.caller().empty() ? 0 : group.caller(n)};
+      own[n].frame.is_unwound = group.is_unwound();
     }
   }
   return all;

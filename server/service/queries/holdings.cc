@@ -12,7 +12,7 @@ namespace {
 
 using Steps = std::span<const PathStep>;
 
-// A larger array may have hot elements and cold ones, unless it is text.
+// An access to a larger array is taken to touch one element, and not all of its cache lines.
 constexpr uint64_t kLargestWholeArray = 64;
 
 // The index keeps a path as text, so its steps are found again: those of the arm that spells it.
@@ -34,7 +34,7 @@ std::optional<MemberPath> PathSpelled(const TypeGraph& types, TypeId root, uint6
   return std::nullopt;
 }
 
-// A holder's own words end at the first object of a library.
+// The path ends at the first object of a library, and all elements of an array are one member.
 void DescribeMember(const LoadedIndex& binary, Steps steps, v1::Holding::Holder& holder) {
   const TypeGraph& types = binary.program().types;
   const auto library = std::ranges::find_if(
@@ -46,8 +46,7 @@ void DescribeMember(const LoadedIndex& binary, Steps steps, v1::Holding::Holder&
     if (step.index == 0 && step.member == nullptr) step.index = PathStep::kAnyIndex;
   }
   const PathStep* whole = &own.leaf();
-  if (whole->member == nullptr &&
-      (types[whole->type].size == 1 || types[whole[-1].type].size <= kLargestWholeArray)) {
+  if (whole->member == nullptr) {
     own.steps.back().index = PathStep::kAnyIndex;
     --whole;
   }
@@ -55,9 +54,12 @@ void DescribeMember(const LoadedIndex& binary, Steps steps, v1::Holding::Holder&
   holder.set_member(member.empty() ? "(base)" : Utf8Text(member));
   holder.set_offset(steps.front().offset - whole->offset);
   const Member* bits = whole->member;
-  holder.set_size(bits != nullptr && bits->bit_size != 0
-                      ? (bits->first_bit + bits->bit_size + 7) / 8
-                      : std::max(types[whole->type].size, types[own.leaf().type].size));
+  const uint64_t size = types[whole->type].size;
+  if (bits != nullptr && bits->bit_size != 0) {
+    holder.set_size((bits->first_bit + bits->bit_size + 7) / 8);
+  } else {
+    holder.set_size(size != 0 && size <= kLargestWholeArray ? size : types[own.leaf().type].size);
+  }
 }
 
 // Returns whether the path passes an object of a library.

@@ -12,10 +12,10 @@ OwnerNames::Id OwnerNames::Find(OriginsId origins, std::span<const StackFrame> s
   if (origins == OriginsId::kUnknown) return Id::kNone;
   const Index* index = stack.front().index;
   if (stack.size() > 1 && index->owners()[origins].Has(Origin::Kind::kArgument)) {
-    return Name(OwnersOf(origins, stack));
+    return Name(FindOwners(origins, stack));
   }
   const auto [entry, is_new] = without_callers_.try_emplace({index, origins});
-  if (is_new) entry->second = Name(OwnersOf(origins, stack));
+  if (is_new) entry->second = Name(FindOwners(origins, stack));
   return entry->second;
 }
 

@@ -19,7 +19,7 @@ void PprofOwners::AddLocations(const Locator& locator, std::span<const int> loca
 }
 
 OwnerNames::Id PprofOwners::Find(const pprof::Sample& sample) {
-  constexpr size_t kMostRecent = 28'000;
+  constexpr size_t kMostRecent = 28'000;  // A table of under 2 MiB.
   const std::optional<int> leaf = file_.LeafOf(sample);
   if (!leaf || locations_[*leaf].origins == OriginsId::kUnknown) return OwnerNames::Id::kNone;
   std::array<uint64_t, kCallersKept + 1> ids = {};

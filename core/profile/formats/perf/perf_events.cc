@@ -79,7 +79,12 @@ void ReadLaterFields(const perf_event_attr& event, ByteReader& reader, PerfSampl
   const auto word = [&] { return reader.Fixed<uint64_t>(); };
   if (event.sample_type & PERF_SAMPLE_CALLCHAIN) {
     const Bytes chain = TakeItems(reader, word(), kWord);
-    if (stack != nullptr) stack->callers = CallersIn(ByteReader(chain));
+    if (stack != nullptr) {
+      stack->callers = CallersIn(ByteReader(chain));
+      // The kernel's own stack is unwound, on most CPUs by tables.
+      stack->is_from_frame_pointers =
+          sample.cpu_mode == PERF_RECORD_MISC_USER && !stack->callers.empty();
+    }
   }
   if (sample.cpu_mode != PERF_RECORD_MISC_USER) stack = nullptr;  // The rest are of the user's.
   if (event.sample_type & PERF_SAMPLE_RAW) reader.Take(reader.Fixed<uint32_t>());
@@ -90,7 +95,7 @@ void ReadLaterFields(const perf_event_attr& event, ByteReader& reader, PerfSampl
       sample.arrival = ArrivalAt(sample.ip, event, ByteReader(reader).Fixed<perf_branch_entry>());
     }
     if (stack != nullptr && (event.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
-      stack->callers = CallersInBranches(reader, branches);
+      *stack = {.callers = CallersInBranches(reader, branches)};
     }
     TakeItems(reader, branches,
               sizeof(perf_branch_entry) + SizeOfFields(event.branch_sample_type, kBranchCounters));

@@ -46,6 +46,7 @@ struct PerfSample {
 // What a sample has of its call stack. The bytes are the record's.
 struct SampledStack {
   RawCallers callers;
+  bool is_from_frame_pointers = false;
   // With --call-graph dwarf: the user's registers, a bit for each of those, and the memory from the
   // stack pointer upwards.
   Bytes registers;

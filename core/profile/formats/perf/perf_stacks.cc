@@ -29,6 +29,7 @@ Word WordAt(Bytes bytes, uint64_t offset) {
 }  // namespace
 
 uint32_t PerfStacks::Add(const SampledStack& stack) {
+  profile_.may_lack_frames |= stack.is_from_frame_pointers;
   if (stack.memory.empty()) return chains_.Intern(stack.callers);
   profile_.has_stack_copies = true;
   if (!options_.find_unwinding) return chains_.Intern(stack.callers);

@@ -10,8 +10,9 @@ namespace typesight {
 // Keeps the call stacks of samples until their turn comes, when it is known what was mapped.
 class PerfStacks {
  public:
-  PerfStacks(const StackOptions& options, Profile& profile)
-      : options_(options), profile_(profile) {}
+  PerfStacks(const StackOptions& options, Profile& profile) : options_(options), profile_(profile) {
+    profile.may_lack_frames = false;
+  }
 
   bool is_wanted() const { return options_.keeps_stacks; }
 

@@ -198,9 +198,7 @@ void PerfTimeline::Charge(const PerfSample& sample, const Cost& cost) {
     }
   }
   if (sample.data_address != 0 && profile_.modules[site.module].is_file()) {
-    Site stackless = site;  // False sharing does not depend on callers.
-    stackless.stack = 0;
-    profile_.touches[{stackless, sample.data_address, pid, sample.tid, sample.cpu}] +=
+    profile_.touches[{site.WithoutStack(), sample.data_address, pid, sample.tid, sample.cpu}] +=
         {.samples = 1, .contended = sample.is_contended ? 1U : 0U};
   }
   profile_.sites[site] += cost;
