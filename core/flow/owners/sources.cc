@@ -85,6 +85,15 @@ bool MayBeNeighbour(const TypeGraph& types, const Object& object) {
                              : types[object.view.type].size <= strides.major;
 }
 
+// Compilers turn `*--end` into `end[i - 1]`, with such an index.
+bool CountsDownFromZero(const Values& values, NodeId index) {
+  const auto inputs = values.InputsOf(values[index]);
+  return !inputs.empty() && std::ranges::all_of(inputs, [&](const MergeInput& input) {
+    return input.value.offset <= 0 &&
+           (input.value.node == index || input.value.node == NodeId::kZero);
+  });
+}
+
 bool IsSound(const Object& object) {
   return !object.view.is_disputed && object.support.dominance <= Dominance::kPostDominates &&
          object.support.evidence() != Evidence::kGuessed;
@@ -373,7 +382,9 @@ PointerSource SourceFinder::OfSum(const Node& sum) const {
       sum.operation != kNowhere &&
       context_.body.operations[sum.operation].code == Opcode::kUpdate &&
       values_.operands[sum.operation].data.node == pointer;
-  return {{.steps = DirectionOf(is_stepped_in_place ? -1 : least_factor)}, pointer};
+  const bool may_go_back =
+      is_stepped_in_place || CountsDownFromZero(values_, (a > b ? sum.b : sum.a).node);
+  return {{.steps = DirectionOf(may_go_back ? -1 : least_factor)}, pointer};
 }
 
 }  // namespace typesight
