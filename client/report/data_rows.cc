@@ -45,7 +45,8 @@ Part& PartNamed(std::vector<Part>& parts, std::string_view name) {
 
 void SortParts(std::vector<Part>& parts) {
   std::ranges::sort(parts, [](const Part& a, const Part& b) {
-    return std::tie(b.weight, a.name) < std::tie(a.weight, b.name);
+    return a.totals.weight() != b.totals.weight() ? a.totals.weight() > b.totals.weight()
+                                                  : a.name < b.name;
   });
   for (Part& part : parts) SortParts(part.members);
 }
@@ -116,15 +117,15 @@ class RowSums {
     }
     AddTo(row.totals, answer, cost);
     Part& part = PartNamed(row.parts, part_name);
-    part.weight += cost.weight;
-    if (holder != nullptr && part.weight >= sums.weight_of_record) {
-      sums.weight_of_record = part.weight;
+    AddTo(part.totals, answer, cost);
+    if (holder != nullptr && part.totals.weight() >= sums.weight_of_record) {
+      sums.weight_of_record = part.totals.weight();
       row.record = holder->type();
     }
     if (!is_struct && holder != nullptr)
-      PartNamed(part.members, holder->member()).weight += cost.weight;
+      AddTo(PartNamed(part.members, holder->member()).totals, answer, cost);
     if (is_struct && !answer.owner_type().empty()) {
-      PartNamed(row.owners, NameOfOwners(answer)).weight += cost.weight;
+      AddTo(PartNamed(row.owners, NameOfOwners(answer)).totals, answer, cost);
     }
   }
 
@@ -162,9 +163,11 @@ double LeastWeight(const DataRow& row, uint64_t whole, double least) {
 std::string ListOf(std::span<const Part> parts, uint64_t whole, double least_weight) {
   std::vector<std::string> texts;
   for (const Part& part : parts.first(std::min(parts.size(), kMostPartsShown))) {
-    if (static_cast<double>(part.weight) < least_weight) break;
+    if (static_cast<double>(part.totals.weight()) < least_weight) break;
+    const uint64_t latency = MeanLatency(part.totals);
     const std::string members = ListOf(part.members, whole, least_weight);
-    texts.push_back(fmt::format("{} {}{}", part.name, Percent(part.weight, whole),
+    texts.push_back(fmt::format("{} {}{}{}", part.name, Percent(part.totals.weight(), whole),
+                                latency == 0 ? "" : " at latency " + Grouped(latency),
                                 members.empty() ? "" : " (" + members + ")"));
   }
   return fmt::format("{}", fmt::join(texts, ", "));
@@ -196,7 +199,7 @@ std::string PartsText(const DataRow& row, uint64_t whole, double least) {
   const double least_weight = LeastWeight(row, whole, least);
   const Part& first = row.parts.front();
   const bool is_alone =
-      row.parts.size() == 1 || static_cast<double>(row.parts[1].weight) < least_weight;
+      row.parts.size() == 1 || static_cast<double>(row.parts[1].totals.weight()) < least_weight;
   const bool is_plain = row.kind != DataRow::Kind::kStruct && is_alone && first.members.empty() &&
                         std::ranges::count(kTellingParts, first.name) == 0 &&
                         (first.name != "bookkeeping" || !row.name.ends_with("[]") ||

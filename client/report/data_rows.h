@@ -23,7 +23,7 @@ struct DataRow {
 
   struct Part {
     std::string name;
-    uint64_t weight = 0;
+    v1::Totals totals;
     std::vector<Part> members;  // Of a struct that a container holds.
   };
 
@@ -43,8 +43,8 @@ std::vector<DataRow> DataRowsOf(std::span<const Use> uses);
 // "map<long, Level>" or "208 bytes".
 std::string WhatItIs(const DataRow& row);
 
-// "links 6.1%, Order 4.0% (buy 3.7%, price 0.2%)", with shares of `whole`. Empty if the one part
-// would say nothing new. It leaves out what is under `least` of the row.
+// "links 6.1%, Order 4.0% (buy 3.7%, price 0.2%)", with shares of `whole`, and mean latencies if
+// any. Empty if the one part would say nothing new. It leaves out what is under `least` of the row.
 std::string PartsText(const DataRow& row, uint64_t whole, double least);
 
 // "via Order.owner 3.1%". Empty without any owner of at least `least` of the row.

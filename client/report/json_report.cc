@@ -111,7 +111,7 @@ JsonObject RowJson(const Grouping& grouping, const Grouping::Row& row) {
 
 JsonObject PartJson(const DataRow::Part& part) {
   JsonObject json;
-  json.Add("name", part.name).Add("weight", part.weight);
+  json.Add("name", part.name).Add("weight", part.totals.weight());
   return part.members.empty() ? json : json.Add("members", JsonList(part.members, PartJson));
 }
 

@@ -94,7 +94,8 @@ class SkidTest(CommandTest):
         for event, latency in [(0, 200), (0, 400)] + [(1, 0)] * 8:
             perf.sample(hot, latency, event=event, mode=USER | EXACT)
         profile = perf.write(self.folder / "mem.data")
-        self.assertRegex(self.call("report", profile), r"100.0% +300 +s ")
+        self.assertRegex(self.call("report", profile),
+                         r"100.0% +300 +s .*\n +hot 100.0% at latency 300\n")
         self.assertRegex(self.call("report", profile, "--type", "s"),
                          r" 10 +100.0% +300 +\+128 +hot")
         self.assertIn("data-key=300>300<", self.call("report", profile, "--format", "html"))
