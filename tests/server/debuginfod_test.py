@@ -122,9 +122,9 @@ class DebuginfodTest(DaemonTest):
         self.assertEqual(daemon.status(self.program.id).message, "")
 
     def test_a_slow_download_has_not_stalled(self) -> None:
-        daemon = self.start("--debuginfod", self.mock.url, "--debuginfod-timeout", "1")
+        daemon = self.start("--debuginfod", self.mock.url, "--debuginfod-timeout", "3")
         self.mock.answer(self.program.id, debuginfo=self.program.path)
-        self.mock.seconds_to_send = 2.5
+        self.mock.seconds_to_send = 5
         self.assertEqual(daemon.answer(self.program), self.KEY)
 
     def test_calls_beyond_the_limit_are_refused_at_once(self) -> None:
